@@ -1,0 +1,92 @@
+"""Character spans to BIO or BILOU tags, and back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from dietlite.schema import Span
+from dietlite.text.tokenizer import Token
+
+Scheme = Literal["bio", "bilou"]
+OUTSIDE = "O"
+
+
+class Chunk(NamedTuple):
+    """An entity over `tokens[first:stop]`."""
+
+    first: int
+    stop: int
+    entity: str
+
+
+def align(spans: Iterable[Span], tokens: Sequence[Token]) -> list[Chunk]:
+    """Widens each span to the tokens that it touches. A token that several spans touch goes to the first."""
+    chunks: list[Chunk] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        free = range(chunks[-1].stop if chunks else 0, len(tokens))
+        touched = [index for index in free if tokens[index].start < span.end and span.start < tokens[index].end]
+        if touched:
+            chunks.append(Chunk(touched[0], touched[-1] + 1, span.entity))
+    return chunks
+
+
+def to_span(chunk: Chunk, tokens: Sequence[Token], text: str) -> Span:
+    start, end = tokens[chunk.first].start, tokens[chunk.stop - 1].end
+    return Span(start, end, chunk.entity, text[start:end])
+
+
+def to_tags(chunks: Iterable[Chunk], length: int, scheme: Scheme) -> list[str]:
+    tags = [OUTSIDE] * length
+    for first, stop, entity in chunks:
+        prefixes = ["B"] + ["I"] * (stop - first - 1)
+        if scheme == "bilou":
+            prefixes[-1] = "L" if len(prefixes) > 1 else "U"
+        tags[first:stop] = [f"{prefix}-{entity}" for prefix in prefixes]
+    return tags
+
+
+def to_chunks(tags: Iterable[str]) -> list[Chunk]:
+    """Reads either scheme. As in CoNLL's scorer, an I or L that continues nothing begins an entity."""
+    chunks: list[Chunk] = []
+    previous = OUTSIDE
+    for index, tag in enumerate(tags):
+        if _continues(previous, tag):
+            chunks[-1] = chunks[-1]._replace(stop=index + 1)
+        elif tag != OUTSIDE:
+            chunks.append(Chunk(index, index + 1, tag[2:]))
+        previous = tag
+    return chunks
+
+
+def _continues(previous: str, tag: str) -> bool:
+    return previous[0] in "BI" and tag[0] in "IL" and previous[2:] == tag[2:]
+
+
+@dataclass(frozen=True)
+class TagSet:
+    """The tags of some entity types, numbered, with O first."""
+
+    entities: tuple[str, ...]
+    scheme: Scheme
+
+    @cached_property
+    def names(self) -> list[str]:
+        prefixes = "BI" if self.scheme == "bio" else "BILU"
+        return [OUTSIDE, *(f"{prefix}-{entity}" for entity in self.entities for prefix in prefixes)]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def encode(self, chunks: Iterable[Chunk], length: int) -> list[int]:
+        """Entities of a type that is not in this set become O."""
+        return [self._ids.get(tag, 0) for tag in to_tags(chunks, length, self.scheme)]
+
+    def decode(self, ids: Iterable[int]) -> list[Chunk]:
+        return to_chunks(self.names[index] for index in ids)
+
+    def allows(self, previous: str, tag: str) -> bool:
+        """Whether `tag` may follow `previous`. A sentence's start and end behave as O."""
+        must_continue = tag[0] in "IL" or (self.scheme == "bilou" and previous[0] in "BI")
+        return not must_continue or _continues(previous, tag)

@@ -1,0 +1,42 @@
+"""The one tokenizer of training and inference.
+
+It cuts wherever an entity might begin or end: `l'hôtel` is three tokens, and `3pm` two. Saved models depend on these
+rules, so changing them takes a new format version.
+"""
+
+import unicodedata
+from typing import NamedTuple
+
+import regex
+
+# Attention takes memory in the square of a text's length.
+MAX_TOKENS = 2048
+
+# Scripts without spaces, and Hangul, whose particles are glued to their noun.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Yi}ーｰ]"
+_LETTER = rf"[\p{{L}}--{_UNSPACED}]"
+_INVISIBLE = r"[\s\p{Z}\p{Cc}\p{Cf}]"
+_TOKEN = regex.compile(
+    rf"""
+      {_LETTER} (?: {_LETTER} | \p{{M}} | [\xad\u200c\u200d\u2060]+ (?={_LETTER}) )*  # a word, through its joiners
+    | (?: \d (?! \p{{M}} ) )+                                                         # digits, but not a keycap
+    | (?! {_INVISIBLE} ) \X                                                           # one character, as it is seen
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+_FOLDED = str.maketrans("‘’ʼ“”", "'''\"\"", "\xad\u2060\ufe0e\ufe0f")
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def tokenize(text: str) -> list[Token]:
+    return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
+
+
+def normalize(word: str) -> str:
+    """The form under which a word is looked up: case, composition, width and the style of quotes do not count."""
+    return unicodedata.normalize("NFKC", word).lower().translate(_FOLDED)
