@@ -1,0 +1,1 @@
+"""Reading examples: one reader a format, the corpora, downloads and splits."""

@@ -1,0 +1,73 @@
+"""Finds a published file in `DIETLITE_DATA` or the user's cache, or downloads it."""
+
+import os
+import shutil
+import urllib.request
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+
+from platformdirs import user_cache_path
+from tqdm import tqdm
+
+from dietlite.errors import DataError, DownloadError
+from dietlite.storage import sha256_of, staged
+
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Published:
+    """A file that is called `name` below the data folder."""
+
+    name: str
+    url: str
+    sha256: str
+
+
+def data_folder() -> Path | None:
+    setting = os.environ.get("DIETLITE_DATA")
+    if not setting:
+        return None
+    folder = Path(setting).expanduser().absolute()
+    if not folder.is_dir():
+        raise DataError(f"DIETLITE_DATA names {folder}, which is not a folder. Correct it, or unset it to download.")
+    return folder
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("DIETLITE_CACHE") or user_cache_path("dietlite")).expanduser().absolute()
+
+
+def find_supplied(name: str) -> Path | None:
+    """The user's own copy, which is taken as it is."""
+    folder = data_folder()
+    return folder / name if folder and (folder / name).is_file() else None
+
+
+def fetch(file: Published) -> Path:
+    if supplied := find_supplied(file.name):
+        return supplied
+    cached = cache_folder() / file.name
+    if not cached.is_file() or sha256_of(cached) != file.sha256:
+        try:
+            _download(file, cached)
+        except (OSError, HTTPException, DownloadError) as error:
+            place = (data_folder() or cache_folder()) / file.name
+            raise DownloadError(
+                f"Cannot download {file.name}: {getattr(error, 'reason', error)}.\n"
+                f"  Get {file.url}\n  and save it as {place}\n"
+                f"  or set DIETLITE_DATA to a folder that holds {file.name}."
+            ) from error
+    return cached
+
+
+def _download(file: Published, target: Path) -> None:
+    with urllib.request.urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response, staged(target) as draft:
+        with (
+            draft.open("wb") as out,
+            tqdm.wrapattr(out, "write", total=response.length, desc=file.name, leave=False) as counted,
+        ):
+            shutil.copyfileobj(response, counted)
+        if (found := sha256_of(draft)) != file.sha256:
+            raise DownloadError(f"its SHA-256 checksum is {found}, not {file.sha256}")

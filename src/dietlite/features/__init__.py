@@ -1,0 +1,1 @@
+"""Text to arrays: sparse features and word vectors."""
