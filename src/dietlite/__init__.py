@@ -1,0 +1,40 @@
+"""Intents and entities from example sentences.
+
+The names in `__all__` are the public Python interface. Everything in the submodules is internal and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dietlite.data.splits import Splits
+from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, TrainingError
+from dietlite.features.vectors import WordVectors
+from dietlite.inference.model import Model, load
+from dietlite.schema import Entity, Example, Intent, Prediction, Span
+
+if TYPE_CHECKING:
+    from dietlite.train import fit
+
+__all__ = [
+    "ConfigError",
+    "DataError",
+    "DietliteError",
+    "Entity",
+    "Example",
+    "Intent",
+    "Model",
+    "ModelError",
+    "Prediction",
+    "Span",
+    "Splits",
+    "TrainingError",
+    "WordVectors",
+    "fit",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "fit":  # on demand, so that inference does not import Hydra
+        return import_module("dietlite.train").fit
+    raise AttributeError(f"module 'dietlite' has no attribute {name!r}")

@@ -1,1 +1,1 @@
-"""Tokens with offsets, and spans as tags."""
+"""Lines, tokens with offsets, and spans as tags."""

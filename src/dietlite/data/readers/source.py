@@ -1,7 +1,5 @@
 """What all readers share: decoding a file, checking an example, and collecting problems by line."""
 
-import codecs
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,10 +9,8 @@ from typing import Any
 
 from dietlite.errors import DataError, listed
 from dietlite.schema import Example, Span
+from dietlite.text.lines import decode_lines
 from dietlite.text.tokenizer import MAX_TOKENS, tokenize
-
-# Not `str.splitlines`, which also cuts at characters that can be part of a sentence.
-_LINE_END = re.compile(r"\r+\n|\r|\n")
 
 
 class Collector:
@@ -45,21 +41,15 @@ class Collector:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Reads UTF-8, or UTF-16 that has a byte order mark. Blank lines at the end are left out."""
+    """Blank lines at the end are left out."""
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as file:
+            lines = list(decode_lines(file, str(path)))
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{path}, line {line}: this is not {encoding.upper()}. Save the file as UTF-8.") from error
-    if "\0" in text:
-        raise DataError(f"{path} holds NUL bytes: it is binary, or UTF-16 without a mark. Save it as UTF-8.")
-    # Files that were joined end to end have a byte order mark at each seam.
-    return [line.removeprefix("\ufeff") for line in _LINE_END.split(text.rstrip())]
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
 
 
 def make_span(start: Any, end: Any, labels: Any) -> Span:

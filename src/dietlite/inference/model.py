@@ -1,0 +1,69 @@
+"""A trained model, ready to answer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+from dietlite.errors import DataError
+from dietlite.features.featurizer import Sentence
+from dietlite.inference.decoding import decode
+from dietlite.inference.runtime import load_runtime
+from dietlite.inference.saved import SavedModel, read_model
+from dietlite.schema import Prediction
+from dietlite.text.tokenizer import MAX_TOKENS
+
+_BATCH_TOKENS = 1024
+_BATCH_SENTENCES = 64
+
+
+class Model:
+    """Made by `dietlite.load`."""
+
+    def __init__(self, saved: SavedModel) -> None:
+        self._featurizer = saved.featurizer
+        self._labels = saved.labels
+        self._runtime = load_runtime(saved)
+
+    def parse(self, text: str) -> Prediction:
+        return self.parse_batch([text])[0]
+
+    def parse_batch(self, texts: Iterable[str]) -> list[Prediction]:
+        """One prediction for each text, in order. A blank text has no intent and no entities."""
+        if isinstance(texts, str):
+            raise TypeError("parse_batch takes several texts. For one, use parse.")
+        sentences = [self._featurize(text) for text in texts]
+        predictions = [Prediction(sentence.text) for sentence in sentences]
+        for indices in batches_by_length(sentences):
+            batch = [sentences[index] for index in indices]
+            for index, prediction in zip(indices, decode(batch, self._runtime.run(batch), self._labels), strict=True):
+                predictions[index] = prediction
+        return predictions
+
+    def _featurize(self, text: str) -> Sentence:
+        if not isinstance(text, str):
+            raise TypeError(f"A text must be a str, not {type(text).__name__}.")
+        sentence = self._featurizer(text)
+        if len(sentence.tokens) > MAX_TOKENS:
+            raise DataError(
+                f"The text {text[:30]!r}... has {len(sentence.tokens)} tokens, and the limit is {MAX_TOKENS}. "
+                "Split it into sentences."
+            )
+        return sentence
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Opens a saved model. `path` is its folder, or the folder of the run that trained it."""
+    return Model(read_model(Path(path).expanduser()))
+
+
+def batches_by_length(sentences: Sequence[Sentence]) -> Iterator[list[int]]:
+    """The indices of the sentences that have tokens, in batches of like length and bounded size."""
+    batch: list[int] = []
+    for length, index in sorted((len(sentence.tokens), index) for index, sentence in enumerate(sentences)):
+        if batch and (len(batch) == _BATCH_SENTENCES or (len(batch) + 1) * length > _BATCH_TOKENS):
+            yield batch
+            batch = []
+        if length:
+            batch.append(index)
+    if batch:
+        yield batch

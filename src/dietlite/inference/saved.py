@@ -1,0 +1,96 @@
+"""The saved model's folder: JSON and safetensors, and nothing that runs. docs/formats.md describes it."""
+
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from dietlite.errors import DataError, ModelError
+from dietlite.features.featurizer import Featurizer
+from dietlite.features.sparse import SparseVocabulary
+from dietlite.features.vectors import WordVectors
+from dietlite.inference.decoding import Labels
+from dietlite.storage import sha256_of, staged, to_json
+from dietlite.text.tags import TagSet
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+_VOCABULARY = "vocabulary.json"
+_WEIGHTS = "weights.safetensors"
+_VECTORS = "vectors.safetensors"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    kind: str  # which network the weights belong to
+    architecture: dict[str, Any]
+    weights: dict[str, NDArray[Any]]
+    featurizer: Featurizer
+    labels: Labels
+
+
+def write_model(model: SavedModel, folder: Path) -> None:
+    sparse, vectors = model.featurizer.sparse, model.featurizer.vectors
+    vocabulary = {"sparse": sparse.names if sparse else [], "vectors": vectors.words if vectors else []}
+    files = {_VOCABULARY: to_json(vocabulary).encode(), _WEIGHTS: save(model.weights)}
+    if vectors:
+        files[_VECTORS] = save({"table": vectors.table})
+    with staged(folder) as draft:
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "written_by": f"dietlite {version('dietlite')}",
+            "kind": model.kind,
+            "architecture": model.architecture,
+            "sparse": {"max_ngram": sparse.max_ngram} if sparse else None,
+            "vectors": {"name": vectors.name} if vectors else None,
+            "intents": model.labels.intents,
+            "entities": model.labels.tags.entities,
+            "tagging": model.labels.tags.scheme,
+            "sha256": {name: sha256_of(draft / name) for name in files},
+        }
+        (draft / _MANIFEST).write_bytes(to_json(manifest, indent=2).encode())
+
+
+def read_model(path: Path) -> SavedModel:
+    """`path` is a model's folder, or the run's folder around it."""
+    folder = next((folder for folder in (path, path / "model") if (folder / _MANIFEST).is_file()), None)
+    if folder is None:
+        found = f"has no {_MANIFEST} or model/{_MANIFEST}" if path.exists() else "does not exist"
+        raise ModelError(f"{path} {found}. Name the folder of a finished run, or the model folder inside it.")
+    try:
+        return _read(folder)
+    except (OSError, ValueError, LookupError, TypeError, SafetensorError, DataError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ModelError(f"The model in {folder} is damaged: {cause}. Copy it again, or train a new one.") from error
+
+
+def _read(folder: Path) -> SavedModel:
+    manifest = json.loads((folder / _MANIFEST).read_bytes())
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise ModelError(
+            f"The model in {folder} has format version {manifest['format_version']}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade dietlite."
+        )
+
+    def checked(name: str) -> Path:
+        if sha256_of(folder / name) != manifest["sha256"][name]:
+            raise ValueError(f"{name} does not match its checksum")
+        return folder / name
+
+    vocabulary = json.loads(checked(_VOCABULARY).read_bytes())
+    sparse = vectors = None
+    if manifest["sparse"]:
+        sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
+    if manifest["vectors"]:
+        vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], load_file(checked(_VECTORS))["table"])
+    labels = Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]))
+    weights = load_file(checked(_WEIGHTS))
+    return SavedModel(manifest["kind"], manifest["architecture"], weights, Featurizer(sparse, vectors), labels)

@@ -1,0 +1,55 @@
+"""The settings that shape the network and its losses. docs/configuration.md explains each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+from pydantic.dataclasses import dataclass
+
+Count = Annotated[int, Field(strict=True, ge=0)]
+Size = Annotated[int, Field(strict=True, ge=1)]
+Rate = Annotated[float, Field(strict=True, ge=0, lt=1)]
+CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+@dataclass(frozen=True, config=CLOSED)
+class Architecture:
+    intent_loss: bool
+    entity_loss: bool
+    mask_loss: bool
+
+    sparse_width: Size
+    sparse_matches_dense: bool
+    sparse_dropout: Rate
+    word_dropout: Rate
+    embedding_dropout: Rate
+    normalize_inputs: bool
+
+    layers: Count
+    width: Size
+    heads: Size
+    feed_forward: Size
+    max_offset: Count
+    dropout: Rate
+    mix_neighbours: bool
+    absolute_positions: bool
+    final_gelu: bool
+
+    label_width: Size
+    negatives: Size | None
+    label_smoothing: Rate
+    pool_tokens: bool
+    shallow_width: Count
+
+    crf: Literal["dietlite", "pytorch-crf"]
+    constrained_loss: bool
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        problems = []
+        if not (self.intent_loss or self.entity_loss):
+            problems.append("intent_loss and entity_loss are both false, so there is nothing to predict")
+        if self.width % self.heads:
+            problems.append(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if problems:
+            raise ValueError("; ".join(problems))
+        return self

@@ -1,0 +1,94 @@
+"""DIET, as in figure 1 of Bunk, Varshneya, Vlasov and Nichol (2020).
+
+    features -> embedder -> (mask) -> encoder -> CLS    -> intent head -> similarity to each intent
+                                              -> tokens -> tag head    -> CRF
+                                              -> masked -> mask head
+
+`diet` and `diet_paper` differ only in their `Architecture`.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from dietlite.features.featurizer import Featurizer
+from dietlite.inference.decoding import Labels, Output
+from dietlite.models.architecture import Architecture
+from dietlite.models.batch import Batch
+from dietlite.models.crf import Crf, PytorchCrf
+from dietlite.models.embedder import Embedder
+from dietlite.models.encoder import Encoder
+from dietlite.models.heads import IntentHead, MaskHead
+from dietlite.models.losses import dot_product_loss
+from dietlite.models.shallow import Shallow
+
+NO_INTENT = -1
+_SHALLOW_SHARE = 1 / 3  # of a prediction's scores
+
+
+class Diet(nn.Module):
+    """A head exists only if `labels` has something for it to predict."""
+
+    def __init__(self, shape: Architecture, featurizer: Featurizer, labels: Labels) -> None:
+        super().__init__()
+        self.shape = shape
+        intents, tags = len(labels.intents), len(labels.tags.names) if labels.tags.entities else 0
+        sparse_size, dense_width = featurizer.sparse_size, featurizer.dense_width
+        sparse_width = dense_width if dense_width and shape.sparse_matches_dense else shape.sparse_width
+
+        self.embedder = Embedder(sparse_size, sparse_width, dense_width, shape)
+        self.encoder = Encoder(self.embedder.width, shape)
+        self.intent_head = IntentHead(shape.width, shape.label_width, intents) if intents else None
+        self.tag_head = nn.Linear(shape.width, tags) if tags else None
+        self.crf = (PytorchCrf if shape.crf == "pytorch-crf" else Crf)(labels.tags, shape.constrained_loss)
+        self.mask_head = self.shallow = None
+        if shape.mask_loss:
+            self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width, shape.negatives)
+        if shape.shallow_width:
+            embedder = Embedder(sparse_size, shape.shallow_width, dense_width, shape)
+            self.shallow = Shallow(embedder, shape.width, intents, tags)
+
+    def losses(self, batch: Batch, intents: Tensor, tags: Tensor) -> dict[str, Tensor]:
+        """The terms of equation 4, by name. `intents` is `[sentences]` and `tags` is `[tokens]`."""
+        inputs, cls = self.embedder(batch)
+        corrupted, chosen = self.mask_head.corrupt(inputs) if self.mask_head else (inputs, None)
+        tokens, cls = self.encoder(corrupted, cls, batch)
+
+        losses = self._task_losses(self._scores(tokens, cls, batch), batch, intents, tags)
+        if self.mask_head:
+            losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen])
+        if self.shallow:
+            shallow = self._task_losses(self.shallow(batch), batch, intents, tags)
+            losses |= {f"shallow_{task}": loss for task, loss in shallow.items()}
+        return losses
+
+    @torch.no_grad()
+    def forward(self, batch: Batch) -> Output:
+        tokens, cls = self.encoder(*self.embedder(batch), batch)
+        scores = self._scores(tokens, cls, batch)
+        if self.shallow:
+            scores = {task: scores[task].lerp(second, _SHALLOW_SHARE) for task, second in self.shallow(batch).items()}
+
+        intents = scores["intent"].softmax(dim=1).cpu().numpy() if "intent" in scores else None
+        if "entity" not in scores:
+            return Output(intents, None, None)
+        tags = self.crf.decode(scores["entity"], batch.lengths)
+        marginals = self.crf.marginals(scores["entity"], batch.lengths).gather(1, tags[:, None])[:, 0]
+        return Output(intents, tags.cpu().numpy(), marginals.cpu().numpy())
+
+    def _scores(self, tokens: Tensor, cls: Tensor, batch: Batch) -> dict[str, Tensor]:
+        """`intent` is `[sentences, intents]`, and `entity` is `[tokens, tags]`."""
+        scores = {}
+        if self.intent_head:
+            scores["intent"] = self.intent_head(cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls)
+        if self.tag_head:
+            scores["entity"] = self.tag_head(tokens)
+        return scores
+
+    def _task_losses(self, scores: dict[str, Tensor], batch: Batch, intents: Tensor, tags: Tensor) -> dict[str, Tensor]:
+        losses, labelled = {}, intents != NO_INTENT
+        if "intent" in scores and labelled.any():
+            negatives, smoothing = self.shape.negatives, self.shape.label_smoothing
+            losses["intent"] = dot_product_loss(scores["intent"][labelled], intents[labelled], negatives, smoothing)
+        if "entity" in scores:
+            losses["entity"] = self.crf.loss(scores["entity"], tags, batch.lengths)
+        return losses

@@ -1,0 +1,48 @@
+"""The heads that compare by dot product: sentences with intents, and masked tokens with their inputs."""
+
+import torch
+from torch import Tensor, nn
+
+from dietlite.models.losses import dot_product_loss
+
+
+class IntentHead(nn.Module):
+    """Embeds sentences and intents in one space, and compares them by dot product."""
+
+    def __init__(self, width: int, label_width: int, intents: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(width, label_width)
+        self.labels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(intents, label_width)))
+
+    def forward(self, sentences: Tensor) -> Tensor:
+        """`[sentences, width]` to `[sentences, intents]`."""
+        return self.embed(sentences) @ self.labels.T
+
+
+class MaskHead(nn.Module):
+    """Hides some of the input tokens, and recognises them from the transformer's output."""
+
+    CHOSEN = 0.15
+    MASKED, SWAPPED = 0.7, 0.1  # of the chosen; the rest stay as they are
+
+    def __init__(self, input_width: int, width: int, label_width: int, negatives: int | None) -> None:
+        super().__init__()
+        self.negatives = negatives
+        self.mask = nn.Parameter(torch.zeros(input_width))
+        self.embed_output = nn.Linear(width, label_width)
+        self.embed_input = nn.Linear(input_width, label_width)
+
+    def corrupt(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`[tokens, input width]` to the same shape, and the indices of the chosen tokens."""
+        choice, fate = torch.rand(2, len(inputs), 1, device=inputs.device)
+        chosen = choice <= choice.min().clamp(min=self.CHOSEN)  # at least one, so that the loss has a value
+        random_tokens = inputs.index_select(0, torch.randint(len(inputs), (len(inputs),), device=inputs.device))
+        corrupted = torch.where(chosen & (fate < self.MASKED + self.SWAPPED), random_tokens, inputs)
+        return torch.where(chosen & (fate < self.MASKED), self.mask, corrupted), chosen.nonzero()[:, 0]
+
+    def loss(self, outputs: Tensor, inputs: Tensor, words: Tensor) -> Tensor:
+        """Each argument has a row for each chosen token. The other chosen words are its negatives."""
+        similarities = self.embed_output(outputs) @ self.embed_input(inputs).T
+        return dot_product_loss(
+            similarities, torch.arange(len(words), device=words.device), self.negatives, kinds=words
+        )

@@ -1,0 +1,39 @@
+"""A second opinion beside the transformer. It is not in the paper.
+
+Alone it is about a point worse than the transformer, but it makes other mistakes, so their mean beats both.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from dietlite.models.batch import Batch
+from dietlite.models.dropout import Dropout
+from dietlite.models.embedder import Embedder
+from dietlite.models.heads import IntentHead
+
+_WINDOW = (-2, -1, 0, 1, 2)
+_DROPOUT = 0.3
+
+
+class Shallow(nn.Module):
+    """Reads the intent from the bag of a sentence's features, and each tag from a window around its token."""
+
+    def __init__(self, embedder: Embedder, width: int, intents: int, tags: int) -> None:
+        super().__init__()
+        self.embedder = embedder
+        self.intent_head = IntentHead(embedder.width, width, intents) if intents else None
+        self.tag_head = None
+        if tags:
+            seen = (len(_WINDOW) + 1) * embedder.width
+            self.tag_head = nn.Sequential(nn.Linear(seen, width), nn.ReLU(), Dropout(_DROPOUT), nn.Linear(width, tags))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The scores of each task, as in `Diet`."""
+        tokens, bag = self.embedder(batch)
+        scores = {}
+        if self.intent_head:
+            scores["intent"] = self.intent_head(bag)
+        if self.tag_head:
+            topic = batch.mean_tokens(tokens).index_select(0, batch.sentence_of_token)
+            scores["entity"] = self.tag_head(torch.cat([batch.neighbours(tokens, _WINDOW), topic], dim=1))
+        return scores
