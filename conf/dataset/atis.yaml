@@ -1,0 +1,3 @@
+_target_: dietlite.data.corpora.atis
+name: atis
+tagging: bilou

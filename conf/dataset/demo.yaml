@@ -1,0 +1,4 @@
+_target_: dietlite.data.corpora.demo
+name: demo
+tagging: bilou
+hold_out: 20

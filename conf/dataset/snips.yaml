@@ -1,0 +1,3 @@
+_target_: dietlite.data.corpora.snips
+name: snips
+tagging: bilou

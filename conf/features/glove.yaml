@@ -1,0 +1,2 @@
+vectors:
+  _target_: dietlite.features.glove.glove

@@ -1,0 +1,2 @@
+sparse: true
+max_ngram: 5

@@ -1,0 +1,43 @@
+# DIET as published. docs/papers.md says where each value comes from.
+intent_loss: true
+entity_loss: true
+mask_loss: true
+
+sparse_width: 512
+sparse_matches_dense: true
+sparse_dropout: 0.2
+word_dropout: 0.0
+embedding_dropout: 0.2
+normalize_inputs: false
+
+layers: 2
+width: 256
+heads: 4
+feed_forward: 1024
+max_offset: 5
+dropout: 0.2
+mix_neighbours: false
+absolute_positions: true
+final_gelu: true
+
+label_width: 20
+negatives: 20
+label_smoothing: 0.0
+pool_tokens: false
+shallow_width: 0
+
+crf: dietlite
+constrained_loss: false
+
+training:
+  epochs: 200
+  min_steps: 0
+  batch_size: 64
+  last_batch_size: 128
+  balanced_batches: true
+  learning_rate: 0.001
+  sparse_learning_rate: null
+  warmup: 0.0
+  cosine_decay: false
+  weight_decay: 0.0
+  l2: 0.002

@@ -1,0 +1,35 @@
+"""How every command talks to the terminal: notes and errors on stderr, and no traceback for a user's mistake."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dietlite.errors import DietliteError
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
+        return prefix + record.getMessage()
+
+
+@contextmanager
+def friendly_exit() -> Iterator[None]:
+    log, handler = logging.getLogger("dietlite"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (DietliteError, OSError) as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,1 @@
+"""Training: settings, Lightning modules, samplers, metrics, callbacks and the run that joins them."""

@@ -1,0 +1,134 @@
+"""A run's settings as typed dataclasses, all checked together before any work starts."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal, Self
+
+import torch
+from pydantic import (
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+    validate_call,
+)
+from pydantic.dataclasses import dataclass
+
+from dietlite.data.splits import Splits
+from dietlite.errors import ConfigError, listed
+from dietlite.features.vectors import WordVectors
+from dietlite.models.architecture import CLOSED, Architecture, Count, Rate, Size
+from dietlite.text.tags import Scheme
+
+Positive = Annotated[float, Field(strict=True, gt=0)]
+
+
+def _bind(node: Any) -> Callable[[], Any]:
+    """Finds the function that `_target_` names and checks the other keys as its arguments, without calling it."""
+    if not isinstance(node, dict) or "_target_" not in node:
+        raise ValueError("expected a _target_, which names a function")
+    arguments = {key: value for key, value in node.items() if value != "???"}  # Hydra's mark for "not given"
+    name = arguments.pop("_target_")
+    try:
+        function = resolve_name(name)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise ValueError(f"cannot import the _target_ {name}: {error}") from error
+    if not inspect.isfunction(function):
+        raise ValueError(f"the _target_ {name} is not a function")
+    return validate_call(wraps(function)(lambda **checked: partial(function, **checked)))(**arguments)
+
+
+@dataclass(frozen=True, config=CLOSED)
+class DatasetConfig:
+    name: str
+    tagging: Scheme
+    hold_out: Count
+    corpus: Annotated[Callable[[], Splits], PlainValidator(_bind)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_corpus(cls, node: Any) -> Any:
+        """All other keys belong to `_target_`."""
+        if not isinstance(node, dict):
+            return node
+        arguments = dict(node)
+        defaults = {"name": node.get("_target_", ""), "tagging": "bilou", "hold_out": 0}
+        return {key: arguments.pop(key, default) for key, default in defaults.items()} | {"corpus": arguments}
+
+
+@dataclass(frozen=True, config=CLOSED)
+class FeaturesConfig:
+    sparse: bool = False
+    max_ngram: Count = 5
+    vectors: Annotated[Callable[[], WordVectors], PlainValidator(_bind)] | None = None
+
+    @model_validator(mode="after")
+    def _has_some(self) -> Self:
+        if not self.sparse and not self.vectors:
+            raise ValueError("no kind of feature is switched on")
+        return self
+
+
+@dataclass(frozen=True, config=CLOSED)
+class Recipe:
+    epochs: Size
+    min_steps: Count
+    batch_size: Size
+    last_batch_size: Size | None
+    balanced_batches: bool
+    learning_rate: Positive
+    sparse_learning_rate: Positive | None
+    warmup: Rate
+    cosine_decay: bool
+    weight_decay: Rate
+    l2: Rate
+
+
+@dataclass(frozen=True, config=CLOSED)
+class ModelConfig(Architecture):
+    training: Recipe
+
+
+@dataclass(frozen=True, config=CLOSED)
+class TrainerConfig:
+    accelerator: Literal["auto", "cpu", "cuda"]
+    max_epochs: Size | None
+
+    @field_validator("accelerator")
+    @classmethod
+    def _choose_device(cls, accelerator: str) -> str:
+        if accelerator == "cuda" and not torch.cuda.is_available():
+            raise ValueError(f"cuda was asked for, but torch {torch.__version__} finds no GPU. Use cpu or auto")
+        # Lightning's own choice could be Apple's GPU, which has no sparse gradients.
+        return "cuda" if accelerator != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+@dataclass(frozen=True, config=CLOSED)
+class Config:
+    dataset: DatasetConfig
+    features: FeaturesConfig
+    model: ModelConfig
+    trainer: TrainerConfig
+    seed: Annotated[Count, Field(lt=2**32)]
+
+
+def parse_config(settings: Mapping[str, Any]) -> Config:
+    try:
+        return TypeAdapter(Config).validate_python(settings)
+    except ValidationError as error:
+        raise ConfigError(listed("Wrong settings", [_describe(problem) for problem in error.errors()])) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in problem["loc"] if part != "corpus")
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}."
+    if problem["type"].startswith("missing"):
+        return f"{key}: this is required. Add {key}=..."
+    if problem["type"].startswith("unexpected"):
+        return f"{key}: there is no such setting."
+    return f"{key}: {problem['msg'].removeprefix('Input ')}, but is {problem['input']!r}."

@@ -1,0 +1,80 @@
+"""Lightning's trainer, set up for one run and kept quiet."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
+
+import torch
+from lightning_fabric.plugins.environments.lightning import LightningEnvironment
+from lightning_fabric.utilities.warnings import PossibleUserWarning
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+
+from dietlite.errors import TrainingError
+from dietlite.training.datamodule import NluData
+
+log = logging.getLogger(__name__)
+
+_VALIDATIONS = 20  # about; small data trains for many short epochs
+
+
+def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], device: str, checkpoint: Path) -> None:
+    """Goes on from `checkpoint` if it exists, and replaces it after each epoch."""
+    if resuming := checkpoint.exists():
+        log.info("Resuming after epoch %d, from %s", _epochs_done(checkpoint), checkpoint)
+    saver = ModelCheckpoint(
+        checkpoint.parent, checkpoint.stem, save_on_train_epoch_end=True, enable_version_counter=False
+    )
+    with _quiet():
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        trainer = Trainer(
+            accelerator=device,
+            devices=1,
+            plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
+            max_epochs=data.epochs,
+            reload_dataloaders_every_n_epochs=1,  # the batches grow
+            check_val_every_n_epoch=max(data.epochs // _VALIDATIONS, 1),
+            limit_val_batches=None if data.valid_rows else 0,
+            num_sanity_val_steps=0,
+            callbacks=[*callbacks, saver],
+            logger=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        try:
+            trainer.fit(module, data, ckpt_path=checkpoint if resuming else None, weights_only=True)
+        except SystemExit as stop:  # Lightning's answer to a signal; after SIGTERM its exit status would be 0
+            if not (isinstance(stop, SIGTERMException) or trainer.interrupted):
+                raise
+            signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
+            log.warning("Stopped. To resume, repeat the command with hydra.run.dir=%s", checkpoint.parents[1])
+            raise (SystemExit(143) if isinstance(stop, SIGTERMException) else KeyboardInterrupt) from None
+
+
+def _epochs_done(checkpoint: Path) -> int:
+    try:
+        return torch.load(checkpoint, map_location="meta", weights_only=True)["epoch"] + 1
+    except (RuntimeError, UnpicklingError, EOFError, OSError, KeyError) as error:
+        raise TrainingError(f"{checkpoint} is damaged. Delete it to train from the start.") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hides Lightning's banners, and its advice on things that are as they should be."""
+    loggers = {logger: logger.level for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric"))}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", "Checkpoint directory .* exists|The dirpath has changed|GPU available but")
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
+        try:
+            for logger in loggers:
+                logger.setLevel(logging.WARNING)
+            yield
+        finally:
+            for logger, level in loggers.items():
+                logger.setLevel(level)

@@ -1,0 +1,85 @@
+"""DIET's training and validation steps."""
+
+from collections.abc import Iterator
+from random import Random
+
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+from torch.optim import Optimizer
+
+from dietlite.errors import TrainingError
+from dietlite.inference.decoding import Labels, decode
+from dietlite.models.diet import Diet
+from dietlite.models.embedder import SparseLinear
+from dietlite.training.config import Recipe
+from dietlite.training.datamodule import LabelledBatch
+from dietlite.training.metrics import Scorecard
+from dietlite.training.optimizers import RowAdagrad, add_l2_gradient, rate_factor
+
+
+class DietModule(LightningModule):
+    def __init__(self, network: Diet, labels: Labels, recipe: Recipe, validation: Scorecard, seed: int) -> None:
+        super().__init__()
+        self.automatic_optimization = False  # the sparse tables may have an optimizer of their own
+        self.network = network
+        self.labels = labels
+        self.recipe = recipe
+        self.validation = validation
+        self.seed = seed
+
+    def configure_optimizers(self) -> list[Optimizer]:
+        recipe = self.recipe
+        tables = self._tables() if recipe.sparse_learning_rate else []
+        others = [weight for weight in self.parameters() if not any(weight is table for table in tables)]
+        adam = torch.optim.AdamW(others, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+        if tables and recipe.sparse_learning_rate:
+            return [adam, RowAdagrad(tables, recipe.sparse_learning_rate)]
+        return [adam]
+
+    def on_train_epoch_start(self) -> None:
+        # A resumed run then draws the same numbers as an unbroken one.
+        torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch").getrandbits(32))
+
+    def training_step(self, batch: LabelledBatch, index: int) -> dict[str, Tensor] | None:
+        losses = self.network.losses(batch.inputs, batch.intents, batch.tags)
+        if not losses:  # no example of this batch has a label
+            return None
+        total = torch.stack(list(losses.values())).sum()
+        if not total.isfinite():
+            raise TrainingError(
+                f"The loss became {total.item()} in epoch {self.current_epoch + 1}, so no model was saved. "
+                "Try a lower model.training.learning_rate."
+            )
+        self.manual_backward(total)
+        epochs_done = self.current_epoch + (index + 0.5) / self.trainer.num_training_batches
+        self._update(progress=epochs_done / (self.trainer.max_epochs or 1))
+        return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
+
+    def on_validation_epoch_start(self) -> None:
+        self.validation.reset()
+
+    def validation_step(self, batch: LabelledBatch) -> None:
+        predictions = decode([row.sentence for row in batch.rows], self.network(batch.inputs), self.labels)
+        self.validation.update([row.example for row in batch.rows], predictions)
+
+    def _update(self, progress: float) -> None:
+        if self.recipe.l2:
+            add_l2_gradient(self._penalized(), self.recipe.l2)
+        if not self.recipe.sparse_learning_rate:
+            for table in self._tables():
+                table.grad = None if table.grad is None else table.grad.to_dense()
+        factor = rate_factor(progress, self.recipe.warmup, self.recipe.cosine_decay)
+        optimizers = self.optimizers()
+        for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * factor
+            optimizer.step()
+            optimizer.zero_grad()
+
+    def _tables(self) -> list[Tensor]:
+        return [module.weight for module in self.modules() if isinstance(module, SparseLinear)]
+
+    def _penalized(self) -> Iterator[Tensor]:
+        """The matrices outside the transformer's blocks."""
+        return (weight for name, weight in self.named_parameters() if weight.ndim == 2 and ".blocks." not in name)

@@ -1,0 +1,100 @@
+"""One job, from its settings to a folder with a model and its scores."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning.loggers import TensorBoardLogger
+
+from dietlite.inference.model import load
+from dietlite.inference.saved import write_model
+from dietlite.models.diet import Diet
+from dietlite.models.runtime import to_saved
+from dietlite.schema import Example, Prediction
+from dietlite.storage import to_json, write_text
+from dietlite.training import loop
+from dietlite.training.callbacks import Curves, Progress
+from dietlite.training.config import Config, parse_config
+from dietlite.training.datamodule import NluData
+from dietlite.training.folder import RunFolder, flatten, read_json
+from dietlite.training.metrics import Scorecard, headline
+from dietlite.training.module import DietModule
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Mapping[str, Any], path: Path, extra_files: Mapping[str, str]) -> dict[str, Any]:
+    """Returns the run's metrics. Nothing is written until the settings and the data have been found sound."""
+    started = time.perf_counter()
+    config, folder = parse_config(settings), RunFolder(path)
+    data = NluData(config)
+    folder.claim(settings, data.digest())
+    if folder.metrics.exists() and folder.model.exists():
+        log.info("This job has already finished in %s, so there is nothing to resume.", path)
+        return read_json(folder.metrics)
+    for name, text in extra_files.items():
+        write_text(path / name, text)
+
+    metrics = _describe(config, data)
+    log.info(
+        "Training on %s examples of %s (%s)",
+        f"{len(data.train_rows):,}",
+        config.dataset.name,
+        config.trainer.accelerator,
+    )
+    curves = Curves(
+        TensorBoardLogger(folder.tensorboard, name="", version=""), Scorecard(data.labels, data.splits.valid)
+    )
+    try:
+        _train(config, data, folder, curves)
+        metrics |= _evaluate(data, folder, curves)
+        scores = {f"{split}/{name}": f1 for split in ("valid", "test") for name, f1 in headline(metrics[split]).items()}
+        hyperparameters = dict(flatten(settings)) | {"features": " + ".join(metrics["features"])}
+        curves.logger.log_hyperparams(hyperparameters, scores or {"train/epochs": data.epochs}, curves.step)
+    finally:
+        curves.logger.finalize("done")
+    metrics["seconds"] = round(time.perf_counter() - started, 1)
+    write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
+    return metrics
+
+
+def _describe(config: Config, data: NluData) -> dict[str, Any]:
+    sparse, vectors = data.featurizer.sparse, data.featurizer.vectors
+    return {
+        "dataset": config.dataset.name,
+        "features": [*(["sparse"] if sparse else []), *([vectors.name] if vectors else [])],
+        "seed": config.seed,
+        "epochs": data.epochs,
+        "device": config.trainer.accelerator,
+        "examples": {split: len(examples) for split, examples in vars(data.splits).items()},
+    }
+
+
+def _train(config: Config, data: NluData, folder: RunFolder, curves: Curves) -> None:
+    torch.manual_seed(config.seed)
+    network = Diet(config.model, data.featurizer, data.labels)
+    module = DietModule(network, data.labels, config.model.training, curves.validation, config.seed)
+    loop.fit(module, data, [curves, Progress(curves.validation)], config.trainer.accelerator, folder.checkpoint)
+    write_model(to_saved(network, data.featurizer, data.labels), folder.model)
+
+
+def _evaluate(data: NluData, folder: RunFolder, curves: Curves) -> dict[str, Any]:
+    """Scores the model as users will load it, so that the figures are those of `dietlite predict`."""
+    model, reports = load(folder.model), {}
+    for split, examples in (("valid", data.splits.valid), ("test", data.splits.test)):
+        predictions = model.parse_batch(example.text for example in examples)
+        scores = Scorecard(data.labels, examples)
+        scores.update(examples, predictions)
+        curves.log_scores(split, scores, confusion=True)
+        reports[split] = scores.report()
+        if split == "test":
+            _write_predictions(folder.predictions, examples, predictions)
+    return reports
+
+
+def _write_predictions(path: Path, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
+    rows = (found.to_dict() | {"gold": gold.to_dict()} for gold, found in zip(examples, predictions, strict=True))
+    write_text(path, "".join(to_json(row) + "\n" for row in rows))
