@@ -1,0 +1,91 @@
+import functools
+import http.server
+import json
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import dietlite
+from dietlite.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+GLOVE = "the 0.1 0.2 0.3\nto 0.5 -0.1 0.0\nplay -0.4 0.9 0.2\nweather 0.7 0.7 -0.6\noslo 0.0 -0.8 0.4\n"
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    """No test sees the user's data or cache, or leaves files in the checkout."""
+    monkeypatch.delenv("DIETLITE_DATA", raising=False)
+    monkeypatch.setenv("DIETLITE_CACHE", str(tmp_path / "cache"))
+    # Whatever is not on this machine is sent to a closed port on it.
+    for scheme in ("http", "https"):
+        monkeypatch.setenv(f"{scheme}_proxy", "http://127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def data_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "data"
+    (folder / "glove").mkdir(parents=True)
+    (folder / "glove/glove.6B.100d.txt").write_text(GLOVE)
+    monkeypatch.setenv("DIETLITE_DATA", str(folder))
+    return folder
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `server.folder` at `server.url`, and notes the paths that were asked for in `server.asked`."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            httpd.asked.append(self.path)
+
+        def log_message(self, *_):
+            pass
+
+    folder = tmp_path / "published"
+    folder.mkdir()
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as httpd:
+        httpd.folder, httpd.url, httpd.asked = folder, f"http://127.0.0.1:{httpd.server_port}", []
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield httpd
+        httpd.shutdown()
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The folder of a run with all defaults."""
+    folder = tmp_path_factory.mktemp("demo")
+    dietlite.fit(folder, {"trainer.accelerator": "cpu"})
+    return folder
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs `dietlite ARGUMENTS` in this process, and returns its exit status, stdout and stderr."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from dietlite import DataError, WordVectors
+from dietlite.features.featurizer import Featurizer
+from dietlite.features.sparse import SparseVocabulary, feature_names
+
+
+def test_a_word_has_itself_and_its_ngrams_once_each():
+    assert feature_names("aa", 3) == ["w:aa", "c:a", "c: a", "c:aa", "c:a ", "c: aa", "c:aa "]
+    assert max(len(name) - 2 for name in feature_names("weather", 5)[1:]) == 5
+
+
+def test_numbers_of_one_length_share_a_feature():
+    assert set(feature_names("123", 5)) & set(feature_names("789", 5)) == {"d:000"}
+
+
+def test_an_unseen_word_keeps_the_ngrams_that_were_seen():
+    vocabulary = SparseVocabulary.fit(["ab"], 2)
+    sentence = Featurizer(vocabulary, None)("AX zz")
+    assert [vocabulary.names[index] for index in sentence.sparse_ids] == ["c:a", "c: a"]
+    assert sentence.sparse_counts.tolist() == [2, 0]
+
+
+def test_the_sentence_vector_is_the_mean_of_the_words_and_an_unknown_word_is_zero():
+    vectors = WordVectors("test", ["Oslo", "to", "oslo"], [[3, 0], [0, 6], [9, 9]])
+    sentence = Featurizer(None, vectors)("to OSLO now")
+    assert sentence.word_vectors.tolist() == [[0, 6], [3, 0], [0, 0]]
+    assert sentence.sentence_vector.tolist() == [1, 2]
+    assert sentence.word_vectors.dtype == sentence.sentence_vector.dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([b"a 1 2", b"b 1"], "line 2: expected 2 numbers, found 1"),
+        ([b"a 1 x"], "line 1: expected a word in UTF-8 and then numbers"),
+        ([b"a 1 nan"], "not finite"),
+        ([b"a 1 1e6"], "not finite"),
+        ([], "expected a vector"),
+    ],
+)
+def test_malformed_vectors_are_refused(lines, message):
+    with pytest.raises(DataError, match=message):
+        WordVectors.from_text("test", lines)
