@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from dietlite.training.optimizers import RowAdagrad, add_l2_gradient, rate_factor
+from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
 from dietlite.training.sampling import balanced_batches, batch_size_at, shuffled_batches
 
 
@@ -61,3 +61,13 @@ def test_l2_reaches_only_weights_with_a_positive_gradient(sparse):
     weight.grad = gradient.to_sparse(1) if sparse else gradient
     add_l2_gradient([weight], 0.1)
     assert weight.grad.to_dense().flatten().tolist() == [3, 0, -1]
+
+
+def test_densified_gradients_keep_nothing_of_the_step_before():
+    table, densify = torch.randn(6, 3, requires_grad=True), Densifier()
+    for rows in ([0, 2, 2], [5]):
+        table.grad = None
+        torch.nn.functional.embedding(torch.tensor(rows), table, sparse=True).square().sum().backward()
+        expected = table.grad.to_dense()
+        densify([table])
+        assert_close(table.grad, expected)

@@ -15,7 +15,7 @@ from dietlite.models.embedder import SparseLinear
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
 from dietlite.training.metrics import Scorecard
-from dietlite.training.optimizers import RowAdagrad, add_l2_gradient, rate_factor
+from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
 
 
 class DietModule(LightningModule):
@@ -27,6 +27,7 @@ class DietModule(LightningModule):
         self.recipe = recipe
         self.validation = validation
         self.seed = seed
+        self._densify = Densifier()
 
     def configure_optimizers(self) -> list[Optimizer]:
         recipe = self.recipe
@@ -67,8 +68,7 @@ class DietModule(LightningModule):
         if self.recipe.l2:
             add_l2_gradient(self._penalized(), self.recipe.l2)
         if not self.recipe.sparse_learning_rate:
-            for table in self._tables():
-                table.grad = None if table.grad is None else table.grad.to_dense()
+            self._densify(self._tables())
         factor = rate_factor(progress, self.recipe.warmup, self.recipe.cosine_decay)
         optimizers = self.optimizers()
         for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:

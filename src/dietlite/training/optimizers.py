@@ -32,6 +32,20 @@ class RowAdagrad(Optimizer):
         table.index_add_(0, rows, values * (-rate / (squares[rows].sqrt() + 1e-8))[:, None])
 
 
+class Densifier:
+    """Makes sparse gradients dense, for Adam. It reuses the memory: allocating it takes longer than Adam's step."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[Tensor, Tensor] = {}
+
+    def __call__(self, tables: Iterable[Tensor]) -> None:
+        for table in tables:
+            if table.grad is not None:
+                if table not in self._buffers:
+                    self._buffers[table] = torch.empty_like(table)
+                table.grad = self._buffers[table].zero_().add_(table.grad)
+
+
 @torch.no_grad()
 def add_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
     """The gradient of `strength` times the sum of squares, but only where the task's own gradient is positive.
