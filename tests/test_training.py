@@ -65,6 +65,12 @@ def test_the_paper_model_learns_with_growing_batches_and_validates_each_epoch(tm
     assert metrics["test"]["intent"]["accuracy"] > 0.6
 
 
+@pytest.mark.parametrize(("min_batches", "size"), [(1, 82), (3, 41), (75, 41)])
+def test_small_data_gets_smaller_batches(min_batches, size, tmp_path):
+    dietlite.fit(tmp_path, {**QUICK, "model.training.batch_size": 82, "model.training.min_batches": min_batches})
+    assert {point.value for point in events(tmp_path).Scalars("train/batch_size")} == {size}
+
+
 @pytest.mark.parametrize(("features", "settings"), list(product(["sparse", "glove", "sparse+glove"], [QUICK, PAPER])))
 def test_each_kind_of_feature_trains_and_the_model_keeps_its_vectors(features, settings, data_folder, tmp_path):
     metrics = dietlite.fit(tmp_path / "run", {**settings, "features": features})

@@ -30,12 +30,13 @@ crf: dietlite
 constrained_loss: true
 
 training:
-  epochs: 20
+  epochs: 18
   min_steps: 400
-  batch_size: 64
+  batch_size: 128
   last_batch_size: null
+  min_batches: 75
   balanced_batches: false
-  learning_rate: 0.003
+  learning_rate: 0.004
   sparse_learning_rate: 0.3
   warmup: 0.06
   cosine_decay: true

@@ -34,6 +34,7 @@ training:
   min_steps: 0
   batch_size: 64
   last_batch_size: 128
+  min_batches: 1
   balanced_batches: true
   learning_rate: 0.001
   sparse_learning_rate: null

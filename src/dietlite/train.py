@@ -1,5 +1,6 @@
 """The Hydra application behind `python -m dietlite.train`, and `fit`, which does the same from Python."""
 
+import gc
 import logging
 import os
 import sys
@@ -76,6 +77,7 @@ def main(arguments: Sequence[str]) -> None:
             log.error("%s", error)
             failures.append(f"job {hydra_cfg.job.num}: {' '.join(hydra_cfg.overrides.task)}")
 
+    gc.set_threshold(100_000)  # else the collector walks through all of torch many times, which takes seconds
     sys.argv[1:] = map(quote_if_needed, arguments)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
     try:

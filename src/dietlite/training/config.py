@@ -79,6 +79,7 @@ class Recipe:
     min_steps: Count
     batch_size: Size
     last_batch_size: Size | None
+    min_batches: Size
     balanced_batches: bool
     learning_rate: Positive
     sparse_learning_rate: Positive | None

@@ -26,7 +26,7 @@ from dietlite.storage import to_json
 from dietlite.text.tags import TagSet, align, to_span
 from dietlite.text.tokenizer import normalize, tokenize
 from dietlite.training.config import Config
-from dietlite.training.sampling import balanced_batches, batch_size_at, shuffled_batches
+from dietlite.training.sampling import balanced_batches, batch_size_at, fitted_batch_size, shuffled_batches
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,8 @@ class NluData(LightningDataModule):
         if self.labels.tags.entities:
             _warn_of_changed_spans(self.train_rows, self.labels.tags)
 
-        steps_an_epoch = ceil(len(self.train_rows) / self.recipe.batch_size)
+        self.batch_size = fitted_batch_size(self.recipe.batch_size, len(self.train_rows), self.recipe.min_batches)
+        steps_an_epoch = ceil(len(self.train_rows) / self.batch_size)
         self.epochs = config.trainer.max_epochs or max(self.recipe.epochs, ceil(self.recipe.min_steps / steps_an_epoch))
 
     def digest(self) -> str:
@@ -89,8 +90,7 @@ class NluData(LightningDataModule):
     def train_dataloader(self) -> DataLoader[Row]:
         """Lightning asks again for each epoch. The batches depend on the seed and the epoch alone."""
         epoch = self.trainer.current_epoch if self.trainer else 0
-        first = self.recipe.batch_size
-        size = batch_size_at(epoch, self.epochs, first, self.recipe.last_batch_size or first)
+        size = batch_size_at(epoch, self.epochs, self.batch_size, self.recipe.last_batch_size or self.batch_size)
         random = Random(f"{self.seed}/{epoch}")
         if self.recipe.balanced_batches:
             batches = balanced_batches([row.intent for row in self.train_rows], size, random)

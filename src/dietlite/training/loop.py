@@ -20,7 +20,7 @@ from dietlite.training.datamodule import NluData
 
 log = logging.getLogger(__name__)
 
-_VALIDATIONS = 20  # about; small data trains for many short epochs
+_VALIDATIONS = 10  # about; small data trains for many short epochs
 
 
 def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], device: str, checkpoint: Path) -> None:

@@ -5,6 +5,11 @@ from collections.abc import Hashable, Sequence
 from random import Random
 
 
+def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
+    """Large batches save time on large data, but would leave small data too few steps. There they shrink by half."""
+    return min(size, max(examples // min_batches, -(-size // 2)))
+
+
 def batch_size_at(epoch: int, epochs: int, first: int, last: int) -> int:
     """Grows evenly from `first` in epoch 0 to `last` in the final epoch."""
     return first + (last - first) * epoch // max(epochs - 1, 1)
