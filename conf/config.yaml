@@ -4,10 +4,24 @@ defaults:
   - features: sparse
   - model: diet
   - optional published: ${model}_${dataset}  # where a paper treats one corpus differently
+  - row: null  # one row of a table; experiments sweep over these
+  - experiment: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
 seed: 0
+
+features:  # each file in features/ switches some of these on; docs/features.md explains them
+  sparse: false
+  max_ngram: 5
+  vectors: null
+  encoder: null
+  revision: null
+  pooling: mean
+  bundle: null
+  cache_gigabytes: 4
+  convert: null
+  stand_in: null
 
 trainer:
   accelerator: auto  # auto, cpu or cuda
@@ -17,7 +31,11 @@ hydra:
   run:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
-    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+    dir: ${hydra.run.dir}
+    subdir: ${dietlite.folder_name:${hydra.overrides.task}}
+  callbacks:
+    planner:
+      _target_: dietlite.training.sweep.Planner
   output_subdir: null  # dietlite writes .hydra/ itself, once it knows that the folder is this job's
   help:
     app_name: dietlite train

@@ -1,6 +1,7 @@
 import functools
 import http.server
 import json
+import string
 import threading
 from pathlib import Path
 
@@ -14,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+# For tests of what a run does, and not of how well it learns.
+TINY = {
+    "trainer.max_epochs": 1,
+    "trainer.accelerator": "cpu",
+    "model.width": 16,
+    "model.feed_forward": 16,
+    "model.layers": 1,
+}
 GLOVE = "the 0.1 0.2 0.3\nto 0.5 -0.1 0.0\nplay -0.4 0.9 0.2\nweather 0.7 0.7 -0.6\noslo 0.0 -0.8 0.4\n"
 
 
@@ -66,6 +75,28 @@ def demo_run(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return save_tiny_bert(tmp_path_factory.mktemp("encoders") / "tiny-bert")
+
+
+def save_tiny_bert(folder, seed=0):
+    """A BERT with random weights and a window of 24. It spells out all but a few words."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = string.ascii_lowercase + string.digits
+    words = ["play", "the", "weather", "in", "to", "a", "train", "me", "for", "is", "what", "at", "on", "my"]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{one}" for one in letters), *"[]?"]
+    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=26, initializer_range=0.3, **sizes)
+    BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def cli(capfd):
     """Runs `dietlite ARGUMENTS` in this process, and returns its exit status, stdout and stderr."""
@@ -89,3 +120,16 @@ def json_lines(text):
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
+
+
+def overrides(settings):
+    return [f"{key}={value}" for key, value in settings.items()]
+
+
+def assert_answers_as_recorded(model, run):
+    """`model` gives the replies in the run's predictions.jsonl."""
+    expected = json_lines((run / "predictions.jsonl").read_text("utf-8"))
+    assert expected
+    for row, found in zip(expected, model.parse_batch(row["text"] for row in expected), strict=True):
+        assert found.intent.to_dict() == pytest.approx(row["intent"], abs=1e-4)
+        assert [one.to_dict() for one in found.entities] == [pytest.approx(one, abs=1e-4) for one in row["entities"]]

@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import json
 import zipfile
 
 import pytest
@@ -72,6 +73,8 @@ def test_every_file_of_every_corpus_has_a_checksum():
     parts, kinds = ("train", "valid", "test"), ("seq.in", "seq.out", "label")
     names = [f"{corpus}/{part}/{kind}" for corpus in ("atis", "snips") for part in parts for kind in kinds]
     names += [f"nlu-benchmark/KFold_{fold}/{part}.md" for fold in range(1, 11) for part in ("train", "test")]
+    names += ["banking77/train.csv", "banking77/test.csv", "clinc150/data_full.json"]
+    names += [f"banking77-few-shot/train_10/{kind}" for kind in ("seq.in", "label")]
     checksums = {corpora._published(name).sha256 for name in names}
     assert len(checksums) == len(names)
     assert {len(checksum) for checksum in checksums} == {64}
@@ -86,6 +89,45 @@ def test_a_corpus_is_partly_supplied_and_partly_downloaded(corpus, server, data_
     splits = getattr(corpora, corpus)()
     assert splits.train == splits.valid == [Example("to st. louis", "fly", (Span(3, 12, "city", "st. louis"),))]
     assert splits.test[0].intent == "mine"
+
+
+def test_banking77_keeps_line_breaks_and_finds_its_ten_shots(server, data_folder, monkeypatch):
+    table = b'text,category\r\n"\nmy card, ""new""",arrival\r\nfee?,fees\r\n'
+    contents = {"train.csv": table, "test.csv": table, "seq.in": b"where is it\n", "label": b"arrival\n"}
+    monkeypatch.setattr(corpora, "_published", lambda name: publish(server, name, contents[name.split("/")[-1]]))
+    expected = [Example('\nmy card, "new"', "arrival"), Example("fee?", "fees")]
+    assert corpora.banking77().train == corpora.banking77(shots=10).test == expected
+    assert corpora.banking77(shots=10).train == [Example("where is it", "arrival")]
+    (data_folder / "banking77").mkdir()
+    (data_folder / "banking77/train_10.csv").write_text("text,category\nmine,fees\n")
+    assert corpora.banking77(shots=10).train == [Example("mine", "fees")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text;category\na;b\n", "line 1: expected the header"),
+        ("text,category\na,b\nc\n", "line 3: expected a text and a category"),
+        ('text,category\na,b\n"cut', "line 3: this is not whole CSV"),
+    ],
+)
+def test_a_faulty_copy_of_banking77_is_an_error(content, message, data_folder):
+    (data_folder / "banking77").mkdir()
+    (data_folder / "banking77/train.csv").write_text(content)
+    with pytest.raises(DataError, match=message):
+        corpora.banking77()
+
+
+def test_clinc150_includes_the_rows_that_are_out_of_scope(data_folder):
+    parts = {f"{kind}{part}": [[part, kind[:3] or "in"]] for part in ("train", "val", "test") for kind in ("", "oos_")}
+    (data_folder / "clinc150").mkdir()
+    (data_folder / "clinc150/data_full.json").write_text(json.dumps(parts))
+    assert list(vars(corpora.clinc150()).values()) == [
+        [Example(part, "in"), Example(part, "oos")] for part in ("train", "val", "test")
+    ]
+    (data_folder / "clinc150/data_full.json").write_text(json.dumps(parts)[:-5])
+    with pytest.raises(DataError, match=r"data_full\.json: expected"):
+        corpora.clinc150()
 
 
 def test_glove_is_read_from_its_downloaded_archive(server, tmp_path, monkeypatch):

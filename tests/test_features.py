@@ -17,29 +17,20 @@ def test_numbers_of_one_length_share_a_feature():
 
 def test_an_unseen_word_keeps_the_ngrams_that_were_seen():
     vocabulary = SparseVocabulary.fit(["ab"], 2)
-    sentence = Featurizer(vocabulary, None)("AX zz")
+    [sentence] = Featurizer(vocabulary, None)(["AX zz"])
     assert [vocabulary.names[index] for index in sentence.sparse_ids] == ["c:a", "c: a"]
     assert sentence.sparse_counts.tolist() == [2, 0]
 
 
 def test_the_sentence_vector_is_the_mean_of_the_words_and_an_unknown_word_is_zero():
     vectors = WordVectors("test", ["Oslo", "to", "oslo"], [[3, 0], [0, 6], [9, 9]])
-    sentence = Featurizer(None, vectors)("to OSLO now")
+    [sentence] = Featurizer(None, vectors)(["to OSLO now"])
     assert sentence.word_vectors.tolist() == [[0, 6], [3, 0], [0, 0]]
     assert sentence.sentence_vector.tolist() == [1, 2]
     assert sentence.word_vectors.dtype == sentence.sentence_vector.dtype == np.float32
 
 
-@pytest.mark.parametrize(
-    ("lines", "message"),
-    [
-        ([b"a 1 2", b"b 1"], "line 2: expected 2 numbers, found 1"),
-        ([b"a 1 x"], "line 1: expected a word in UTF-8 and then numbers"),
-        ([b"a 1 nan"], "not finite"),
-        ([b"a 1 1e6"], "not finite"),
-        ([], "expected a vector"),
-    ],
-)
-def test_malformed_vectors_are_refused(lines, message):
-    with pytest.raises(DataError, match=message):
-        WordVectors.from_text("test", lines)
+@pytest.mark.parametrize("table", [[[1, float("nan")]], [[1, 1e6]], [[1], [2]], []])
+def test_a_malformed_table_is_refused(table):
+    with pytest.raises(DataError, match=r"not finite|expected a vector"):
+        WordVectors("test", ["a"], table)

@@ -2,7 +2,7 @@ import math
 
 import pytest
 import torch
-from conftest import GLOVE, ROOT
+from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
@@ -21,7 +21,8 @@ from dietlite.models.heads import MaskHead
 from dietlite.models.losses import dot_product_loss
 
 FEATURIZER = Featurizer(
-    SparseVocabulary.fit(["play", "the", "weather"], 3), WordVectors.from_text("test", GLOVE.encode().splitlines())
+    SparseVocabulary.fit(["play", "the", "weather"], 3),
+    WordVectors("test", ["the", "play", "weather"], [[0.1, 0.2, 0.3], [-0.4, 0.9, 0.2], [0.7, 0.7, -0.6]]),
 )
 
 
@@ -31,7 +32,7 @@ def _seed():
 
 
 def batch_of(*texts):
-    return Batch.of([FEATURIZER(text) for text in texts])
+    return Batch.of(FEATURIZER(texts))
 
 
 def attend_slowly(layer, states):

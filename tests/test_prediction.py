@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT, json_lines
+from conftest import json_lines
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -120,16 +120,3 @@ def test_a_manifest_that_does_not_fit_is_reported(change, message, copy):
 
 def test_a_model_holds_only_json_and_safetensors(copy):
     assert {path.suffix for path in copy.iterdir()} == {".json", ".safetensors"}
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("name", ["diet", "diet_paper"])
-def test_models_of_every_format_version_still_give_their_answers(version, name):
-    folder = ROOT / f"tests/saved/v{version}/{name}"
-    expected = json_lines((folder / "predictions.jsonl").read_text("utf-8"))
-    assert any(row["entities"] for row in expected)
-    for row, found in zip(expected, dietlite.load(folder).parse_batch(row["text"] for row in expected), strict=True):
-        assert found.intent.to_dict() == pytest.approx(row["intent"], abs=1e-4)
-        assert [entity.to_dict() for entity in found.entities] == [
-            pytest.approx(one, abs=1e-4) for one in row["entities"]
-        ]

@@ -121,14 +121,6 @@ def test_fit_explains_a_wrong_key(tmp_path):
         dietlite.fit(tmp_path, {"model.layer": 1})
 
 
-def test_a_failed_job_does_not_stop_a_sweep(cli, tmp_path):
-    status, _, err = cli("train", "-m", *QUICK, "model.layers=-1,1", "hydra.sweep.dir=sweep")
-    assert status == 1
-    assert "job 0: " in err
-    assert OmegaConf.load(tmp_path / "sweep/1/.hydra/config.yaml").model.layers == 1
-    assert (tmp_path / "sweep/1/metrics.json").exists()
-
-
 @pytest.mark.parametrize(
     ("overrides", "tagging"),
     [

@@ -171,7 +171,7 @@ def test_a_finished_job_is_not_repeated_and_another_may_not_take_its_folder(tmp_
     assert dietlite.fit(run, settings) == metrics
     with pytest.raises(dietlite.TrainingError, match="seed was 0, and is now 5"):
         dietlite.fit(run, settings | {"seed": 5})
-    with pytest.raises(dietlite.TrainingError, match="examples or the word vectors have changed"):
+    with pytest.raises(dietlite.TrainingError, match="examples or the pretrained vectors have changed"):
         dietlite.fit(run, own_data(tmp_path, lambda row: row | {"intent": "other"}))
     assert {path: path.stat().st_mtime_ns for path in run.rglob("*")} == before
 

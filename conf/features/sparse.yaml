@@ -1,2 +1,1 @@
 sparse: true
-max_ngram: 5

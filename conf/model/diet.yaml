@@ -38,6 +38,7 @@ training:
   balanced_batches: false
   learning_rate: 0.004
   sparse_learning_rate: 0.3
+  encoder_learning_rate: null
   warmup: 0.06
   cosine_decay: true
   weight_decay: 0.1

@@ -38,6 +38,7 @@ training:
   balanced_batches: true
   learning_rate: 0.001
   sparse_learning_rate: null
+  encoder_learning_rate: null
   warmup: 0.0
   cosine_decay: false
   weight_decay: 0.0

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, TrainingError
+from dietlite.features.encoder import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.model import Model, load
 from dietlite.schema import Entity, Example, Intent, Prediction, Span
+from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
     from dietlite.train import fit
@@ -19,6 +21,7 @@ __all__ = [
     "ConfigError",
     "DataError",
     "DietliteError",
+    "Encoder",
     "Entity",
     "Example",
     "Intent",
@@ -27,6 +30,7 @@ __all__ = [
     "Prediction",
     "Span",
     "Splits",
+    "Token",
     "TrainingError",
     "WordVectors",
     "fit",

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,13 +14,16 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from dietlite.console import friendly_exit
 from dietlite.errors import ConfigError, DietliteError, TrainingError, listed
+from dietlite.evaluation.folder import JOB_FILE, RunFolder
 from dietlite.training.overrides import explain, quote_if_needed, to_override
 from dietlite.training.summary import format_summary
+from dietlite.training.sweep import register_resolvers, to_job
 
 log = logging.getLogger("dietlite.train")
 
@@ -43,47 +47,85 @@ def fit(run_dir: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
         raise ConfigError(explain(error)) from None
     finally:
         GlobalHydra.instance().hydra = callers_hydra
-    return _train(OmegaConf.masked_copy(cfg, [str(key) for key in cfg if key != "hydra"]), cfg.hydra, Path(run_dir))
+    if cfg.hydra.mode is RunMode.MULTIRUN:
+        raise ConfigError("An experiment is a sweep of many runs. Start it with `dietlite train experiment=...`.")
+    return _train(cfg, cfg.hydra, Path(run_dir))
 
 
 def _train(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> dict[str, Any]:
     try:
-        settings: Any = OmegaConf.to_container(cfg, resolve=True)
+        settings, job = to_job(cfg, hydra_cfg)
     except OmegaConfBaseException as error:
         raise ConfigError(explain(error)) from None
     # Hydra would write these before the folder is known to be this job's, over those of an earlier one.
-    records = {"config": cfg, "hydra": {"hydra": hydra_cfg}, "overrides": hydra_cfg.overrides.task}
+    config = OmegaConf.masked_copy(cfg, list(settings))
+    records = {"config": config, "hydra": {"hydra": hydra_cfg}, "overrides": hydra_cfg.overrides.task}
     hydra_files = {f".hydra/{name}.yaml": OmegaConf.to_yaml(record) for name, record in records.items()}
 
     from dietlite.training.run import run  # takes seconds, so a mistyped override should not wait for it
 
-    return run(settings, folder.expanduser().absolute(), hydra_files)
+    return run(settings, job, RunFolder(folder.expanduser().absolute()), hydra_files)
+
+
+def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> None:
+    try:
+        print(format_summary(_train(cfg, hydra_cfg, folder), folder), flush=True)
+    except DietliteError:
+        with suppress(OSError):
+            folder.rmdir()  # only if Hydra made it for nothing
+        raise
+
+
+def _train_in_sweep(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> bool:
+    """Returns whether the job finished. However it fails, the next one runs."""
+    log.info("Job %d: %s", hydra_cfg.job.num, " ".join(hydra_cfg.overrides.task))
+    try:
+        log.info("%s\n", format_summary(_train(cfg, hydra_cfg, folder), folder))
+    except Exception as error:
+        expected = isinstance(error, DietliteError | OSError)
+        message = str(error) if expected else f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
+        log.error("%s\n", message)
+        with suppress(OSError):
+            RunFolder(folder).error.write_text(message, "utf-8", "replace")
+        return False
+    finally:
+        gc.collect()  # a trainer is a cycle, and holds the job's vectors
+    return True
 
 
 def main(arguments: Sequence[str]) -> None:
+    sweep: Path | None = None
     failures: list[str] = []
 
     @hydra.main(config_path=str(_CONF), config_name="config", version_base="1.3")
     def job(cfg: DictConfig) -> None:
+        nonlocal sweep
         hydra_cfg = HydraConfig.get()
         folder = Path(hydra_cfg.runtime.output_dir)
         try:
-            print(format_summary(_train(cfg, hydra_cfg, folder), folder), flush=True)
-        except DietliteError as error:
-            with suppress(OSError):
-                folder.rmdir()  # only if Hydra made it for nothing
-            if hydra_cfg.mode is not hydra.types.RunMode.MULTIRUN:
-                raise
-            log.error("%s", error)
-            failures.append(f"job {hydra_cfg.job.num}: {' '.join(hydra_cfg.overrides.task)}")
+            if hydra_cfg.mode is not RunMode.MULTIRUN:
+                _train_alone(cfg, hydra_cfg, folder)
+                return
+            sweep = Path(hydra_cfg.sweep.dir).absolute()
+            if not _train_in_sweep(cfg, hydra_cfg, folder):
+                failures.append(f"job {hydra_cfg.job.num}: {' '.join(hydra_cfg.overrides.task)}")
+        except (KeyboardInterrupt, SystemExit):
+            where = f"hydra.sweep.dir={sweep}" if sweep else f"hydra.run.dir={folder}"
+            log.warning("Stopped. To resume, repeat the command with %s", where)
+            raise
 
     gc.set_threshold(100_000)  # else the collector walks through all of torch many times, which takes seconds
+    register_resolvers()
     sys.argv[1:] = map(quote_if_needed, arguments)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
     try:
         job()
     except (HydraException, OmegaConfBaseException) as error:
         raise ConfigError(explain(error)) from None
+    if sweep and any(sweep.rglob(JOB_FILE)):
+        from dietlite.evaluation.report import report
+
+        report(sweep)
     if failures:
         raise TrainingError(listed("Jobs of the sweep failed", failures))
 

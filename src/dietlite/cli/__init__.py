@@ -3,9 +3,18 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 from dietlite.console import friendly_exit
+
+_COMMANDS = {
+    "train": ("dietlite.train", "train a model; takes Hydra overrides, such as dataset=atis"),
+    "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
+    "report": ("dietlite.cli.report", "tables and a plot for the runs in a folder"),
+    "bundle": ("dietlite.cli.bundle", "copy a model together with its encoder"),
+    "cache": ("dietlite.cli.cache", "show or clear the cached vectors"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -13,14 +22,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="dietlite", description="Learns intents and entities from example sentences.")
     parser.add_argument("--version", action="version", version=f"dietlite {version('dietlite')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    commands.add_parser("train", help="train a model; takes Hydra overrides, such as dataset=atis")
-    commands.add_parser("predict", help="parse texts with a trained model")
+    for name, (_, summary) in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
     # The rest of the line belongs to the subcommand's own parser, which for `train` is Hydra's.
-    command = parser.parse_args(arguments[:1]).command
-
+    module, _ = _COMMANDS[parser.parse_args(arguments[:1]).command]
     with friendly_exit():
-        if command == "train":
-            from dietlite.train import main as run
-        else:
-            from dietlite.cli.predict import main as run
-        run(arguments[1:])
+        import_module(module).main(arguments[1:])

@@ -1,1 +1,1 @@
-"""Comparing predictions with gold labels."""
+"""Scores, and reports on runs."""

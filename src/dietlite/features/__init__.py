@@ -1,1 +1,1 @@
-"""Text to arrays: sparse features and word vectors."""
+"""Text to arrays: sparse features, word vectors and encoders."""

@@ -1,17 +1,18 @@
 """A trained model, ready to answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from dietlite.errors import DataError
 from dietlite.features.featurizer import Sentence
 from dietlite.inference.decoding import decode
+from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model
 from dietlite.schema import Prediction
-from dietlite.text.tokenizer import MAX_TOKENS
 
+_TEXTS_AT_ONCE = 2048  # bounds the memory for features
 _BATCH_TOKENS = 1024
 _BATCH_SENTENCES = 64
 
@@ -31,7 +32,15 @@ class Model:
         """One prediction for each text, in order. A blank text has no intent and no entities."""
         if isinstance(texts, str):
             raise TypeError("parse_batch takes several texts. For one, use parse.")
-        sentences = [self._featurize(text) for text in texts]
+        remaining, predictions = iter(texts), []
+        while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
+            predictions += self._parse_chunk(chunk)
+        return predictions
+
+    def _parse_chunk(self, texts: Sequence[str]) -> list[Prediction]:
+        if wrong := [type(text).__name__ for text in texts if not isinstance(text, str)]:
+            raise TypeError(f"A text must be a str, not {wrong[0]}.")
+        sentences = self._featurizer(texts)
         predictions = [Prediction(sentence.text) for sentence in sentences]
         for indices in batches_by_length(sentences):
             batch = [sentences[index] for index in indices]
@@ -39,21 +48,13 @@ class Model:
                 predictions[index] = prediction
         return predictions
 
-    def _featurize(self, text: str) -> Sentence:
-        if not isinstance(text, str):
-            raise TypeError(f"A text must be a str, not {type(text).__name__}.")
-        sentence = self._featurizer(text)
-        if len(sentence.tokens) > MAX_TOKENS:
-            raise DataError(
-                f"The text {text[:30]!r}... has {len(sentence.tokens)} tokens, and the limit is {MAX_TOKENS}. "
-                "Split it into sentences."
-            )
-        return sentence
 
+def load(path: str | PathLike[str], *, encoder: GivenEncoder = None) -> Model:
+    """Opens a saved model. `path` is its folder, or the folder of the run that trained it.
 
-def load(path: str | PathLike[str]) -> Model:
-    """Opens a saved model. `path` is its folder, or the folder of the run that trained it."""
-    return Model(read_model(Path(path).expanduser()))
+    `encoder` is needed only if the model's own has moved to that path, or was this object in Python.
+    """
+    return Model(read_model(Path(path).expanduser(), encoder))
 
 
 def batches_by_length(sentences: Sequence[Sentence]) -> Iterator[list[int]]:

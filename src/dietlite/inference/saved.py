@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
@@ -15,6 +16,7 @@ from dietlite.features.featurizer import Featurizer
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.decoding import Labels
+from dietlite.inference.encoders import GivenEncoder, Storable, describe, reopen
 from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.tags import TagSet
 
@@ -23,6 +25,7 @@ _MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
 _WEIGHTS = "weights.safetensors"
 _VECTORS = "vectors.safetensors"
+_ENCODER = "encoder"
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,9 @@ class SavedModel:
     labels: Labels
 
 
-def write_model(model: SavedModel, folder: Path) -> None:
-    sparse, vectors = model.featurizer.sparse, model.featurizer.vectors
+def write_model(model: SavedModel, folder: Path, bundle: bool = False) -> None:
+    """With `bundle`, the folder holds the encoder itself, and not just its name and revision."""
+    sparse, vectors, encoder = model.featurizer.sparse, model.featurizer.vectors, model.featurizer.encoder
     vocabulary = {"sparse": sparse.names if sparse else [], "vectors": vectors.words if vectors else []}
     files = {_VOCABULARY: to_json(vocabulary).encode(), _WEIGHTS: save(model.weights)}
     if vectors:
@@ -44,6 +48,8 @@ def write_model(model: SavedModel, folder: Path) -> None:
         draft.mkdir()
         for name, content in files.items():
             (draft / name).write_bytes(content)
+        if bundle and isinstance(encoder, Storable):
+            encoder.save(draft / _ENCODER)
         manifest = {
             "format_version": FORMAT_VERSION,
             "written_by": f"dietlite {version('dietlite')}",
@@ -51,28 +57,33 @@ def write_model(model: SavedModel, folder: Path) -> None:
             "architecture": model.architecture,
             "sparse": {"max_ngram": sparse.max_ngram} if sparse else None,
             "vectors": {"name": vectors.name} if vectors else None,
+            "encoder": describe(encoder, (draft / _ENCODER).exists()) if encoder else None,
             "intents": model.labels.intents,
             "entities": model.labels.tags.entities,
             "tagging": model.labels.tags.scheme,
-            "sha256": {name: sha256_of(draft / name) for name in files},
+            "sha256": {
+                path.relative_to(draft).as_posix(): sha256_of(path)
+                for path in sorted(draft.rglob("*"))
+                if path.is_file()
+            },
         }
         (draft / _MANIFEST).write_bytes(to_json(manifest, indent=2).encode())
 
 
-def read_model(path: Path) -> SavedModel:
+def read_model(path: Path, encoder: GivenEncoder = None) -> SavedModel:
     """`path` is a model's folder, or the run's folder around it."""
     folder = next((folder for folder in (path, path / "model") if (folder / _MANIFEST).is_file()), None)
     if folder is None:
         found = f"has no {_MANIFEST} or model/{_MANIFEST}" if path.exists() else "does not exist"
         raise ModelError(f"{path} {found}. Name the folder of a finished run, or the model folder inside it.")
     try:
-        return _read(folder)
+        return _read(folder, encoder)
     except (OSError, ValueError, LookupError, TypeError, SafetensorError, DataError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ModelError(f"The model in {folder} is damaged: {cause}. Copy it again, or train a new one.") from error
 
 
-def _read(folder: Path) -> SavedModel:
+def _read(folder: Path, given: GivenEncoder) -> SavedModel:
     manifest = json.loads((folder / _MANIFEST).read_bytes())
     if manifest["format_version"] > FORMAT_VERSION:
         raise ModelError(
@@ -86,11 +97,23 @@ def _read(folder: Path) -> SavedModel:
         return folder / name
 
     vocabulary = json.loads(checked(_VOCABULARY).read_bytes())
-    sparse = vectors = None
+    sparse = vectors = encoder = None
     if manifest["sparse"]:
         sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
     if manifest["vectors"]:
-        vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], load_file(checked(_VECTORS))["table"])
+        vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], _map_table(checked(_VECTORS)))
+    if manifest["encoder"]:
+        bundled = [checked(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
+        encoder = reopen(manifest["encoder"], folder / _ENCODER if bundled else None, given)
+    elif given is not None:
+        raise ModelError(f"The model in {folder} uses no encoder, so it cannot be given one.")
     labels = Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]))
     weights = load_file(checked(_WEIGHTS))
-    return SavedModel(manifest["kind"], manifest["architecture"], weights, Featurizer(sparse, vectors), labels)
+    return SavedModel(manifest["kind"], manifest["architecture"], weights, Featurizer(sparse, vectors, encoder), labels)
+
+
+def _map_table(path: Path) -> NDArray[np.float16]:
+    """The file's one tensor follows a JSON header, whose length is in the first eight bytes."""
+    with path.open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        return np.memmap(file, np.float16, "r", file.tell(), tuple(header["table"]["shape"]))

@@ -24,7 +24,10 @@ class Shallow(nn.Module):
         self.intent_head = IntentHead(embedder.width, width, intents) if intents else None
         self.tag_head = None
         if tags:
-            seen = (len(_WINDOW) + 1) * embedder.width
+            # A window of an encoder's wide vectors would cost more than the whole transformer.
+            is_wide = embedder.width > 2 * width
+            self.narrow = nn.Linear(embedder.width, width) if is_wide else nn.Identity()
+            seen = (len(_WINDOW) + 1) * (width if is_wide else embedder.width)
             self.tag_head = nn.Sequential(nn.Linear(seen, width), nn.ReLU(), Dropout(_DROPOUT), nn.Linear(width, tags))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -34,6 +37,7 @@ class Shallow(nn.Module):
         if self.intent_head:
             scores["intent"] = self.intent_head(bag)
         if self.tag_head:
+            tokens = self.narrow(tokens)
             topic = batch.mean_tokens(tokens).index_select(0, batch.sentence_of_token)
             scores["entity"] = self.tag_head(torch.cat([batch.neighbours(tokens, _WINDOW), topic], dim=1))
         return scores

@@ -2,12 +2,14 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch import Tensor
+from torch.utils.tensorboard.summary import hparams
 from tqdm import tqdm
 
 from dietlite.training.metrics import Scorecard, headline
@@ -57,6 +59,13 @@ class Curves(Callback):
         if confusion and "intent" in scores.metrics:
             intents = scores.metrics["intent"]
             log_confusion(self.logger.experiment, f"{split}/confusion", intents.compute(), intents.labels, self.step)
+
+    def log_hyperparameters(self, values: Mapping[str, Any]) -> None:
+        """Without a list of columns: TensorBoard would take one run's list for all, and hide what only others have."""
+        plain = {key: value if isinstance(value, int | float) else str(value) for key, value in values.items()}
+        _columns, start, end = hparams(plain, {})
+        for summary in (start, end):
+            self.logger.experiment.file_writer.add_summary(summary, self.step)
 
 
 class Progress(Callback):

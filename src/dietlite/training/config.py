@@ -20,9 +20,12 @@ from pydantic.dataclasses import dataclass
 
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, listed
+from dietlite.features.encoder import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Architecture, Count, Rate, Size
 from dietlite.text.tags import Scheme
+
+CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
 
 Positive = Annotated[float, Field(strict=True, gt=0)]
 
@@ -40,6 +43,17 @@ def _bind(node: Any) -> Callable[[], Any]:
     if not inspect.isfunction(function):
         raise ValueError(f"the _target_ {name} is not a function")
     return validate_call(wraps(function)(lambda **checked: partial(function, **checked)))(**arguments)
+
+
+def _name_or_target(node: Any) -> str | Callable[[], Any]:
+    if isinstance(node, dict):
+        return _bind(node)
+    if not isinstance(node, str) or not node.strip():
+        raise ValueError(f"expected a name, a path or a _target_, found {node!r}")
+    return node
+
+
+EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(_name_or_target)]
 
 
 @dataclass(frozen=True, config=CLOSED)
@@ -62,13 +76,30 @@ class DatasetConfig:
 
 @dataclass(frozen=True, config=CLOSED)
 class FeaturesConfig:
-    sparse: bool = False
-    max_ngram: Count = 5
-    vectors: Annotated[Callable[[], WordVectors], PlainValidator(_bind)] | None = None
+    sparse: bool
+    max_ngram: Count
+    vectors: Annotated[str | Callable[[], WordVectors], PlainValidator(_name_or_target)] | None
+    encoder: EncoderSource | None
+    revision: Annotated[str, Field(coerce_numbers_to_str=True)] | None
+    pooling: Literal["mean", "cls"]
+    bundle: bool | None
+    cache_gigabytes: Annotated[float, Field(strict=True, ge=0)]
+    convert: EncoderSource | None
+    stand_in: str | None
+
+    @property
+    def encoder_in_use(self) -> str | Callable[[], Encoder] | None:
+        return self.convert or self.stand_in if self.encoder == CONVERT else self.encoder
 
     @model_validator(mode="after")
     def _has_some(self) -> Self:
-        if not self.sparse and not self.vectors:
+        if self.encoder == CONVERT and not self.encoder_in_use:
+            raise ValueError(
+                "ConveRT's publisher withdrew it in 2020, so it cannot be downloaded. If you have it, give its vectors "
+                "with features.convert=FILE.npz, as docs/features.md describes. Otherwise use features=sparse+minilm, "
+                "another small sentence encoder"
+            )
+        if not (self.sparse or self.vectors or self.encoder):
             raise ValueError("no kind of feature is switched on")
         return self
 
@@ -83,6 +114,7 @@ class Recipe:
     balanced_batches: bool
     learning_rate: Positive
     sparse_learning_rate: Positive | None
+    encoder_learning_rate: Positive | None
     warmup: Rate
     cosine_decay: bool
     weight_decay: Rate
@@ -116,6 +148,16 @@ class Config:
     trainer: TrainerConfig
     seed: Annotated[Count, Field(lt=2**32)]
 
+    @model_validator(mode="after")
+    def _can_tune(self) -> Self:
+        encoder = self.features.encoder
+        if self.model.training.encoder_learning_rate and (not isinstance(encoder, str) or encoder == CONVERT):
+            raise ValueError(
+                "fine-tuning needs an encoder of the transformers library. Add features=bert, features=minilm or "
+                "features.encoder=NAME"
+            )
+        return self
+
 
 def parse_config(settings: Mapping[str, Any]) -> Config:
     try:
@@ -125,7 +167,7 @@ def parse_config(settings: Mapping[str, Any]) -> Config:
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"] if part != "corpus")
+    key = ".".join(str(part) for part in problem["loc"] if part != "corpus") or "model"
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}."
     if problem["type"].startswith("missing"):

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from random import Random
@@ -15,8 +15,7 @@ from torch.utils.data import DataLoader
 
 from dietlite.data.splits import hold_out
 from dietlite.errors import DataError
-from dietlite.features.featurizer import Featurizer, Sentence
-from dietlite.features.sparse import SparseVocabulary
+from dietlite.features.featurizer import Sentence
 from dietlite.inference.decoding import Labels
 from dietlite.inference.model import batches_by_length
 from dietlite.models.batch import Batch
@@ -24,8 +23,8 @@ from dietlite.models.diet import NO_INTENT
 from dietlite.schema import Example
 from dietlite.storage import to_json
 from dietlite.text.tags import TagSet, align, to_span
-from dietlite.text.tokenizer import normalize, tokenize
 from dietlite.training.config import Config
+from dietlite.training.features import build_features
 from dietlite.training.sampling import balanced_batches, batch_size_at, fitted_batch_size, shuffled_batches
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class LabelledBatch:
 
 
 class NluData(LightningDataModule):
-    """Reads everything when it is made, so that a missing or faulty file stops a run before it starts."""
+    """Reads everything when it is made, so that a faulty file stops a run at once. The slow part is `featurize`."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -66,25 +65,33 @@ class NluData(LightningDataModule):
             self.splits = replace(self.splits, train=train, valid=valid)
 
         self.labels = _find_labels(self.splits.train, config)
-        words = (normalize(token.text) for example in self.splits.train for token in tokenize(example.text))
-        self.featurizer = Featurizer(
-            SparseVocabulary.fit(words, config.features.max_ngram) if config.features.sparse else None,
-            config.features.vectors() if config.features.vectors else None,
+        self.features = build_features(config, self.splits.train)
+        self.train_rows: list[Row] = []
+        self.valid_rows: list[Row] = []
+
+        self.batch_size = fitted_batch_size(self.recipe.batch_size, len(self.splits.train), self.recipe.min_batches)
+        steps_an_epoch = ceil(len(self.splits.train) / self.batch_size)
+        self.epochs = config.trainer.max_epochs or max(self.recipe.epochs, ceil(self.recipe.min_steps / steps_an_epoch))
+
+    def featurize(self) -> None:
+        # The test texts too, so that one without vectors stops the run now, and not after training.
+        texts = [example.text for examples in vars(self.splits).values() for example in examples]
+        sentences = dict(zip(texts, self.features.frozen(texts), strict=True))
+        self.train_rows, self.valid_rows = (
+            self._rows(part, sentences) for part in (self.splits.train, self.splits.valid)
         )
-        self.train_rows, self.valid_rows = self._rows(self.splits.train), self._rows(self.splits.valid)
         if self.labels.tags.entities:
             _warn_of_changed_spans(self.train_rows, self.labels.tags)
 
-        self.batch_size = fitted_batch_size(self.recipe.batch_size, len(self.train_rows), self.recipe.min_batches)
-        steps_an_epoch = ceil(len(self.train_rows) / self.batch_size)
-        self.epochs = config.trainer.max_epochs or max(self.recipe.epochs, ceil(self.recipe.min_steps / steps_an_epoch))
-
     def digest(self) -> str:
-        """A hash of the examples and word vectors, wherever and in whichever format they were stored."""
+        """A hash of the examples and pretrained vectors, wherever and in whichever format they were stored."""
         splits = [[example.to_dict() for example in examples] for examples in vars(self.splits).values()]
         digest = hashlib.sha256(to_json(splits).encode())
-        if vectors := self.featurizer.vectors:
-            digest.update(to_json(vectors.words).encode() + vectors.table.tobytes())
+        if vectors := self.features.featurizer.vectors:
+            digest.update(to_json(vectors.words).encode())
+            digest.update(vectors.table.data)
+        if encoder := self.features.featurizer.encoder:
+            digest.update(to_json(encoder.revision).encode())
         return digest.hexdigest()
 
     def train_dataloader(self) -> DataLoader[Row]:
@@ -101,11 +108,11 @@ class NluData(LightningDataModule):
     def val_dataloader(self) -> DataLoader[Row]:
         return _loader(self.valid_rows, list(batches_by_length([row.sentence for row in self.valid_rows])))
 
-    def _rows(self, examples: Iterable[Example]) -> list[Row]:
+    def _rows(self, examples: Iterable[Example], sentences: Mapping[str, Sentence]) -> list[Row]:
         intent_ids: dict[str | None, int] = {name: index for index, name in enumerate(self.labels.intents)}
         rows = []
         for example in examples:
-            sentence = self.featurizer(example.text)
+            sentence = sentences[example.text]
             tags = self.labels.tags.encode(align(example.entities, sentence.tokens), len(sentence.tokens))
             rows.append(Row(example, sentence, intent_ids.get(example.intent, NO_INTENT), tags))
         return rows

@@ -52,7 +52,6 @@ def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], d
             if not (isinstance(stop, SIGTERMException) or trainer.interrupted):
                 raise
             signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
-            log.warning("Stopped. To resume, repeat the command with hydra.run.dir=%s", checkpoint.parents[1])
             raise (SystemExit(143) if isinstance(stop, SIGTERMException) else KeyboardInterrupt) from None
 
 

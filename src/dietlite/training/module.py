@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from random import Random
+from typing import TYPE_CHECKING
 
 import torch
 from pytorch_lightning import LightningModule
@@ -10,19 +11,37 @@ from torch.optim import Optimizer
 
 from dietlite.errors import TrainingError
 from dietlite.inference.decoding import Labels, decode
+from dietlite.models.batch import Batch
 from dietlite.models.diet import Diet
 from dietlite.models.embedder import SparseLinear
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
 from dietlite.training.metrics import Scorecard
-from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
+from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, clear_faded_momentum, rate_factor
+
+if TYPE_CHECKING:
+    from dietlite.models.pretrained import Pretrained
 
 
 class DietModule(LightningModule):
-    def __init__(self, network: Diet, labels: Labels, recipe: Recipe, validation: Scorecard, seed: int) -> None:
+    """`tuned` is a pretrained encoder that trains with the network. A frozen one has done its work beforehand."""
+
+    def __init__(
+        self,
+        network: Diet,
+        tuned: "Pretrained | None",
+        labels: Labels,
+        recipe: Recipe,
+        validation: Scorecard,
+        seed: int,
+    ) -> None:
         super().__init__()
         self.automatic_optimization = False  # the sparse tables may have an optimizer of their own
         self.network = network
+        self.tuned = tuned
+        if tuned:
+            # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
+            tuned.train().model.get_input_embeddings().requires_grad_(False)
         self.labels = labels
         self.recipe = recipe
         self.validation = validation
@@ -32,8 +51,10 @@ class DietModule(LightningModule):
     def configure_optimizers(self) -> list[Optimizer]:
         recipe = self.recipe
         tables = self._tables() if recipe.sparse_learning_rate else []
-        others = [weight for weight in self.parameters() if not any(weight is table for table in tables)]
+        others = [weight for weight in self.network.parameters() if not any(weight is table for table in tables)]
         adam = torch.optim.AdamW(others, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+        if self.tuned:
+            adam.add_param_group({"params": self.tuned.parameters(), "lr": recipe.encoder_learning_rate})
         if tables and recipe.sparse_learning_rate:
             return [adam, RowAdagrad(tables, recipe.sparse_learning_rate)]
         return [adam]
@@ -43,7 +64,7 @@ class DietModule(LightningModule):
         torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch").getrandbits(32))
 
     def training_step(self, batch: LabelledBatch, index: int) -> dict[str, Tensor] | None:
-        losses = self.network.losses(batch.inputs, batch.intents, batch.tags)
+        losses = self.network.losses(self._inputs(batch), batch.intents, batch.tags)
         if not losses:  # no example of this batch has a label
             return None
         total = torch.stack(list(losses.values())).sum()
@@ -55,14 +76,24 @@ class DietModule(LightningModule):
         self.manual_backward(total)
         epochs_done = self.current_epoch + (index + 0.5) / self.trainer.num_training_batches
         self._update(progress=epochs_done / (self.trainer.max_epochs or 1))
+        if index % 100 == 0:
+            clear_faded_momentum(self.trainer.optimizers[0], self._tables())
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
 
     def on_validation_epoch_start(self) -> None:
         self.validation.reset()
 
     def validation_step(self, batch: LabelledBatch) -> None:
-        predictions = decode([row.sentence for row in batch.rows], self.network(batch.inputs), self.labels)
+        predictions = decode([row.sentence for row in batch.rows], self.network(self._inputs(batch)), self.labels)
         self.validation.update([row.example for row in batch.rows], predictions)
+
+    def _inputs(self, batch: LabelledBatch) -> Batch:
+        if not self.tuned:
+            return batch.inputs
+        sentences = [row.sentence for row in batch.rows]
+        return batch.inputs.with_more_dense(
+            *self.tuned([one.text for one in sentences], [one.tokens for one in sentences])
+        )
 
     def _update(self, progress: float) -> None:
         if self.recipe.l2:
@@ -73,7 +104,7 @@ class DietModule(LightningModule):
         optimizers = self.optimizers()
         for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:
             for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"] * factor
+                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
             optimizer.step()
             optimizer.zero_grad()
 
@@ -82,4 +113,6 @@ class DietModule(LightningModule):
 
     def _penalized(self) -> Iterator[Tensor]:
         """The matrices outside the transformer's blocks."""
-        return (weight for name, weight in self.named_parameters() if weight.ndim == 2 and ".blocks." not in name)
+        return (
+            weight for name, weight in self.network.named_parameters() if weight.ndim == 2 and ".blocks." not in name
+        )

@@ -1,6 +1,5 @@
 """The confusion matrix as a picture."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +8,15 @@ from matplotlib.figure import Figure
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
+from dietlite.evaluation.chart import any_script
+
 _MOST_NAMED = 160
 _MOST_COUNTED = 30
 _LONGEST_NAME = 32
 
 
 def log_confusion(writer: SummaryWriter, tag: str, counts: Tensor, labels: Sequence[str], step: int) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with any_script():
         canvas = FigureCanvasAgg(_draw(counts.cpu(), labels))
         canvas.draw()
     writer.add_image(tag, np.asarray(canvas.buffer_rgba())[..., :3], step, dataformats="HWC")

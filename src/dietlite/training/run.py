@@ -3,12 +3,14 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning.loggers import TensorBoardLogger
 
+from dietlite.evaluation.folder import Job, RunFolder, read_json
 from dietlite.inference.model import load
 from dietlite.inference.saved import write_model
 from dietlite.models.diet import Diet
@@ -19,24 +21,27 @@ from dietlite.training import loop
 from dietlite.training.callbacks import Curves, Progress
 from dietlite.training.config import Config, parse_config
 from dietlite.training.datamodule import NluData
-from dietlite.training.folder import RunFolder, flatten, read_json
-from dietlite.training.metrics import Scorecard, headline
+from dietlite.training.metrics import Scorecard
 from dietlite.training.module import DietModule
 
 log = logging.getLogger(__name__)
 
 
-def run(settings: Mapping[str, Any], path: Path, extra_files: Mapping[str, str]) -> dict[str, Any]:
+def run(settings: Mapping[str, Any], job: Job, folder: RunFolder, extra_files: Mapping[str, str]) -> dict[str, Any]:
     """Returns the run's metrics. Nothing is written until the settings and the data have been found sound."""
     started = time.perf_counter()
-    config, folder = parse_config(settings), RunFolder(path)
+    config = parse_config(settings)
     data = NluData(config)
-    folder.claim(settings, data.digest())
+    job = replace(job, data=data.digest())
+    folder.check(job)
+    folder.error.unlink(missing_ok=True)
     if folder.metrics.exists() and folder.model.exists():
-        log.info("This job has already finished in %s, so there is nothing to resume.", path)
+        log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
         return read_json(folder.metrics)
+    data.featurize()
+    folder.claim(job)
     for name, text in extra_files.items():
-        write_text(path / name, text)
+        write_text(folder.path / name, text)
 
     metrics = _describe(config, data)
     log.info(
@@ -51,9 +56,7 @@ def run(settings: Mapping[str, Any], path: Path, extra_files: Mapping[str, str])
     try:
         _train(config, data, folder, curves)
         metrics |= _evaluate(data, folder, curves)
-        scores = {f"{split}/{name}": f1 for split in ("valid", "test") for name, f1 in headline(metrics[split]).items()}
-        hyperparameters = dict(flatten(settings)) | {"features": " + ".join(metrics["features"])}
-        curves.logger.log_hyperparams(hyperparameters, scores or {"train/epochs": data.epochs}, curves.step)
+        curves.log_hyperparameters(job.settings | job.choices | {"features": " + ".join(metrics["features"])})
     finally:
         curves.logger.finalize("done")
     metrics["seconds"] = round(time.perf_counter() - started, 1)
@@ -62,10 +65,11 @@ def run(settings: Mapping[str, Any], path: Path, extra_files: Mapping[str, str])
 
 
 def _describe(config: Config, data: NluData) -> dict[str, Any]:
-    sparse, vectors = data.featurizer.sparse, data.featurizer.vectors
+    encoder = data.features.featurizer.encoder
     return {
         "dataset": config.dataset.name,
-        "features": [*(["sparse"] if sparse else []), *([vectors.name] if vectors else [])],
+        "features": data.features.names,
+        "encoder_revision": encoder.revision if encoder else None,
         "seed": config.seed,
         "epochs": data.epochs,
         "device": config.trainer.accelerator,
@@ -75,15 +79,16 @@ def _describe(config: Config, data: NluData) -> dict[str, Any]:
 
 def _train(config: Config, data: NluData, folder: RunFolder, curves: Curves) -> None:
     torch.manual_seed(config.seed)
-    network = Diet(config.model, data.featurizer, data.labels)
-    module = DietModule(network, data.labels, config.model.training, curves.validation, config.seed)
+    features = data.features
+    network = Diet(config.model, features.featurizer, data.labels)
+    module = DietModule(network, features.tuned, data.labels, config.model.training, curves.validation, config.seed)
     loop.fit(module, data, [curves, Progress(curves.validation)], config.trainer.accelerator, folder.checkpoint)
-    write_model(to_saved(network, data.featurizer, data.labels), folder.model)
+    write_model(to_saved(network, features.featurizer, data.labels), folder.model, features.bundle)
 
 
 def _evaluate(data: NluData, folder: RunFolder, curves: Curves) -> dict[str, Any]:
     """Scores the model as users will load it, so that the figures are those of `dietlite predict`."""
-    model, reports = load(folder.model), {}
+    model, reports = load(folder.model, encoder=data.features.frozen.encoder), {}
     for split, examples in (("valid", data.splits.valid), ("test", data.splits.test)):
         predictions = model.parse_batch(example.text for example in examples)
         scores = Scorecard(data.labels, examples)

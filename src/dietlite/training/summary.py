@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-_TASKS = {"intent": "intent", "entity_overlap": "entity, overlap", "entity_exact": "entity, exact span"}
+from dietlite.evaluation.scores import TASK_NAMES
 
 
 def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
@@ -16,7 +16,7 @@ def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
         lines.append(f"{title:<24}{'precision':>10}{'recall':>10}{'F1':>10}{'macro F1':>10}")
         for task, scores in metrics[split].items():
             figures = [*(scores["micro"][measure] for measure in ("precision", "recall", "f1")), scores["macro"]["f1"]]
-            lines.append(f"{_TASKS[task]:<24}" + "".join(f"{100 * figure:>10.2f}" for figure in figures))
+            lines.append(f"{TASK_NAMES[task]:<24}" + "".join(f"{100 * figure:>10.2f}" for figure in figures))
     else:
         lines.append("There are no labelled test or validation examples, so there are no scores.")
     return "\n".join([*lines, f"Saved in {folder}"])

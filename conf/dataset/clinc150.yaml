@@ -1,0 +1,3 @@
+_target_: dietlite.data.corpora.clinc150
+name: clinc150
+tagging: bilou

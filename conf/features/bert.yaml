@@ -1,0 +1,2 @@
+encoder: google-bert/bert-base-uncased
+pooling: cls

@@ -1,0 +1,1 @@
+encoder: convert  # the vectors that features.convert names

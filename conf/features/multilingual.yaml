@@ -1,0 +1,1 @@
+encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2

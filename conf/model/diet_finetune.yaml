@@ -1,0 +1,11 @@
+# The encoder trains inside DIET, at a rate of its own, as in the paper's Table 4.
+defaults:
+  - diet
+  - _self_
+
+training:
+  epochs: 6
+  batch_size: 64
+  learning_rate: 0.002
+  encoder_learning_rate: 0.00005
+  warmup: 0.1

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /features: bert
+  - override /model: diet_finetune

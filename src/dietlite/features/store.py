@@ -1,0 +1,84 @@
+"""A bounded store of bytes on disk, shared by all jobs.
+
+SQLite makes each write whole or absent, even if a job is killed. The store only saves time, so whatever goes wrong with
+it is a warning, and what it cannot give is missing.
+"""
+
+import logging
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+_WAIT_SECONDS = 60
+_SCHEMA = """
+    PRAGMA page_size = 16384;
+    PRAGMA auto_vacuum = FULL;
+    CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, key BLOB UNIQUE, used REAL, size INTEGER, crc INTEGER);
+    CREATE TABLE IF NOT EXISTS contents (id INTEGER PRIMARY KEY, content BLOB);  -- apart, as `used` changes often
+    CREATE TRIGGER IF NOT EXISTS together AFTER DELETE ON entries BEGIN DELETE FROM contents WHERE id = old.id; END;
+"""
+_SIZE = """
+    SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+"""
+_DROP_OLDEST = """
+    DELETE FROM entries WHERE id IN (
+        SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY used, id) - size AS older FROM entries) WHERE older < ?
+    )
+"""
+
+
+class Store:
+    """Bytes by key. Beyond `limit` bytes on disk, those that were used longest ago go."""
+
+    def __init__(self, path: Path, limit: float) -> None:
+        self.path = path
+        self.limit = limit
+        self._warned = False
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        found = {}
+        query = "SELECT content, crc FROM entries JOIN contents USING (id) WHERE key = ?"
+        with self._forgiving(), self._transaction() as database:
+            for key in keys:
+                if (row := database.execute(query, [key]).fetchone()) and zlib.crc32(row[0]) == row[1]:
+                    found[key] = row[0]
+            database.executemany("UPDATE entries SET used = ? WHERE key = ?", [(time.time(), key) for key in found])
+        return found
+
+    def put(self, contents: Mapping[bytes, bytes]) -> None:
+        with self._forgiving(), self._transaction() as database:
+            for key, content in contents.items():
+                database.execute("DELETE FROM entries WHERE key = ?", [key])
+                entry = [key, time.time(), len(content), zlib.crc32(content)]
+                number = database.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", entry).lastrowid
+                database.execute("INSERT INTO contents VALUES (?, ?)", [number, content])
+            self._trim(database)
+
+    def _trim(self, database: sqlite3.Connection) -> None:
+        while (excess := database.execute(_SIZE).fetchone()[0] - self.limit) > 0:
+            if not database.execute(_DROP_OLDEST, [excess]).rowcount:
+                break
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS)) as database, database:
+            database.executescript(f"{_SCHEMA} BEGIN IMMEDIATE;")
+            yield database
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            if not self._warned:
+                log.warning("Cannot use the cache %s: %s. Vectors are computed again.", self.path, error)
+            self._warned = True
+            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                with suppress(OSError):
+                    self.path.unlink()

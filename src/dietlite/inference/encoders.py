@@ -1,0 +1,79 @@
+"""A saved model's encoder: what the manifest says of it, and opening it again."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Protocol, runtime_checkable
+
+from dietlite.errors import DataError, ModelError
+from dietlite.features.convert import FILE_IN_BUNDLE, Precomputed
+from dietlite.features.encoder import Encoder
+from dietlite.features.hub import Origin, locate
+
+_PRETRAINED = "dietlite.models.pretrained:Pretrained"  # by name, so that this package imports no torch
+_BUNDLED = "bundle"
+
+GivenEncoder = Encoder | str | os.PathLike[str] | None
+
+
+@runtime_checkable
+class Storable(Protocol):
+    """An encoder that a saved model can find again or hold. A user's own code is neither."""
+
+    def record(self) -> dict[str, Any]: ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+def describe(encoder: Encoder, bundled: bool) -> dict[str, Any]:
+    where = encoder.record() if isinstance(encoder, Storable) else {"kind": "custom"}
+    if bundled:  # a model that is handed on need not tell of its maker's folders
+        where["source"] = _BUNDLED
+    return {"name": encoder.name, "revision": encoder.revision, "width": encoder.width, **where}
+
+
+def reopen(record: Mapping[str, Any], bundle: Path | None, given: GivenEncoder) -> Encoder:
+    """`given` is the encoder itself, or the place to which its files have moved."""
+    if given is None or isinstance(given, str | os.PathLike):
+        try:
+            encoder = _open(record, bundle, None if given is None else os.fspath(given))
+        except DataError as error:
+            hint = "" if given or bundle else "\n  If it is somewhere else, name that with --encoder."
+            raise ModelError(f"The model needs the encoder {record['name']}. {error}{hint}") from error
+    else:
+        encoder = given
+        if (encoder.name, encoder.revision) != (record["name"], record["revision"]):
+            raise ModelError(
+                f"The model was trained with {record['name']} at revision {record['revision']}, "
+                f"not with {encoder.name} at {encoder.revision}."
+            )
+    if encoder.width != record["width"]:
+        raise ModelError(f"The model needs vectors of width {record['width']}, but its encoder gives {encoder.width}.")
+    return encoder
+
+
+def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None) -> Encoder:
+    if record["kind"] == "precomputed":  # not held to its revision: the file grows with the texts to parse
+        return Precomputed(Path(place or (bundle / FILE_IN_BUNDLE if bundle else record["source"])))
+    if record["kind"] != "transformers":
+        raise ModelError(
+            f"The model was trained with {record['name']}, an encoder in Python. A model cannot hold code, "
+            "so pass that object again: dietlite.load(path, encoder=...)."
+        )
+    if bundle:
+        if place:
+            raise ModelError(f"The model holds its own encoder, so it cannot use {place}.")
+        origin = Origin(record["name"], record["source"], record["revision"], bundle)
+    else:
+        origin = _locate(record, place)
+    return resolve_name(_PRETRAINED)(origin, record["pooling"], allow_pickle=not bundle)
+
+
+def _locate(record: Mapping[str, Any], place: str | None) -> Origin:
+    if Path(record["source"]).is_absolute():
+        return replace(locate(place or record["source"], record["revision"]), name=record["name"])
+    if place and Path(place).expanduser().is_dir():  # a copy of a hub model does not say which commit it is
+        return Origin(record["name"], record["source"], record["revision"], locate(place, None).folder)
+    return locate(place or record["source"], record["revision"])

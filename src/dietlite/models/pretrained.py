@@ -1,0 +1,130 @@
+"""An encoder of the transformers library, pooled from subwords to tokens. It is frozen unless an optimizer takes it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from dietlite.errors import DataError
+from dietlite.features.encoder import Encoding
+from dietlite.features.hub import Origin
+from dietlite.features.subwords import Subwords, Window
+from dietlite.text.tokenizer import Token
+
+_LONGEST_WINDOW = 512
+_BATCH_SUBWORDS = 1024
+_MOST_PADDED = 1.5  # the longest window of a batch against its shortest
+
+
+class Pretrained(nn.Module):
+    """A token is the mean of its subwords, or zeros if it has none. `pooling` makes the sentence: `mean` or `cls`."""
+
+    def __init__(self, origin: Origin, pooling: str, allow_pickle: bool = True) -> None:
+        super().__init__()
+        self.origin, self.pooling = origin, pooling
+        self.name, self.revision = origin.name, origin.revision
+        try:
+            self.tokenizer, self.model = _load(origin.folder, allow_pickle)
+            # RoBERTa and its kin use two of their positions for padding.
+            positions = getattr(self.model.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2
+            self.subwords = Subwords(self.tokenizer, min(self.tokenizer.model_max_length, positions, _LONGEST_WINDOW))
+            self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]])).shape[2]
+        except Exception as error:  # the library's errors have no common base
+            reason = str(error).strip().partition("\n")[0]
+            raise DataError(f"Cannot use {origin.folder} as a text encoder: {reason}") from error
+
+    def forward(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> tuple[Tensor, Tensor]:
+        """`[tokens, width]`, text after text, and `[texts, width]`."""
+        first_token = [0, *accumulate(len(row) for row in tokens)]
+        states: list[Tensor] = []
+        of_tokens: list[tuple[int, int]] = []  # a row of `states`, and the token or text whose mean it is part of
+        of_texts: list[tuple[int, int]] = []
+        row = 0
+        for batch in _batches(self.subwords.windows(texts, tokens)):
+            states.append(self._states(batch).flatten(0, 1))
+            for window in batch:
+                start, pooled = first_token[window.text], 1 if self.pooling == "cls" else len(window.ids)
+                of_tokens += [(row + at, start + token) for at, owners in enumerate(window.tokens) for token in owners]
+                of_texts += [(row + at, window.text) for at in range(pooled)]
+                row += len(batch[-1].ids)
+        joined = torch.cat(states)
+        return _means(joined, of_tokens, first_token[-1]), _means(joined, of_texts, len(texts))
+
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
+        words, sentences = (part.cpu() for part in self(texts, tokens))
+        pairs = zip(words.split([len(row) for row in tokens]), sentences, strict=True)
+        return [Encoding(words.numpy(), sentence.numpy()) for words, sentence in pairs]
+
+    def record(self) -> dict[str, Any]:
+        return {"kind": "transformers", "source": self.origin.source, "pooling": self.pooling}
+
+    def save(self, folder: Path) -> None:
+        with _quiet():
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
+    def _states(self, batch: Sequence[Window]) -> Tensor:
+        """`[windows, longest, width]`."""
+        lengths, longest = [len(window.ids) for window in batch], len(batch[-1].ids)
+        padding, device = [self.tokenizer.pad_token_id or 0], self.model.device
+        ids = torch.tensor([window.ids + padding * (longest - len(window.ids)) for window in batch], device=device)
+        mask = torch.arange(longest, device=device) < ids.new_tensor(lengths)[:, None]
+        reader = self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
+        return reader(input_ids=ids, attention_mask=mask.long())[0]
+
+
+def _batches(windows: Sequence[Window]) -> Iterator[list[Window]]:
+    """Sorted by length, so that little is padded."""
+    batch: list[Window] = []
+    for window in sorted(windows, key=lambda window: len(window.ids)):
+        length = len(window.ids)
+        if batch and ((len(batch) + 1) * length > _BATCH_SUBWORDS or length > _MOST_PADDED * len(batch[0].ids)):
+            yield batch
+            batch = []
+        batch.append(window)
+    yield batch
+
+
+def _means(states: Tensor, pairs: Sequence[tuple[int, int]], groups: int) -> Tensor:
+    rows, group = torch.tensor(pairs, dtype=torch.int64, device=states.device).reshape(-1, 2).T
+    sums = states.new_zeros(groups, states.shape[1]).index_add(0, group, states.index_select(0, rows))
+    return sums / group.bincount(minlength=groups).clamp(min=1)[:, None]
+
+
+def _load(folder: Path, allow_pickle: bool) -> tuple[Any, Any]:
+    # A config could name code to run, or an attention kernel to download.
+    options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+    with _quiet(), torch.random.fork_rng(devices=[]):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **options)
+        model, loading = transformers.AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            attn_implementation="eager",
+            use_safetensors=None if allow_pickle else True,
+            output_loading_info=True,
+            **options,
+        )
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith(("pooler.", "decoder."))):
+        raise ValueError(f"it lacks {len(missing)} of its weights, such as {missing[0]}")
+    return tokenizer, model
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hides the library's progress bars, and its report of unused heads."""
+    logs = transformers.utils.logging
+    verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logs.set_verbosity(verbosity)
+        if had_bars:
+            logs.enable_progress_bar()

@@ -1,0 +1,126 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from matplotlib.image import imread
+
+from dietlite.evaluation.published import published_for
+
+NLU = {
+    "dataset._target_": "dietlite.data.corpora.nlu_benchmark",
+    "features.sparse": True,
+    "model.intent_loss": True,
+    "model.entity_loss": True,
+    "model.mask_loss": False,
+}
+
+
+def write_run(name, f1=None, changes=(), fold=1, seed=0, model="diet", features=("sparse",), data=None, split="test"):
+    folder = Path("runs", name)
+    folder.mkdir(parents=True)
+    settings = NLU | {"dataset.fold": fold, "dataset.name": f"fold {fold}", "seed": seed} | dict(changes)
+    choices = {"dataset": "nlu_benchmark", "model": model, "features": "sparse"}
+    (folder / "job.json").write_text(json.dumps({"settings": settings, "choices": choices, "data": data or f"{fold}"}))
+    if f1 is not None:
+        scores = {"intent": {"micro": dict.fromkeys(("precision", "recall", "f1"), f1)}}
+        metrics = {"features": features, "seconds": 10 * fold, "valid": {}, "test": {}, split: scores}
+        (folder / "metrics.json").write_text(json.dumps(metrics))
+    return folder
+
+
+@pytest.fixture
+def report(cli):
+    """The Markdown, and the rows of the CSV."""
+
+    def run():
+        status, out, _ = cli("report", "runs")
+        assert status == 0
+        return out, list(csv.DictReader(Path("runs/report.csv").read_text("utf-8").splitlines()))
+
+    return run
+
+
+def test_folds_and_seeds_are_averaged_beside_the_papers_figure(report):
+    write_run("a", 0.8)
+    write_run("b", 0.9, fold=2)
+    write_run("deep/c", 1.0, fold=3, seed=1)
+    write_run("d", 0.5, {"model.mask_loss": True})
+    out, rows = report()
+    cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in out.splitlines() if line.startswith("|")]
+    assert cells[0] == ["model.mask_loss", "runs", "intent", "time", "published intent", "published entity", "for"]
+    assert cells[2] == ["false", "3", "90.00 ± 10.00", "20 s", "87.10", "83.88", "DIET, sparse"]
+    assert cells[3] == ["true", "1", "50.00", "10 s", "88.19", "85.12", "DIET, sparse, mask loss"]
+    assert [(row["intent_f1"], row["intent_f1_sd"]) for row in rows] == [("90.0", "10.0"), ("50.0", "")]
+    assert imread("runs/report.png").std() > 0
+
+
+def test_a_setting_is_a_column_only_if_nothing_before_it_tells_the_groups_apart(report):
+    write_run("a", 0.8, {"model.width": 128, "model.layers": 10})
+    write_run("b", 0.8, {"model.width": 128, "model.layers": 2})
+    write_run("c", 0.8, {"model.width": 256, "model.layers": 2}, model="diet_paper")
+    _, rows = report()
+    assert [(row["model"], row["model.layers"]) for row in rows] == [("diet", "2"), ("diet", "10"), ("diet_paper", "2")]
+    assert "model.width" not in rows[0]
+
+
+def test_a_job_in_two_folders_counts_once_and_other_data_is_not_averaged_in(report):
+    write_run("a", 0.8)
+    write_run("again", 0.8, {"trainer.accelerator": "cuda"})
+    write_run("planned")
+    write_run("edited", 0.6, data="other")
+    write_run("excerpt", 0.4, fold=2, features=["an excerpt"])
+    out, rows = report()
+    assert sorted((row["intent_f1"], row["finished"], row["missing"]) for row in rows) == [
+        (f1, "1", "0") for f1 in ("40.0", "60.0", "80.0")
+    ]
+    assert "Missing" not in out
+
+
+def test_missing_failed_and_damaged_runs_are_named_and_not_averaged(report):
+    write_run("done", 0.8)
+    write_run("waiting", fold=2)
+    (write_run("broke", fold=3) / "error.txt").write_text("no luck\n\nTraceback")
+    (write_run("cut", 0.1, fold=4) / "metrics.json").write_text("{")
+    (write_run("unknown", 0.1, fold=5) / "job.json").write_text("{}")
+    out, [row] = report()
+    assert (row["intent_f1"], row["finished"], row["failed"], row["missing"]) == ("80.0", "1", "2", "1")
+    assert all(line in out for line in ("- broke: no luck\n", "- cut: ", "- unknown: ", "running):\n\n- waiting"))
+
+
+def test_a_folder_of_nothing_but_damage_is_still_reported(report):
+    (write_run("unknown") / "job.json").write_text("[")
+    assert "- unknown: " in report()[0]
+
+
+def test_validation_scores_are_marked_as_such(report):
+    write_run("a", 0.8, split="valid")
+    assert "| validation " in report()[0]
+
+
+def test_a_users_text_stays_text(report):
+    write_run("a", 0.8, {"dataset.train": "=1+1|<b>$\\x$\n日本"})
+    write_run("b", 0.8, {"dataset.train": "plain"})
+    out, rows = report()
+    assert r"| =1+1\|\<b\>\$\\x\$ 日本 " in out
+    assert rows[0]["dataset.train"].startswith("'=1+1")
+
+
+def test_a_folder_without_runs_is_an_error(cli):
+    assert cli("report", ".")[0] == 1
+    assert "nowhere is not a folder" in cli("report", "nowhere")[2]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"features.encoder": "sentence-transformers/all-MiniLM-L6-v2"},
+        {"features.encoder._target_": "mine.encoder"},
+        {"features.vectors": "mine.vec"},
+        {"model.entity_loss": False},
+        {"dataset._target_": "mine.nlu_benchmark"},
+    ],
+)
+def test_what_the_paper_did_not_try_has_no_published_figure(changes):
+    assert published_for(NLU).name == "DIET, sparse"
+    assert published_for(NLU | changes) is None
