@@ -1,11 +1,11 @@
-"""Measures `model=diet` with its defaults against the project's targets, and prints the tables of docs/benchmarks.md.
+"""Measures the defaults against the project's targets. docs/benchmarks.md has the figures.
 
 Finished runs are kept, so the command can be stopped and repeated. It exits with 1 if a target is missed.
 """
 
 import argparse
-import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,71 +13,113 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, median, stdev
+from statistics import mean, median
+from unittest.mock import patch
+
+from dietlite.data.corpora import nlu_benchmark
+from dietlite.data.download import cache_folder
+from dietlite.evaluation.report import report
+from dietlite.evaluation.runs import find_runs, group_runs
 
 TRAIN = [sys.executable, "-m", "dietlite.train", "trainer.accelerator=cpu"]
-SECONDS, GIGABYTES, AT_GFLOPS = 120, 1.5, 130
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
+FOLDS, SEEDS = "dataset=nlu_benchmark dataset.fold=range(1,11)", "seed=0,1,2"
 
 
 @dataclass(frozen=True)
-class Target:
-    dataset: str
+class Score:
+    sweep: str
+    least: dict[str, float]  # by task
+
+
+@dataclass(frozen=True)
+class Speed:
     features: str
-    intent: float
-    entity: float
-
-    @property
-    def rule(self) -> str:
-        return "overlap" if self.dataset == "nlu_benchmark" else "exact"
-
-    @property
-    def repeats(self) -> list[str]:
-        if self.dataset == "nlu_benchmark":
-            return [f"dataset.fold={fold}" for fold in range(1, 11)]
-        return [f"seed={seed}" for seed in range(3)]
+    folds: tuple[int, ...]
+    seconds: float
+    gigabytes: float = float("inf")
 
 
-TARGETS = {
-    "nlu-sparse": Target("nlu_benchmark", "sparse", 89.3, 85.3),
-    "nlu-glove": Target("nlu_benchmark", "sparse+glove", 90.2, 86.2),
-    "atis": Target("atis", "sparse+glove", 96.5, 95.5),
-    "snips": Target("snips", "sparse+glove", 97.6, 95.8),
+SCORES = {
+    "nlu-sparse": Score(f"{FOLDS} features=sparse", {"intent": 89.3, "entity_overlap": 85.3}),
+    "nlu-glove": Score(f"{FOLDS} features=sparse+glove", {"intent": 90.2, "entity_overlap": 86.2}),
+    "nlu-minilm": Score(f"{FOLDS} features=sparse+minilm", {"intent": 92.0, "entity_overlap": 87.2}),
+    "atis": Score(f"dataset=atis features=sparse+glove {SEEDS}", {"intent": 96.5, "entity_exact": 95.5}),
+    "snips": Score(f"dataset=snips features=sparse+glove {SEEDS}", {"intent": 97.6, "entity_exact": 95.8}),
+    "banking77": Score(f"dataset=banking77 {MPNET} seed=0", {"intent": 93.0}),
+    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} {SEEDS}", {"intent": 83.0}),
 }
+SPEEDS = {"speed-sparse": Speed("sparse", (7, 8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (1,), 150)}
+ENCODING_SECONDS = 30
 
 
-def train(target: Target, repeat: str, folder: Path) -> dict:
-    """On one thread: runs side by side use the cores better than threads do."""
-    run = folder / repeat.replace("=", "-")
-    command = [*TRAIN, f"dataset={target.dataset}", f"features={target.features}", repeat, f"hydra.run.dir='{run}'"]
-    done = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    print(f"Finished {run}", file=sys.stderr)
-    return json.loads((run / "metrics.json").read_text("utf-8"))
-
-
-def measure_scores(target: Target, folder: Path, jobs: int) -> bool:
-    with ThreadPoolExecutor(jobs) as pool:
-        runs = list(pool.map(lambda repeat: train(target, repeat, folder), target.repeats))
-    tasks = ("intent", "entity_overlap", "entity_exact")
-    scores = {task: [100 * run["test"][task]["micro"]["f1"] for run in runs] for task in tasks}
-    met = mean(scores["intent"]) >= target.intent and mean(scores[f"entity_{target.rule}"]) >= target.entity
-    cells = [target.dataset, " + ".join(runs[0]["features"]), str(len(runs))]
-    cells += [f"{mean(values):.2f} ± {stdev(values):.2f}" for values in scores.values()]
-    cells += [f"{target.intent} / {target.entity} {target.rule}: {'met' if met else 'missed'}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
+def verdict(name: str, figure: float, target: str, met: bool) -> bool:
+    print(f"{name}: {figure:.2f}; the target is {target}: {'met' if met else 'MISSED'}", flush=True)
     return met
 
 
-def time_one_fold() -> tuple[float, float]:
-    """The seconds and peak gigabytes of the whole command."""
-    with tempfile.TemporaryDirectory() as run:
+def sweep(name: str, out: Path) -> None:
+    """On one thread: sweeps side by side use the cores better than threads do."""
+    command = [*TRAIN, "-m", *SCORES[name].sweep.split(), f"hydra.sweep.dir='{out / name}'"]
+    subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=subprocess.DEVNULL, check=True)
+
+
+def check_scores(name: str, out: Path) -> list[bool]:
+    report(out / name)
+    [group] = group_runs(find_runs(out / name))
+    means = {task: mean(group.scores(task)) for task in SCORES[name].least}
+    return [
+        verdict(f"{name}, {task}", means[task], f"{least}", means[task] >= least)
+        for task, least in SCORES[name].least.items()
+    ]
+
+
+def time_fold(features: str, fold: int, run: Path) -> tuple[float, float]:
+    """The seconds and peak gigabytes of the whole command, with an empty cache."""
+    shutil.rmtree(run, ignore_errors=True)
+    command = [
+        *TRAIN,
+        "dataset=nlu_benchmark",
+        f"dataset.fold={fold}",
+        f"features={features}",
+        f"hydra.run.dir='{run}'",
+    ]
+    nlu_benchmark(fold)  # downloads are not timed
+    with tempfile.TemporaryDirectory() as cache:
+        env = {"DIETLITE_DATA": str(cache_folder())} | os.environ | {"DIETLITE_CACHE": cache}
         started = time.perf_counter()
-        job = subprocess.Popen([*TRAIN, "dataset=nlu_benchmark", f"hydra.run.dir='{run}'"], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(job.pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL).pid, 0)
         if status:
             sys.exit("The timed run failed.")
         return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def check_speed(name: str, out: Path) -> list[bool]:
+    target = SPEEDS[name]
+    runs = [time_fold(target.features, fold, out / name / f"{fold}") for fold in target.folds]
+    print(f"{name}:", ", ".join(f"{seconds:.0f} s and {gigabytes:.2f} GB" for seconds, gigabytes in runs))
+    seconds, gigabytes = median(run[0] for run in runs), max(run[1] for run in runs)
+    return [
+        verdict(f"{name}, seconds", seconds, f"{target.seconds}", seconds <= target.seconds),
+        verdict(f"{name}, gigabytes", gigabytes, f"{target.gigabytes}", gigabytes <= target.gigabytes),
+    ]
+
+
+def check_encoding() -> list[bool]:
+    """All texts of a fold into an empty cache."""
+    from dietlite.features.cache import CachedEncoder
+    from dietlite.features.featurizer import Featurizer
+    from dietlite.features.hub import locate
+    from dietlite.models.pretrained import Pretrained
+
+    texts = [example.text for examples in vars(nlu_benchmark(1)).values() for example in examples]
+    encoder = Pretrained(locate(MINILM, None), "mean")
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, DIETLITE_CACHE=cache):
+        started = time.perf_counter()
+        Featurizer(None, None, CachedEncoder(encoder, gigabytes=1))(texts)
+        seconds = time.perf_counter() - started
+    return [verdict("encoding, seconds", seconds, f"{ENCODING_SECONDS}", seconds <= ENCODING_SECONDS)]
 
 
 def matrix_product_gflops(size: int = 2048) -> float:
@@ -91,30 +133,21 @@ def matrix_product_gflops(size: int = 2048) -> float:
     return 2 * size**3 / median(seconds) / 1e9
 
 
-def measure_speed() -> bool:
-    seconds, gigabytes = zip(*(time_one_fold() for _ in range(3)), strict=True)
-    met = median(seconds) <= SECONDS and max(gigabytes) <= GIGABYTES
-    print(
-        f"\nOne sparse fold: {median(seconds):.0f} s (3 runs, {min(seconds):.0f} to {max(seconds):.0f}) and "
-        f"{max(gigabytes):.2f} GB on {os.cpu_count()} cores at {matrix_product_gflops():.0f} GFLOP/s. "
-        f"Target: {SECONDS} s and {GIGABYTES} GB at {AT_GFLOPS} GFLOP/s: {'met' if met else 'missed, unscaled'}."
-    )
-    return met
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*TARGETS, "speed"], default=[*TARGETS, "speed"])
+    parser, names = argparse.ArgumentParser(description=__doc__), [*SCORES, *SPEEDS, "encoding"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--out", type=Path, default=Path("outputs/targets"), help="delete it after changing the code")
-    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 10), help="runs side by side")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="sweeps side by side")
     options = parser.parse_args()
 
-    met = []
-    if names := [name for name in options.only if name in TARGETS]:
-        print("| Corpus | Features | Runs | Intent | Entity, overlap | Entity, exact | Target |\n" + "| --- " * 7 + "|")
-        met += [measure_scores(TARGETS[name], options.out / name, options.jobs) for name in names]
-    if "speed" in options.only:
-        met.append(measure_speed())
+    scores = [name for name in options.only if name in SCORES]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        list(pool.map(lambda name: sweep(name, options.out), scores))
+    met = [result for name in scores for result in check_scores(name, options.out)]
+    met += [result for name in options.only if name in SPEEDS for result in check_speed(name, options.out)]
+    met += check_encoding() if "encoding" in options.only else []
+    if len(scores) < len(options.only):
+        print(f"{os.cpu_count()} cores at {matrix_product_gflops():.0f} GFLOP/s. The targets are set for 2 at 130.")
     sys.exit(0 if all(met) else 1)
 
 
