@@ -38,7 +38,7 @@ def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], d
             plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
             max_epochs=data.epochs,
             reload_dataloaders_every_n_epochs=1,  # the batches grow
-            check_val_every_n_epoch=max(data.epochs // _VALIDATIONS, 1),
+            check_val_every_n_epoch=max(round(data.epochs / _VALIDATIONS), 1),
             limit_val_batches=None if data.valid_rows else 0,
             num_sanity_val_steps=0,
             callbacks=[*callbacks, saver],

@@ -47,7 +47,7 @@ class Densifier:
 
 
 def clear_faded_momentum(adam: Optimizer, tables: Iterable[Tensor]) -> None:
-    """The momentum of a rarely used row decays into denormal numbers, which slow Intel's processors to a crawl."""
+    """The momentum of a rarely used row decays into denormal numbers, on which Intel's processors are slow."""
     for table in tables:
         if (momentum := adam.state.get(table, {}).get("exp_avg")) is not None:
             momentum.masked_fill_(momentum.abs() < 1e-20, 0)
