@@ -80,10 +80,11 @@ def test_jobs_that_never_started_are_missing(cli, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(run, "_train", interrupt)
-    status, _, err = cli(*SWEEP, "seed=range(3)")
+    status, _, err = cli(*SWEEP, "seed=range(3)", "model.label_width=${model.width}")
     assert status == 130
     assert "repeat the command with hydra.sweep.dir=" in err
     assert states() == dict.fromkeys(range(3), "missing")
+    assert len(list(Path("sweep").glob("*seed=*"))) == 3
     assert "0, 3 missing" in cli("report", "sweep")[1]
 
 

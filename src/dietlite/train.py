@@ -67,13 +67,15 @@ def _train(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> dict[str, Any]:
     return run(settings, job, RunFolder(folder.expanduser().absolute()), hydra_files)
 
 
-def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> None:
+def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> DietliteError | None:
+    """Returns a user's mistake: were it raised, Hydra would print a line of its own before it."""
     try:
         print(format_summary(_train(cfg, hydra_cfg, folder), folder), flush=True)
-    except DietliteError:
+    except DietliteError as error:
         with suppress(OSError):
             folder.rmdir()  # only if Hydra made it for nothing
-        raise
+        return error
+    return None
 
 
 def _train_in_sweep(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> bool:
@@ -95,16 +97,17 @@ def _train_in_sweep(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> bool:
 
 def main(arguments: Sequence[str]) -> None:
     sweep: Path | None = None
+    mistake: DietliteError | None = None
     failures: list[str] = []
 
     @hydra.main(config_path=str(_CONF), config_name="config", version_base="1.3")
     def job(cfg: DictConfig) -> None:
-        nonlocal sweep
+        nonlocal sweep, mistake
         hydra_cfg = HydraConfig.get()
         folder = Path(hydra_cfg.runtime.output_dir)
         try:
             if hydra_cfg.mode is not RunMode.MULTIRUN:
-                _train_alone(cfg, hydra_cfg, folder)
+                mistake = _train_alone(cfg, hydra_cfg, folder)
                 return
             sweep = Path(hydra_cfg.sweep.dir).absolute()
             if not _train_in_sweep(cfg, hydra_cfg, folder):
@@ -122,6 +125,8 @@ def main(arguments: Sequence[str]) -> None:
         job()
     except (HydraException, OmegaConfBaseException) as error:
         raise ConfigError(explain(error)) from None
+    if mistake:
+        raise mistake
     if sweep and any(sweep.rglob(JOB_FILE)):
         from dietlite.evaluation.report import report
 

@@ -68,7 +68,7 @@ class RunFolder:
         if work := self.work():
             known = (self.path / JOB_FILE).exists()
             if reasons := list(_differences(self.read_job(), job)) if known else [f"it has {', '.join(work)}"]:
-                heading = f"{self.path} holds other work, which is kept. Choose another hydra.run.dir, or delete it"
+                heading = f"{self.path} holds other work, which is kept. Choose another folder, or delete it"
                 raise TrainingError(listed(heading, reasons))
 
     def claim(self, job: Job) -> None:

@@ -15,6 +15,10 @@ from dietlite.storage import staged, write_text
 log = logging.getLogger(__name__)
 
 _MEASURES = {"precision": "P", "recall": "R", "f1": "F1"}
+_CAPTION = "Micro F1 in percent, as mean ± standard deviation over folds and seeds, and the mean time of a run."
+_PUBLISHED = (
+    "\nPublished figures are of ten folds and by overlap for NLU-Benchmark, and by exact span for ATIS and SNIPS."
+)
 _WITH_PRECISION = {"diet_table1", "diet_table2", "diet_table4"}
 
 
@@ -36,7 +40,7 @@ def _sections(groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:
             yield escape("; ".join(f"{key}: {value}" for key, value in shared.items()))
         labels = [{key: value for key, value in group.label.items() if key not in shared} for group in groups]
         yield to_markdown([label | _cells(group) for label, group in zip(labels, groups, strict=True)])
-        yield "Micro F1 on the test split, in percent: mean ± standard deviation over folds and seeds. Time is a run's."
+        yield _CAPTION + (_PUBLISHED if any(published_for(group.runs[0].job.settings) for group in groups) else "")
 
         experiments = {run.job.choices.get("experiment") for run in runs}
         if experiments & _WITH_PRECISION:

@@ -69,7 +69,7 @@ def _from_hub(name: str, revision: str | None) -> Path:
         if lack := _lack(folder):
             raise ValueError(f"found no {lack}")
     except Exception as error:  # the client's errors have no common base
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        reason = str(error).strip().partition("\n")[0].removeprefix("Got: ").rstrip(".")
         raise DownloadError(
             f"Cannot get the encoder {name}{f' at {revision}' if revision else ''}: {reason}.\n"
             "  It is no folder here either. Check the name and the network, or name a folder that holds a copy."

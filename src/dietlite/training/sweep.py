@@ -15,7 +15,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from dietlite.evaluation.folder import INCIDENTAL_SETTINGS, JOB_FILE, Job, RunFolder, flatten
+from dietlite.evaluation.folder import INCIDENTAL_SETTINGS, Job, RunFolder, flatten
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")
 _LONGEST_NAME = 160
@@ -55,10 +55,8 @@ class Planner(Callback):
         with suppress(HydraException, OmegaConfBaseException, ValueError):  # Hydra meets the same mistake next
             jobs = {}
             for overrides in _combinations([*swept, *given]):
-                folder = Path(config.hydra.sweep.dir, folder_name(overrides))
-                if not (folder / JOB_FILE).exists():
-                    cfg = hydra.compose(kwargs["config_name"], list(overrides), return_hydra_config=True)
-                    jobs[folder] = to_job(cfg, cfg.hydra)[1]
+                cfg = hydra.compose(kwargs["config_name"], list(overrides), return_hydra_config=True)
+                jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = to_job(cfg, cfg.hydra)[1]
             for folder, job in jobs.items():
                 RunFolder(folder).claim(job)
 
