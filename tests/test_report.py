@@ -1,10 +1,13 @@
 import csv
+import io
 import json
+import sys
 from pathlib import Path
 
 import pytest
 from matplotlib.image import imread
 
+from dietlite.cli import main
 from dietlite.evaluation.published import published_for
 
 NLU = {
@@ -104,6 +107,13 @@ def test_a_users_text_stays_text(report):
     out, rows = report()
     assert r"| =1+1\|\<b\>\$\\x\$ 日本 " in out
     assert rows[0]["dataset.train"].startswith("'=1+1")
+
+
+def test_a_terminal_that_lacks_a_script_still_gets_the_report(monkeypatch):
+    write_run("a", 0.8, features=["日本"])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    main(["report", "runs"])
+    assert rb"\u65e5" in sys.stdout.buffer.getvalue()
 
 
 def test_a_folder_without_runs_is_an_error(cli):

@@ -1,5 +1,6 @@
 """How every command talks to the terminal: notes and errors on stderr, and no traceback for a user's mistake."""
 
+import io
 import logging
 import os
 import sys
@@ -21,6 +22,8 @@ def friendly_exit() -> Iterator[None]:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the script of a user's label or path
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
