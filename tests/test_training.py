@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from itertools import product
 
 import pytest
@@ -43,6 +44,10 @@ def test_the_default_run_learns_the_demo(demo_run):
     assert metrics["examples"] == {"train": 164, "valid": 20, "test": 42}
     for name in ("predictions.jsonl", "checkpoints/last.ckpt", ".hydra/config.yaml", ".hydra/overrides.yaml"):
         assert (demo_run / name).stat().st_size
+
+
+def test_training_leaves_the_callers_arithmetic_as_it_was(demo_run):
+    assert sys.float_info.min / 2 > 0
 
 
 def test_tensorboard_has_curves_a_confusion_matrix_and_hyperparameters(demo_run):

@@ -17,7 +17,7 @@ from dietlite.models.embedder import SparseLinear
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
 from dietlite.training.metrics import Scorecard
-from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, clear_faded_momentum, rate_factor
+from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -76,8 +76,6 @@ class DietModule(LightningModule):
         self.manual_backward(total)
         epochs_done = self.current_epoch + (index + 0.5) / self.trainer.num_training_batches
         self._update(progress=epochs_done / (self.trainer.max_epochs or 1))
-        if index % 100 == 0:
-            clear_faded_momentum(self.trainer.optimizers[0], self._tables())
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
 
     def on_validation_epoch_start(self) -> None:

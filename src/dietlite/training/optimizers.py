@@ -46,13 +46,6 @@ class Densifier:
                 table.grad = self._buffers[table].zero_().add_(table.grad)
 
 
-def clear_faded_momentum(adam: Optimizer, tables: Iterable[Tensor]) -> None:
-    """The momentum of a rarely used row decays into denormal numbers, on which Intel's processors are slow."""
-    for table in tables:
-        if (momentum := adam.state.get(table, {}).get("exp_avg")) is not None:
-            momentum.masked_fill_(momentum.abs() < 1e-20, 0)
-
-
 @torch.no_grad()
 def add_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
     """The gradient of `strength` times the sum of squares, but only where the task's own gradient is positive.

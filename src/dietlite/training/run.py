@@ -1,8 +1,10 @@
 """One job, from its settings to a folder with a model and its scores."""
 
 import logging
+import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,21 @@ from dietlite.training.module import DietModule
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """A confident model's gradients and Adam's momentum fade into these, and Intel's processors are slow on them.
+
+    Threads take the setting over when they start, so it has to come before torch's first computation.
+    """
+    was_on = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_on)
+
+
+@_without_denormals()
 def run(settings: Mapping[str, Any], job: Job, folder: RunFolder, extra_files: Mapping[str, str]) -> dict[str, Any]:
     """Returns the run's metrics. Nothing is written until the settings and the data have been found sound."""
     started = time.perf_counter()
