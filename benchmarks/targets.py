@@ -50,7 +50,7 @@ SCORES = {
     "banking77": Score(f"dataset=banking77 {MPNET} seed=0", {"intent": 93.0}),
     "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} {SEEDS}", {"intent": 83.0}),
 }
-SPEEDS = {"speed-sparse": Speed("sparse", (7, 8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (4, 5), 150)}
+SPEEDS = {"speed-sparse": Speed("sparse", (8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (4, 5), 150)}
 ENCODING_SECONDS = 30
 
 
