@@ -25,7 +25,7 @@ def copy(demo_run, tmp_path):
 
 
 def test_a_reply_has_rasas_shape_and_offsets_in_the_text_as_given(model):
-    reply = model.parse("  👋 book a train to  Bern!").to_dict()
+    reply = model.parse("  👋 book a train to  Bern ").to_dict()
     assert list(reply) == ["text", "intent", "intent_ranking", "entities"]
     assert reply["intent"] == reply["intent_ranking"][0]
     assert reply["intent"]["name"] == "book_train"

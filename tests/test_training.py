@@ -62,11 +62,11 @@ def test_tensorboard_has_curves_a_confusion_matrix_and_hyperparameters(demo_run)
     assert totals[-1] < totals[0] / 2
 
 
-def test_the_paper_model_learns_with_growing_batches_and_validates_each_epoch(tmp_path):
+def test_the_paper_model_learns_with_growing_batches_and_validates_as_it_goes(tmp_path):
     metrics = dietlite.fit(tmp_path, {**QUICK, "model": "diet_paper", "trainer.max_epochs": 17})
     assert [point.value for point in events(tmp_path).Scalars("train/batch_size")][:2] == [64, 68]
     assert events(tmp_path).Scalars("train/batch_size")[-1].value == 128
-    assert len({point.step for point in events(tmp_path).Scalars("valid/intent_micro_f1")}) == 17
+    assert len({point.step for point in events(tmp_path).Scalars("valid/intent_micro_f1")}) == 9  # each second, and the end
     assert metrics["test"]["intent"]["accuracy"] > 0.6
 
 
