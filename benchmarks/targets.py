@@ -47,8 +47,8 @@ SCORES = {
     "nlu-minilm": Score(f"{FOLDS} features=sparse+minilm", {"intent": 92.0, "entity_overlap": 87.2}),
     "atis": Score(f"dataset=atis features=sparse+glove {SEEDS}", {"intent": 96.5, "entity_exact": 95.5}),
     "snips": Score(f"dataset=snips features=sparse+glove {SEEDS}", {"intent": 97.6, "entity_exact": 95.8}),
-    "banking77": Score(f"dataset=banking77 {MPNET} seed=0", {"intent": 93.0}),
-    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} {SEEDS}", {"intent": 83.0}),
+    "banking77": Score("dataset=banking77 features=sparse+minilm seed=0", {"intent": 93.0}),
+    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} seed=0,1", {"intent": 83.0}),
 }
 SPEEDS = {"speed-sparse": Speed("sparse", (8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (4, 5), 150)}
 ENCODING_SECONDS = 30
