@@ -66,7 +66,7 @@ def test_the_paper_model_learns_with_growing_batches_and_validates_as_it_goes(tm
     metrics = dietlite.fit(tmp_path, {**QUICK, "model": "diet_paper", "trainer.max_epochs": 17})
     assert [point.value for point in events(tmp_path).Scalars("train/batch_size")][:2] == [64, 68]
     assert events(tmp_path).Scalars("train/batch_size")[-1].value == 128
-    assert len({point.step for point in events(tmp_path).Scalars("valid/intent_micro_f1")}) == 9  # each second, and the end
+    assert len({point.step for point in events(tmp_path).Scalars("valid/intent_micro_f1")}) == 9  # even epochs, the end
     assert metrics["test"]["intent"]["accuracy"] > 0.6
 
 
