@@ -18,7 +18,7 @@ from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder, SparseLinear
 from dietlite.models.encoder import sinusoids
 from dietlite.models.heads import MaskHead
-from dietlite.models.losses import dot_product_loss
+from dietlite.models.losses import dot_product_loss, two_sided_loss
 
 FEATURIZER = Featurizer(
     SparseVocabulary.fit(["play", "the", "weather"], 3),
@@ -139,9 +139,27 @@ def test_sampled_negatives_follow_equation_2_and_skip_the_targets_own_kind():
     assert_close(found, expected)
 
 
+@pytest.mark.parametrize("negatives", [5, None])
+def test_the_two_sided_loss_matches_a_loop_over_its_pairs(negatives):
+    inputs, labels = torch.randn(6, 3), torch.randn(4, 3)
+    targets, kinds = torch.tensor([0, 1, 2, 3, 0, 2]), torch.tensor([7, 7, 8, 9])
+    state = torch.get_rng_state()
+    found = two_sided_loss(inputs, labels, targets, negatives, kinds)
+    torch.set_rng_state(state)
+    drawn = [torch.randint(count, (6, 5)) if negatives else [range(count)] * 6 for count in (4, 6)]
+    expected = 0
+    for row, target in enumerate(targets):
+        rivals = [labels[other] for other in drawn[0][row] if kinds[other] != kinds[target]]
+        rivals += [inputs[other] for other in drawn[1][row] if kinds[targets[other]] != kinds[target]]
+        right = (inputs[row] @ labels[target]).exp()
+        wrong = sum((own @ rival).exp() for own in (inputs[row], labels[target]) for rival in rivals)
+        expected -= (right / (right + wrong)).log() / 6
+    assert_close(found, expected)
+
+
 def test_masking_chooses_15_percent_and_treats_them_70_10_20():
     inputs = torch.arange(1.0, 100_001)[:, None]
-    corrupted, chosen = MaskHead(1, 1, 1, None).corrupt(inputs)
+    corrupted, chosen = MaskHead(1, 1, 1).corrupt(inputs)
     masked, changed = corrupted[chosen] == 0, corrupted[chosen] != inputs[chosen]
     assert len(chosen) / len(inputs) == pytest.approx(0.15, abs=0.005)
     shares = [part.float().mean().item() for part in (masked, changed & ~masked, ~changed)]
@@ -150,4 +168,4 @@ def test_masking_chooses_15_percent_and_treats_them_70_10_20():
 
 
 def test_masking_always_chooses_a_token():
-    assert all(len(MaskHead(1, 1, 1, None).corrupt(torch.ones(1, 1))[1]) == 1 for _ in range(20))
+    assert all(len(MaskHead(1, 1, 1).corrupt(torch.ones(1, 1))[1]) == 1 for _ in range(20))

@@ -22,6 +22,7 @@ final_gelu: false
 
 label_width: 128
 negatives: null
+two_sided_loss: false
 label_smoothing: 0.1
 pool_tokens: true
 shallow_width: 64

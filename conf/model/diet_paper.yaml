@@ -22,6 +22,7 @@ final_gelu: true
 
 label_width: 20
 negatives: 20
+two_sided_loss: false
 label_smoothing: 0.0
 pool_tokens: false
 shallow_width: 0

@@ -43,6 +43,9 @@ class Architecture:
     crf: Literal["dietlite", "pytorch-crf"]
     constrained_loss: bool
 
+    # Each default is what a saved model or a config file without that setting means.
+    two_sided_loss: bool = False
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         problems = []
@@ -50,6 +53,8 @@ class Architecture:
             problems.append("intent_loss and entity_loss are both false, so there is nothing to predict")
         if self.width % self.heads:
             problems.append(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if self.two_sided_loss and self.label_smoothing:
+            problems.append("two_sided_loss has no label_smoothing, so set that to 0")
         if problems:
             raise ValueError("; ".join(problems))
         return self

@@ -18,7 +18,6 @@ from dietlite.models.crf import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
 from dietlite.models.encoder import Encoder
 from dietlite.models.heads import IntentHead, MaskHead
-from dietlite.models.losses import dot_product_loss
 from dietlite.models.shallow import Shallow
 
 NO_INTENT = -1
@@ -42,7 +41,7 @@ class Diet(nn.Module):
         self.crf = (PytorchCrf if shape.crf == "pytorch-crf" else Crf)(labels.tags, shape.constrained_loss)
         self.mask_head = self.shallow = None
         if shape.mask_loss:
-            self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width, shape.negatives)
+            self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width)
         if shape.shallow_width:
             embedder = Embedder(sparse_size, shape.shallow_width, dense_width, shape)
             self.shallow = Shallow(embedder, shape.width, intents, tags)
@@ -51,22 +50,23 @@ class Diet(nn.Module):
         """The terms of equation 4, by name. `intents` is `[sentences]` and `tags` is `[tokens]`."""
         inputs, cls = self.embedder(batch)
         corrupted, chosen = self.mask_head.corrupt(inputs) if self.mask_head else (inputs, None)
-        tokens, cls = self.encoder(corrupted, cls, batch)
+        tokens, sentences = self._encode(corrupted, cls, batch)
 
-        losses = self._task_losses(self._scores(tokens, cls, batch), batch, intents, tags)
+        losses = self._task_losses(self, tokens, sentences, batch, intents, tags)
         if self.mask_head:
-            losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen])
+            losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen], self.shape)
         if self.shallow:
-            shallow = self._task_losses(self.shallow(batch), batch, intents, tags)
+            shallow = self._task_losses(self.shallow, *self.shallow(batch), batch, intents, tags)
             losses |= {f"shallow_{task}": loss for task, loss in shallow.items()}
         return losses
 
     @torch.no_grad()
     def forward(self, batch: Batch) -> Output:
-        tokens, cls = self.encoder(*self.embedder(batch), batch)
-        scores = self._scores(tokens, cls, batch)
+        tokens, sentences = self._encode(*self.embedder(batch), batch)
+        scores = _scores(self, tokens, sentences)
         if self.shallow:
-            scores = {task: scores[task].lerp(second, _SHALLOW_SHARE) for task, second in self.shallow(batch).items()}
+            second = _scores(self.shallow, *self.shallow(batch))
+            scores = {task: scores[task].lerp(second[task], _SHALLOW_SHARE) for task in scores}
 
         intents = scores["intent"].softmax(dim=1).cpu().numpy() if "intent" in scores else None
         if "entity" not in scores:
@@ -75,20 +75,27 @@ class Diet(nn.Module):
         marginals = self.crf.marginals(scores["entity"], batch.lengths).gather(1, tags[:, None])[:, 0]
         return Output(intents, tags.cpu().numpy(), marginals.cpu().numpy())
 
-    def _scores(self, tokens: Tensor, cls: Tensor, batch: Batch) -> dict[str, Tensor]:
-        """`intent` is `[sentences, intents]`, and `entity` is `[tokens, tags]`."""
-        scores = {}
-        if self.intent_head:
-            scores["intent"] = self.intent_head(cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls)
-        if self.tag_head:
-            scores["entity"] = self.tag_head(tokens)
-        return scores
+    def _encode(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """`[tokens, width]` and `[sentences, width]`."""
+        tokens, cls = self.encoder(inputs, cls, batch)
+        return tokens, cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls
 
-    def _task_losses(self, scores: dict[str, Tensor], batch: Batch, intents: Tensor, tags: Tensor) -> dict[str, Tensor]:
+    def _task_losses(
+        self, heads: "Diet | Shallow", tokens: Tensor, sentences: Tensor, batch: Batch, intents: Tensor, tags: Tensor
+    ) -> dict[str, Tensor]:
         losses, labelled = {}, intents != NO_INTENT
-        if "intent" in scores and labelled.any():
-            negatives, smoothing = self.shape.negatives, self.shape.label_smoothing
-            losses["intent"] = dot_product_loss(scores["intent"][labelled], intents[labelled], negatives, smoothing)
-        if "entity" in scores:
-            losses["entity"] = self.crf.loss(scores["entity"], tags, batch.lengths)
+        if heads.intent_head and labelled.any():
+            losses["intent"] = heads.intent_head.loss(sentences[labelled], intents[labelled], self.shape)
+        if heads.tag_head:
+            losses["entity"] = self.crf.loss(heads.tag_head(tokens), tags, batch.lengths)
         return losses
+
+
+def _scores(heads: Diet | Shallow, tokens: Tensor, sentences: Tensor) -> dict[str, Tensor]:
+    """`intent` is `[sentences, intents]`, and `entity` is `[tokens, tags]`."""
+    scores = {}
+    if heads.intent_head:
+        scores["intent"] = heads.intent_head(sentences)
+    if heads.tag_head:
+        scores["entity"] = heads.tag_head(tokens)
+    return scores

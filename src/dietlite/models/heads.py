@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from dietlite.models.losses import dot_product_loss
+from dietlite.models.architecture import Architecture
+from dietlite.models.losses import dot_product_loss, two_sided_loss
 
 
 class IntentHead(nn.Module):
@@ -18,6 +19,12 @@ class IntentHead(nn.Module):
         """`[sentences, width]` to `[sentences, intents]`."""
         return self.embed(sentences) @ self.labels.T
 
+    def loss(self, sentences: Tensor, intents: Tensor, shape: Architecture) -> Tensor:
+        if shape.two_sided_loss:
+            kinds = torch.arange(len(self.labels), device=intents.device)
+            return two_sided_loss(self.embed(sentences), self.labels, intents, shape.negatives, kinds)
+        return dot_product_loss(self(sentences), intents, shape.negatives, shape.label_smoothing)
+
 
 class MaskHead(nn.Module):
     """Hides some of the input tokens, and recognises them from the transformer's output."""
@@ -25,9 +32,8 @@ class MaskHead(nn.Module):
     CHOSEN = 0.15
     MASKED, SWAPPED = 0.7, 0.1  # of the chosen; the rest stay as they are
 
-    def __init__(self, input_width: int, width: int, label_width: int, negatives: int | None) -> None:
+    def __init__(self, input_width: int, width: int, label_width: int) -> None:
         super().__init__()
-        self.negatives = negatives
         self.mask = nn.Parameter(torch.zeros(input_width))
         self.embed_output = nn.Linear(width, label_width)
         self.embed_input = nn.Linear(input_width, label_width)
@@ -40,9 +46,10 @@ class MaskHead(nn.Module):
         corrupted = torch.where(chosen & (fate < self.MASKED + self.SWAPPED), random_tokens, inputs)
         return torch.where(chosen & (fate < self.MASKED), self.mask, corrupted), chosen.nonzero()[:, 0]
 
-    def loss(self, outputs: Tensor, inputs: Tensor, words: Tensor) -> Tensor:
-        """Each argument has a row for each chosen token. The other chosen words are its negatives."""
-        similarities = self.embed_output(outputs) @ self.embed_input(inputs).T
-        return dot_product_loss(
-            similarities, torch.arange(len(words), device=words.device), self.negatives, kinds=words
-        )
+    def loss(self, outputs: Tensor, inputs: Tensor, words: Tensor, shape: Architecture) -> Tensor:
+        """Each tensor has a row for each chosen token. The other chosen words are its negatives."""
+        outputs, inputs = self.embed_output(outputs), self.embed_input(inputs)
+        targets = torch.arange(len(words), device=words.device)
+        if shape.two_sided_loss:
+            return two_sided_loss(outputs, inputs, targets, shape.negatives, kinds=words)
+        return dot_product_loss(outputs @ inputs.T, targets, shape.negatives, kinds=words)

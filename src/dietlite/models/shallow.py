@@ -30,14 +30,11 @@ class Shallow(nn.Module):
             seen = (len(_WINDOW) + 1) * (width if is_wide else embedder.width)
             self.tag_head = nn.Sequential(nn.Linear(seen, width), nn.ReLU(), Dropout(_DROPOUT), nn.Linear(width, tags))
 
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The scores of each task, as in `Diet`."""
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """What its heads read, for each token and for each sentence."""
         tokens, bag = self.embedder(batch)
-        scores = {}
-        if self.intent_head:
-            scores["intent"] = self.intent_head(bag)
         if self.tag_head:
             tokens = self.narrow(tokens)
             topic = batch.mean_tokens(tokens).index_select(0, batch.sentence_of_token)
-            scores["entity"] = self.tag_head(torch.cat([batch.neighbours(tokens, _WINDOW), topic], dim=1))
-        return scores
+            tokens = torch.cat([batch.neighbours(tokens, _WINDOW), topic], dim=1)
+        return tokens, bag

@@ -121,7 +121,7 @@ class Recipe:
     l2: Rate
 
 
-@dataclass(frozen=True, config=CLOSED)
+@dataclass(frozen=True, kw_only=True, config=CLOSED)
 class ModelConfig(Architecture):
     training: Recipe
 
