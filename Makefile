@@ -30,7 +30,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 
 bench: setup
-	$(BIN)/python benchmarks/targets.py
+	$(BIN)/python benchmarks/targets.py; status=$$?; $(BIN)/python benchmarks/own_data.py && exit $$status
 
 # Pins what .venv holds. A local version such as +cpu is cut, so that the pin holds on any machine.
 pins:

@@ -16,12 +16,13 @@ from pathlib import Path
 from statistics import mean, median
 from unittest.mock import patch
 
+from measuring import TRAIN, matrix_product_gflops, timed, verdict
+
 from dietlite.data.corpora import nlu_benchmark
 from dietlite.data.download import cache_folder
 from dietlite.evaluation.report import report
 from dietlite.evaluation.runs import find_runs, group_runs
 
-TRAIN = [sys.executable, "-m", "dietlite.train", "trainer.accelerator=cpu"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
 FOLDS, SEEDS = "dataset=nlu_benchmark dataset.fold=range(1,11)", "seed=0,1,2"
@@ -54,11 +55,6 @@ SPEEDS = {"speed-sparse": Speed("sparse", (8, 9), 120, 1.5), "speed-minilm": Spe
 ENCODING_SECONDS = 30
 
 
-def verdict(name: str, figure: float, target: str, met: bool) -> bool:
-    print(f"{name}: {figure:.2f}; the target is {target}: {'met' if met else 'MISSED'}", flush=True)
-    return met
-
-
 def sweep(name: str, out: Path) -> None:
     """On one thread: sweeps side by side use the cores better than threads do."""
     command = [*TRAIN, "-m", *SCORES[name].sweep.split(), f"hydra.sweep.dir='{out / name}'"]
@@ -88,11 +84,7 @@ def time_fold(features: str, fold: int, run: Path) -> tuple[float, float]:
     nlu_benchmark(fold)  # downloads are not timed
     with tempfile.TemporaryDirectory() as cache:
         env = {"DIETLITE_DATA": str(cache_folder())} | os.environ | {"DIETLITE_CACHE": cache}
-        started = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL).pid, 0)
-        if status:
-            sys.exit("The timed run failed.")
-        return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        return timed(command, env)
 
 
 def check_speed(name: str, out: Path) -> list[bool]:
@@ -120,17 +112,6 @@ def check_encoding() -> list[bool]:
         Featurizer(None, None, CachedEncoder(encoder, gigabytes=1))(texts)
         seconds = time.perf_counter() - started
     return [verdict("encoding, seconds", seconds, f"{ENCODING_SECONDS}", seconds <= ENCODING_SECONDS)]
-
-
-def matrix_product_gflops(size: int = 2048) -> float:
-    import torch
-
-    matrix, seconds = torch.randn(size, size), []
-    for _ in range(20):
-        started = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - started)
-    return 2 * size**3 / median(seconds) / 1e9
 
 
 def main() -> None:

@@ -4,12 +4,14 @@ defaults:
   - features: sparse
   - model: diet
   - optional published: ${model}_${dataset}  # where a paper treats one corpus differently
+  - optional assistant: ${model}_${dataset}  # what helps on an assistant's own data, and is not in the papers
   - row: null  # one row of a table; experiments sweep over these
   - experiment: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
 seed: 0
+init_from: null  # a saved model to go on from
 
 features:  # each file in features/ switches some of these on; docs/features.md explains them
   sparse: false
@@ -22,6 +24,14 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   cache_gigabytes: 4
   convert: null
   stand_in: null
+  shapes: false
+  patterns: true
+  cut_words: true
+
+inference:  # docs/own-data.md explains these
+  threshold: null
+  extract: null
+  calibrate: true
 
 trainer:
   accelerator: auto  # auto, cpu or cuda

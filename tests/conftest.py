@@ -122,14 +122,26 @@ def write_jsonl(path, rows):
     return path
 
 
+def write_files(folder, contents):
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
 def overrides(settings):
     return [f"{key}={value}" for key, value in settings.items()]
 
 
+def roughly(reply):
+    return {key: pytest.approx(value, abs=1e-4) if isinstance(value, float) else value for key, value in reply.items()}
+
+
 def assert_answers_as_recorded(model, run):
-    """`model` gives the replies in the run's predictions.jsonl."""
+    """`model` gives the replies in the run's predictions.jsonl, which are before the fallback."""
     expected = json_lines((run / "predictions.jsonl").read_text("utf-8"))
     assert expected
     for row, found in zip(expected, model.parse_batch(row["text"] for row in expected), strict=True):
-        assert found.intent.to_dict() == pytest.approx(row["intent"], abs=1e-4)
-        assert [one.to_dict() for one in found.entities] == [pytest.approx(one, abs=1e-4) for one in row["entities"]]
+        best = found.intent_ranking[1] if found.intent.name == "nlu_fallback" else found.intent
+        assert best.to_dict() == roughly(row["intent"])
+        assert [one.to_dict() for one in found.entities] == [roughly(one) for one in row["entities"]]

@@ -115,7 +115,7 @@ def test_neighbours_stop_at_the_edges_of_their_sentence():
 def test_the_papers_cls_has_the_sum_of_sparse_and_the_mean_of_dense_features():
     settings = OmegaConf.load(ROOT / "conf/model/diet_paper.yaml")
     del settings.training
-    embedder = Embedder(FEATURIZER.sparse_size, 4, 3, Architecture(**settings)).eval()
+    embedder = Embedder(FEATURIZER, 4, Architecture(**settings)).eval()
     tokens, cls = embedder(batch_of("the", "play the weather"))
     assert_close(cls[1], torch.cat([tokens[1:, :4].sum(0), tokens[1:, 4:].mean(0)]))
 

@@ -25,13 +25,13 @@ def copy(demo_run, tmp_path):
 
 
 def test_a_reply_has_rasas_shape_and_offsets_in_the_text_as_given(model):
-    reply = model.parse("  👋 book a train to  Bern ").to_dict()
+    reply = model.parse("  👋 book a train to  Bern! ").to_dict()
     assert list(reply) == ["text", "intent", "intent_ranking", "entities"]
     assert reply["intent"] == reply["intent_ranking"][0]
     assert reply["intent"]["name"] == "book_train"
     confidences = [intent["confidence"] for intent in reply["intent_ranking"]]
     assert confidences == sorted(confidences, reverse=True)
-    assert sum(confidences) == pytest.approx(1, abs=1e-4)  # the demo has ten intents
+    assert 0.95 < sum(confidences) < 1.0001  # the demo has ten intents; the rest is the chance of nonsense
     (entity,) = reply["entities"]
     assert 0.5 < entity.pop("confidence_entity") <= 1
     assert entity == {"entity": "city", "start": 21, "end": 25, "value": "Bern"}
@@ -40,7 +40,7 @@ def test_a_reply_has_rasas_shape_and_offsets_in_the_text_as_given(model):
 def test_the_command_repeats_the_runs_own_test(demo_run, cli, tmp_path):
     rows = json_lines((demo_run / "predictions.jsonl").read_text())
     (tmp_path / "texts").write_text("".join(row.pop("gold")["text"] + "\n" for row in rows))
-    status, out, err = cli("predict", demo_run, "--input", "texts")
+    status, out, err = cli("predict", demo_run, "--input", "texts", "--threshold", 0)
     assert (status, json_lines(out), err) == (0, rows, "")
 
 
@@ -95,7 +95,7 @@ def test_bad_arguments_get_a_clear_error(model, demo_run, cli):
         assert message in err
 
 
-@pytest.mark.parametrize("name", ["manifest.json", "vocabulary.json", "weights.safetensors"])
+@pytest.mark.parametrize("name", ["manifest.json", "vocabulary.json", "policy.json", "weights.safetensors"])
 def test_a_cut_off_file_is_reported(name, copy):
     (copy / name).write_bytes((copy / name).read_bytes()[:-20])
     with pytest.raises(dietlite.ModelError, match="is damaged"):

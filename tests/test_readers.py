@@ -2,7 +2,7 @@ import json
 
 import pytest
 from conftest import write_jsonl
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dietlite import DataError, Example, Span
@@ -41,7 +41,7 @@ def write_seq(folder, texts, tags=None, intents=None):
 
 
 @pytest.mark.parametrize(("name", "content"), [("nlu.md", MARKDOWN), ("NLU.JSONL", JSONL)])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n\n"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, content, encoding, line_end):
     (tmp_path / name).write_bytes(content.replace("\n", line_end).encode(encoding))
@@ -74,12 +74,17 @@ json_values = st.recursive(
     ),
 )
 
+OPENINGS = ["nlu:\n- intent: a\n  examples:", "responses:\n ", "text,intent\n", "text\tslots\n", '{"rasa_nlu_data":']
+SCRAPS = [*'[](){}",:;|&*#-\t\n ', "a", "O", "B-a", "\n  - ", "text", "regex", '"common_examples"', "<<", "\\u0000"]
 
+
+@settings(max_examples=600)
 @given(
     st.binary(max_size=30)
     | json_values.map(lambda value: json.dumps(value).encode())
-    | st.text('[](){}":a,\n-').map(lambda text: f"## intent:x\n- {text}".encode()),
-    st.sampled_from(["a.md", "a.jsonl"]),
+    | st.text('[](){}":a,\n-').map(lambda text: f"## intent:x\n- {text}".encode())
+    | st.tuples(st.sampled_from(OPENINGS), st.lists(st.sampled_from(SCRAPS)).map("".join)).map("".join).map(str.encode),
+    st.sampled_from(["a.md", "a.jsonl", "a.json", "a.yml", "a.csv", "a.tsv", "a.conll", "a.txt", "a.xlsx"]),
 )
 def test_any_bytes_give_sound_examples_or_an_error_that_names_the_file(tmp_path_factory, content, name):
     path = tmp_path_factory.mktemp("noise") / name
@@ -115,8 +120,8 @@ def test_a_seq_folder_may_lack_tags_or_intents(tmp_path):
     ("texts", "tags", "message"),
     [
         ("a\nb c", "O\nO", "line 2: 2 words, but 1 tags"),
-        ("a\nb", "O", "seq.out has 1 lines, but its seq.in has 2"),
-        ("a", "city", "line 1: expected BIO or BILOU tags"),
+        ("a\nb", "O", "seq.out: it has 1 lines, but its seq.in has 2"),
+        ("a", "city", "line 1: expected a tag such as"),
     ],
 )
 def test_parallel_files_must_agree(tmp_path, texts, tags, message):
@@ -136,7 +141,7 @@ def test_all_problems_are_reported_with_their_lines(tmp_path):
     ]
     with pytest.raises(DataError) as caught:
         read_examples(write_jsonl(tmp_path / "a.jsonl", rows))
-    assert [line.split(":")[0].strip() for line in str(caught.value).splitlines()[1:]] == [
+    assert [line.split(":")[0].split(", ")[1] for line in str(caught.value).splitlines()[1:]] == [
         f"line {number}" for number in range(2, 7)
     ]
 
@@ -148,7 +153,7 @@ def test_all_problems_are_reported_with_their_lines(tmp_path):
         (b"<!--\n-->\n## intnet:a\n", "line 3: expected '## intent:NAME'"),
         (b"## intent:a\nno bullet", "line 2: expected '- an example'"),
         (b'## intent:a\n- [Bern]{"entity" "city"}', r"line 2: expected JSON after \[Bern\]"),
-        ("## intent:a\n- café".encode("cp1252"), "line 2: this is not UTF-8"),
+        ("## intent:a\n- привет".encode("cp1251"), "line 2 is not UTF-8"),
         (b"", "holds no examples"),
     ],
 )

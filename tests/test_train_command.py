@@ -32,7 +32,7 @@ MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
         ("seed=${nothing}", ["nothing"]),
         ("dataset=files", ["dataset.train: this is required"]),
         ("dataset=files dataset.train=lost.md", ["lost.md does not exist"]),
-        ("dataset=files dataset.train=.", ["not in a known format"]),
+        ("dataset=files dataset.train=.", ["holds no examples"]),
         ("dataset=atis", ["Cannot download atis/train/seq.in", "save it as", "DIETLITE_DATA"]),
         ("features=glove", ["Cannot download glove/glove.6B.zip"]),
         ("dataset._target_=no.such.corpus", ["cannot import the _target_ no.such.corpus"]),

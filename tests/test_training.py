@@ -72,7 +72,8 @@ def test_the_paper_model_learns_with_growing_batches_and_validates_as_it_goes(tm
 
 @pytest.mark.parametrize(("min_batches", "size"), [(1, 82), (3, 41), (75, 41)])
 def test_small_data_gets_smaller_batches(min_batches, size, tmp_path):
-    dietlite.fit(tmp_path, {**QUICK, "model.training.batch_size": 82, "model.training.min_batches": min_batches})
+    recipe = {"batch_size": 82, "min_batches": min_batches, "restyled": 0.0, "gibberish": 0.0}
+    dietlite.fit(tmp_path, QUICK | {f"model.training.{key}": value for key, value in recipe.items()})
     assert {point.value for point in events(tmp_path).Scalars("train/batch_size")} == {size}
 
 
@@ -82,7 +83,7 @@ def test_each_kind_of_feature_trains_and_the_model_keeps_its_vectors(features, s
     names = {"sparse": "sparse", "glove": "GloVe 6B 3d, an excerpt of 5 words"}
     assert metrics["features"] == [names[part] for part in features.split("+")]
     shutil.rmtree(data_folder)
-    model = dietlite.load((tmp_path / "run/model").rename(tmp_path / "moved"))
+    model = dietlite.load((tmp_path / "run/model").rename(tmp_path / "moved"), threshold=0)
     for row in json_lines((tmp_path / "run/predictions.jsonl").read_text()):
         assert model.parse(row["text"]).to_dict() | {"gold": row["gold"]} == row
 
@@ -122,18 +123,12 @@ def test_data_without_intents_just_works(base, tmp_path):
 def test_batches_without_any_label_are_passed_over(tmp_path):
     train = write_jsonl(tmp_path / "a.jsonl", [{"text": "hi", "intent": "greet"}, *[{"text": "hm"}] * 5])
     dietlite.fit(tmp_path, {**QUICK, "dataset": "files", "dataset.train": train, "model.training.batch_size": 1})
-    assert dietlite.load(tmp_path).parse("hi").intent == dietlite.Intent("greet", 1.0)
+    assert dietlite.load(tmp_path).parse("hi").guess.name == "greet"
 
 
 def test_data_without_any_label_is_refused(tmp_path):
     with pytest.raises(dietlite.DataError, match="no intents or entities"):
         dietlite.fit(tmp_path, own_data(tmp_path, lambda row: {"text": row["text"]}))
-
-
-def test_an_entity_inside_a_token_is_reported(tmp_path, caplog):
-    (tmp_path / "a.md").write_text("## intent:a\n- on [Sunday](day)s\n- on [Monday](day)")
-    dietlite.fit(tmp_path, {**QUICK, "dataset": "files", "dataset.train": "a.md"})
-    assert "In 1 training examples, such as 'on Sundays'" in caplog.text
 
 
 def test_the_test_split_has_no_say_in_the_model(tmp_path):

@@ -4,4 +4,6 @@ train: ???
 valid: null
 test: null
 tagging: bilou
-hold_out: 0  # training examples to validate on, if there is no valid file
+hold_out: auto  # training examples to validate on, if there is no valid file; auto takes what can be spared
+skip_bad_rows: false
+encoding: null  # of files that are not Unicode

@@ -33,6 +33,8 @@ constrained_loss: true
 training:
   epochs: 18
   min_steps: 400
+  max_steps: null
+  patience: null
   batch_size: 128
   last_batch_size: null
   min_batches: 75
@@ -44,3 +46,6 @@ training:
   cosine_decay: true
   weight_decay: 0.1
   l2: 0.0
+  restyled: 0.0
+  gibberish: 0.0
+  temperature: 1.0

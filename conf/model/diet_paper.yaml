@@ -33,6 +33,8 @@ constrained_loss: false
 training:
   epochs: 200
   min_steps: 0
+  max_steps: null
+  patience: null
   batch_size: 64
   last_batch_size: 128
   min_batches: 1
@@ -44,3 +46,6 @@ training:
   cosine_decay: false
   weight_decay: 0.0
   l2: 0.002
+  restyled: 0.0
+  gibberish: 0.0
+  temperature: 1.0

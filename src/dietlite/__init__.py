@@ -11,7 +11,7 @@ from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, T
 from dietlite.features.encoder import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.model import Model, load
-from dietlite.schema import Entity, Example, Intent, Prediction, Span
+from dietlite.schema import Entity, Example, Intent, Prediction, Response, Span
 from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ __all__ = [
     "Model",
     "ModelError",
     "Prediction",
+    "Response",
     "Span",
     "Splits",
     "Token",

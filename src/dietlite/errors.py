@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-_MOST_LISTED = 50
+MOST_LISTED = 50
 
 
 class DietliteError(Exception):
@@ -29,9 +29,14 @@ class TrainingError(DietliteError):
     """A run cannot start or go on."""
 
 
-def listed(heading: str, problems: Sequence[str]) -> str:
+def some_of(things: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(things) - most:,} more" if len(things) > most else ""
+    return ", ".join(map(str, things[:most])) + more
+
+
+def listed(heading: str, problems: Sequence[str], most: int = MOST_LISTED) -> str:
     """One message for several problems, so that all can be mended at once."""
-    lines = [f"{heading}:", *problems[:_MOST_LISTED]]
-    if len(problems) > _MOST_LISTED:
-        lines.append(f"and {len(problems) - _MOST_LISTED} more")
+    lines = [f"{heading}:", *problems[:most]]
+    if len(problems) > most:
+        lines.append(f"and {len(problems) - most} more")
     return "\n  ".join(lines)

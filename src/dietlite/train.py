@@ -19,8 +19,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from dietlite.console import friendly_exit
+from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DietliteError, TrainingError, listed
-from dietlite.evaluation.folder import JOB_FILE, RunFolder
+from dietlite.evaluation.folder import JOB_FILE, RunFolder, unflatten
 from dietlite.training.overrides import explain, quote_if_needed, to_override
 from dietlite.training.summary import format_summary
 from dietlite.training.sweep import register_resolvers, to_job
@@ -37,7 +38,11 @@ def fit(run_dir: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
 
     `settings` has the keys of the command line: `{"dataset": "atis", "model.layers": 1}`.
     """
-    overrides = [to_override(key, value) for key, value in (settings or {}).items()]
+    return fit_overrides(Path(run_dir), [to_override(key, value) for key, value in (settings or {}).items()])
+
+
+def fit_overrides(folder: Path, overrides: list[str], corpus: Splits | None = None) -> dict[str, Any]:
+    """`corpus` takes the place of the examples that the settings name."""
     callers_hydra = GlobalHydra.instance().hydra  # the caller may be a Hydra application itself
     GlobalHydra.instance().clear()
     try:
@@ -49,10 +54,10 @@ def fit(run_dir: str | os.PathLike[str], settings: Mapping[str, Any] | None = No
         GlobalHydra.instance().hydra = callers_hydra
     if cfg.hydra.mode is RunMode.MULTIRUN:
         raise ConfigError("An experiment is a sweep of many runs. Start it with `dietlite train experiment=...`.")
-    return _train(cfg, cfg.hydra, Path(run_dir))
+    return _train(cfg, cfg.hydra, folder, corpus)
 
 
-def _train(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> dict[str, Any]:
+def _train(cfg: DictConfig, hydra_cfg: Any, folder: Path, corpus: Splits | None = None) -> dict[str, Any]:
     try:
         settings, job = to_job(cfg, hydra_cfg)
     except OmegaConfBaseException as error:
@@ -61,10 +66,14 @@ def _train(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> dict[str, Any]:
     config = OmegaConf.masked_copy(cfg, list(settings))
     records = {"config": config, "hydra": {"hydra": hydra_cfg}, "overrides": hydra_cfg.overrides.task}
     hydra_files = {f".hydra/{name}.yaml": OmegaConf.to_yaml(record) for name, record in records.items()}
+    run_folder = RunFolder(folder.expanduser().absolute())
+    overridden = {override.partition("=")[0].lstrip("+") for override in hydra_cfg.overrides.task}
+    if (begun := run_folder.as_begun(job, overridden)) is not job:
+        settings, job = unflatten(begun.settings), begun
 
     from dietlite.training.run import run  # takes seconds, so a mistyped override should not wait for it
 
-    return run(settings, job, RunFolder(folder.expanduser().absolute()), hydra_files)
+    return run(settings, job, run_folder, hydra_files, corpus)
 
 
 def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> DietliteError | None:

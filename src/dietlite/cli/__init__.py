@@ -11,6 +11,8 @@ from dietlite.console import friendly_exit
 _COMMANDS = {
     "train": ("dietlite.train", "train a model; takes Hydra overrides, such as dataset=atis"),
     "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
+    "evaluate": ("dietlite.cli.evaluate", "score a model or cross-validate, with a report on the mistakes"),
+    "data": ("dietlite.cli.data", "check, convert or split examples"),
     "report": ("dietlite.cli.report", "tables and a plot for the runs in a folder"),
     "bundle": ("dietlite.cli.bundle", "copy a model together with its encoder"),
     "cache": ("dietlite.cli.cache", "show or clear the cached vectors"),

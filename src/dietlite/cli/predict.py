@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 
+from dietlite.cli.options import add_loading
 from dietlite.inference.model import Model, load
 from dietlite.storage import to_json
 from dietlite.text.lines import decode_lines
@@ -19,7 +20,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
     parser.add_argument("texts", metavar="TEXT", nargs="*", default=[], help="a text to parse")
     parser.add_argument("--input", metavar="FILE", help="a file with one text on each line; - is standard input")
-    parser.add_argument("--encoder", metavar="PATH", help="where the model's encoder is now, if it has moved")
+    add_loading(parser)
     options = parser.parse_intermixed_args(arguments)
     source = options.input
     if not options.texts and source is None:
@@ -28,7 +29,7 @@ def main(arguments: Sequence[str]) -> None:
         source = "-"
 
     with nullcontext(sys.stdin.buffer) if source in (None, "-") else Path(source).expanduser().open("rb") as stream:
-        model = load(options.model, encoder=options.encoder)
+        model = load(options.model, encoder=options.encoder, threshold=options.threshold)
         _answer(model, options.texts, _LINES_AT_ONCE)
         if source is not None:
             # A program that feeds a pipe may wait for each reply before it sends the next line.

@@ -1,8 +1,9 @@
 """A run's folder: where things go, and which job it belongs to."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from dietlite.errors import TrainingError, listed
 from dietlite.storage import to_json, write_text
 
 JOB_FILE = "job.json"
+JOB_VERSION = 2  # rises with each release that adds a setting or changes a default
 INCIDENTAL_SETTINGS = {"trainer.accelerator", "features.cache_gigabytes"}  # they do not make it another job
-_PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert"}  # hashed as data
+# What these name is hashed as data.
+_PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
+_CHANGED_DEFAULTS = {"dataset.hold_out", "model.training.min_steps"}  # since the first release
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Job:
     settings: dict[str, Any]  # by dotted key
     choices: dict[str, str | None]  # the config files, such as {"model": "diet"}
     data: str | None = None  # a hash; None until the data has been read
+    version: int = JOB_VERSION
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,21 @@ class RunFolder:
     def read_job(self) -> Job:
         record = read_json(self.path / JOB_FILE)
         try:
-            return Job(dict(record["settings"]), dict(record["choices"]), record["data"])
+            return Job(dict(record["settings"]), dict(record["choices"]), record["data"], record.get("version", 1))
         except (KeyError, TypeError, ValueError) as error:
             raise TrainingError(f"{self.path / JOB_FILE} is damaged. Train into another folder.") from error
+
+    def as_begun(self, job: Job, overridden: Collection[str]) -> Job:
+        """`job` as the release that began the work here knew it: without the settings that came later."""
+        if not (self.work() and (self.path / JOB_FILE).exists()):
+            return job
+        earlier = self.read_job()
+        if earlier.version == JOB_VERSION:
+            return job
+        recorded = earlier.settings
+        settings = {key: value for key, value in job.settings.items() if key in recorded or key in overridden}
+        former = {key: recorded[key] for key in _CHANGED_DEFAULTS if key in recorded and key not in overridden}
+        return replace(job, settings=settings | former)
 
     def check(self, job: Job) -> None:
         """Refuses a folder that holds the work of another job."""
@@ -94,10 +111,18 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield f"{prefix}{key}", value
 
 
+def unflatten(settings: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        *path, last = key.split(".")
+        reduce(lambda node, name: node.setdefault(name, {}), path, nested)[last] = value
+    return nested
+
+
 def _differences(earlier: Job, job: Job) -> Iterator[str]:
-    # Only the recorded keys count, so that a setting from a later release does not make it another job.
-    for key, value in earlier.settings.items():
-        if key not in INCIDENTAL_SETTINGS | _PATHS and value != job.settings.get(key):
-            yield f"{key} was {to_json(value)}, and is now {to_json(job.settings.get(key))}"
+    for key in earlier.settings | job.settings:
+        before, now = earlier.settings.get(key), job.settings.get(key)
+        if key not in INCIDENTAL_SETTINGS | _PATHS and before != now:
+            yield f"{key} was {to_json(before)}, and is now {to_json(now)}"
     if earlier.data != job.data:
         yield "the examples or the pretrained vectors have changed"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from dietlite.schema import Span
 
-Rule = Literal["overlap", "exact"]
+Rule = Literal["overlap", "exact", "role", "group"]
 
 
 class Outcome(IntEnum):
@@ -19,7 +19,13 @@ def match_spans(gold: Sequence[Span], predicted: Sequence[Span], rule: Rule) -> 
     """Each gold span is found or missed. A prediction is spurious if it matches no gold span.
 
     By `overlap`, the paper's rule, one prediction can find two gold spans, and two that find the same one count once.
+    By `role` and `group`, only spans that have one count, under a label such as `city.to`, and they must be exact.
     """
+    if rule in ("role", "group"):
+        gold, predicted = (
+            [Span(one.start, one.end, f"{one.entity}.{getattr(one, rule)}") for one in spans if getattr(one, rule)]
+            for spans in (gold, predicted)
+        )
 
     def is_matched(span: Span, others: Sequence[Span]) -> bool:
         rivals = (other for other in others if other.entity == span.entity)

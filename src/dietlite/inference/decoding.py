@@ -1,59 +1,70 @@
-"""From the network's numbers to `Prediction`s."""
+"""What a network can answer, what it computes, and the entities in that."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.features.featurizer import Sentence
-from dietlite.schema import Entity, Intent, Prediction
+from dietlite.schema import Entity
 from dietlite.text.tags import TagSet, to_span
 
-RANKING_LENGTH = 10
-_DIGITS = 6  # of a confidence; the ones after depend on the order of additions
+DETAILS = ("role", "group")
+Floats = NDArray[np.floating[Any]]
+Choices = Sequence[tuple[str, str | None]]  # an entity type, and one of its roles or groups
 
 
 @dataclass(frozen=True)
 class Labels:
-    """All that a model can answer. Either part may be empty."""
+    """All that a model can answer. Any part may be empty."""
 
     intents: tuple[str, ...]
     tags: TagSet
+    details: Mapping[str, Choices] = field(default_factory=dict)  # by some of `DETAILS`
 
 
 @dataclass(frozen=True)
 class Output:
     """The network's numbers for some sentences. What it has no head for is None."""
 
-    intents: NDArray[np.floating[Any]] | None  # [sentences, intents], probabilities
+    intents: Floats | None  # [sentences, intents], probabilities
     tags: NDArray[np.int64] | None  # [tokens], sentence after sentence
-    marginals: NDArray[np.floating[Any]] | None  # [tokens], the probability of each of `tags`
+    marginals: Floats | None  # [tokens], the probability of each of `tags`
+    details: Mapping[str, Floats] = field(default_factory=dict)  # [tokens, choices], scores
 
 
-def decode(sentences: Sequence[Sentence], output: Output, labels: Labels) -> list[Prediction]:
-    predictions, stop = [], 0
-    for row, sentence in enumerate(sentences):
-        tokens = slice(stop, stop := stop + len(sentence.tokens))
-        ranking = () if output.intents is None else _rank(output.intents[row], labels.intents)
-        entities: tuple[Entity, ...] = ()
+def rounded(confidence: float) -> float:
+    """The later digits depend on the order of additions."""
+    return round(float(confidence), 6)
+
+
+def softmax(scores: Floats) -> Floats:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def decode_entities(sentences: Sequence[Sentence], output: Output, labels: Labels) -> Iterator[list[Entity]]:
+    """For each sentence. An entity is as sure as its least sure token."""
+    stop = 0
+    for sentence in sentences:
+        first, stop, entities = stop, stop + len(sentence.tokens), []
         if output.tags is not None and output.marginals is not None:
-            entities = _entities(sentence, output.tags[tokens].tolist(), output.marginals[tokens].tolist(), labels.tags)
-        predictions.append(Prediction(sentence.text, ranking[0] if ranking else Intent(None, 0.0), ranking, entities))
-    return predictions
+            for chunk in labels.tags.decode(output.tags[first:stop].tolist()):
+                span = to_span(chunk, sentence.tokens, sentence.text)
+                rows = slice(first + chunk.first, first + chunk.stop)
+                found: dict[str, Any] = {"confidence": rounded(output.marginals[rows].min())}
+                for kind, scores in output.details.items():
+                    found |= _detail(kind, span.entity, scores[rows], labels.details[kind])
+                entities.append(Entity(span.start, span.end, span.entity, span.value, **found))
+        yield entities
 
 
-def _rank(probabilities: NDArray[np.floating[Any]], names: Sequence[str]) -> tuple[Intent, ...]:
-    best = np.argsort(-probabilities, kind="stable")[:RANKING_LENGTH]
-    return tuple(Intent(names[index], round(float(probabilities[index]), _DIGITS)) for index in best)
-
-
-def _entities(sentence: Sentence, tags: list[int], marginals: list[float], tag_set: TagSet) -> tuple[Entity, ...]:
-    """An entity is as sure as its least sure token."""
-    entities = []
-    for chunk in tag_set.decode(tags):
-        span = to_span(chunk, sentence.tokens, sentence.text)
-        confidence = round(min(marginals[chunk.first : chunk.stop]), _DIGITS)
-        entities.append(Entity(span.start, span.end, span.entity, span.value, confidence=confidence))
-    return tuple(entities)
+def _detail(kind: str, entity: str, scores: Floats, choices: Choices) -> dict[str, Any]:
+    """The entity's tokens vote among the roles or groups that its type has had."""
+    if not (own := [index for index, (owner, _) in enumerate(choices) if owner == entity]):
+        return {}
+    probabilities = softmax(scores[:, own].mean(axis=0))
+    name = choices[own[probabilities.argmax()]][1]
+    return {} if name is None else {kind: name, f"{kind}_confidence": rounded(probabilities.max())}

@@ -1,13 +1,15 @@
 """A trained model, ready to answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 
+from dietlite.errors import ConfigError
 from dietlite.features.featurizer import Sentence
-from dietlite.inference.decoding import decode
 from dietlite.inference.encoders import GivenEncoder
+from dietlite.inference.replies import Replier
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model
 from dietlite.schema import Prediction
@@ -20,9 +22,12 @@ _BATCH_SENTENCES = 64
 class Model:
     """Made by `dietlite.load`."""
 
-    def __init__(self, saved: SavedModel) -> None:
+    def __init__(self, saved: SavedModel, threshold: float | None = None) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise ConfigError(f"The threshold must be from 0 to 1, but is {threshold}.")
+        policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
         self._featurizer = saved.featurizer
-        self._labels = saved.labels
+        self._reply = Replier(saved.labels, policy, saved.featurizer.hints)
         self._runtime = load_runtime(saved)
 
     def parse(self, text: str) -> Prediction:
@@ -44,17 +49,18 @@ class Model:
         predictions = [Prediction(sentence.text) for sentence in sentences]
         for indices in batches_by_length(sentences):
             batch = [sentences[index] for index in indices]
-            for index, prediction in zip(indices, decode(batch, self._runtime.run(batch), self._labels), strict=True):
+            for index, prediction in zip(indices, self._reply(batch, self._runtime.run(batch)), strict=True):
                 predictions[index] = prediction
         return predictions
 
 
-def load(path: str | PathLike[str], *, encoder: GivenEncoder = None) -> Model:
+def load(path: str | PathLike[str], *, encoder: GivenEncoder = None, threshold: float | None = None) -> Model:
     """Opens a saved model. `path` is its folder, or the folder of the run that trained it.
 
     `encoder` is needed only if the model's own has moved to that path, or was this object in Python.
+    `threshold` replaces the confidence below which the model answers `nlu_fallback`; with 0 it never does.
     """
-    return Model(read_model(Path(path).expanduser(), encoder))
+    return Model(read_model(Path(path).expanduser(), encoder), threshold)
 
 
 def batches_by_length(sentences: Sequence[Sentence]) -> Iterator[list[int]]:

@@ -1,7 +1,7 @@
 """The saved model's folder: JSON and safetensors, and nothing that runs. docs/formats.md describes it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,20 @@ from safetensors.numpy import load_file, save
 
 from dietlite.errors import DataError, ModelError
 from dietlite.features.featurizer import Featurizer
+from dietlite.features.hints import Hints
+from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.decoding import Labels
 from dietlite.inference.encoders import GivenEncoder, Storable, describe, reopen
+from dietlite.inference.policy import Policy
 from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.tags import TagSet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
+_POLICY = "policy.json"
 _WEIGHTS = "weights.safetensors"
 _VECTORS = "vectors.safetensors"
 _ENCODER = "encoder"
@@ -35,13 +39,26 @@ class SavedModel:
     weights: dict[str, NDArray[Any]]
     featurizer: Featurizer
     labels: Labels
+    policy: Policy
+    bundled: bool = False  # whether the folder that it was read from holds its encoder
 
 
 def write_model(model: SavedModel, folder: Path, bundle: bool = False) -> None:
     """With `bundle`, the folder holds the encoder itself, and not just its name and revision."""
     sparse, vectors, encoder = model.featurizer.sparse, model.featurizer.vectors, model.featurizer.encoder
-    vocabulary = {"sparse": sparse.names if sparse else [], "vectors": vectors.words if vectors else []}
-    files = {_VOCABULARY: to_json(vocabulary).encode(), _WEIGHTS: save(model.weights)}
+    hints = model.featurizer.hints
+    vocabulary = {
+        "sparse": sparse.names if sparse else [],
+        "vectors": vectors.words if vectors else [],
+        "regexes": hints.patterns.regexes if hints else {},
+        "lookups": hints.patterns.lookups if hints else {},
+        "cuts": model.featurizer.cuts,
+    }
+    files = {
+        _VOCABULARY: to_json(vocabulary).encode(),
+        _POLICY: to_json(asdict(model.policy), indent=2).encode(),
+        _WEIGHTS: save(model.weights),
+    }
     if vectors:
         files[_VECTORS] = save({"table": vectors.table})
     with staged(folder) as draft:
@@ -58,8 +75,10 @@ def write_model(model: SavedModel, folder: Path, bundle: bool = False) -> None:
             "sparse": {"max_ngram": sparse.max_ngram} if sparse else None,
             "vectors": {"name": vectors.name} if vectors else None,
             "encoder": describe(encoder, (draft / _ENCODER).exists()) if encoder else None,
+            "hints": {"shapes": hints.shapes, "patterns": hints.featured} if hints else None,
             "intents": model.labels.intents,
             "entities": model.labels.tags.entities,
+            "details": model.labels.details,
             "tagging": model.labels.tags.scheme,
             "sha256": {
                 path.relative_to(draft).as_posix(): sha256_of(path)
@@ -97,19 +116,27 @@ def _read(folder: Path, given: GivenEncoder) -> SavedModel:
         return folder / name
 
     vocabulary = json.loads(checked(_VOCABULARY).read_bytes())
-    sparse = vectors = encoder = None
+    sparse = vectors = encoder = hints = None
+    if manifest["format_version"] == 1:
+        manifest, vocabulary, policy = manifest | {"hints": None, "details": {}}, vocabulary | {"cuts": {}}, Policy()
+    else:
+        policy = Policy(**json.loads(checked(_POLICY).read_bytes()))
+    if manifest["hints"]:
+        patterns = Patterns(vocabulary["regexes"], vocabulary["lookups"])
+        hints = Hints(manifest["hints"]["shapes"], patterns, manifest["hints"]["patterns"])
+    bundled = [checked(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
     if manifest["sparse"]:
         sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
     if manifest["vectors"]:
         vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], _map_table(checked(_VECTORS)))
     if manifest["encoder"]:
-        bundled = [checked(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
         encoder = reopen(manifest["encoder"], folder / _ENCODER if bundled else None, given)
     elif given is not None:
         raise ModelError(f"The model in {folder} uses no encoder, so it cannot be given one.")
-    labels = Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]))
-    weights = load_file(checked(_WEIGHTS))
-    return SavedModel(manifest["kind"], manifest["architecture"], weights, Featurizer(sparse, vectors, encoder), labels)
+    details = {kind: [(entity, name) for entity, name in pairs] for kind, pairs in dict(manifest["details"]).items()}
+    labels = Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]), details)
+    featurizer, weights = Featurizer(sparse, vectors, encoder, hints, vocabulary["cuts"]), load_file(checked(_WEIGHTS))
+    return SavedModel(manifest["kind"], manifest["architecture"], weights, featurizer, labels, policy, bool(bundled))
 
 
 def _map_table(path: Path) -> NDArray[np.float16]:

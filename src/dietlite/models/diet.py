@@ -2,6 +2,7 @@
 
     features -> embedder -> (mask) -> encoder -> CLS    -> intent head -> similarity to each intent
                                               -> tokens -> tag head    -> CRF
+                                                        -> role and group heads
                                               -> masked -> mask head
 
 `diet` and `diet_paper` differ only in their `Architecture`.
@@ -9,18 +10,18 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
 from dietlite.features.featurizer import Featurizer
 from dietlite.inference.decoding import Labels, Output
 from dietlite.models.architecture import Architecture
-from dietlite.models.batch import Batch
+from dietlite.models.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
 from dietlite.models.encoder import Encoder
 from dietlite.models.heads import IntentHead, MaskHead
 from dietlite.models.shallow import Shallow
 
-NO_INTENT = -1
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
 
 
@@ -31,10 +32,10 @@ class Diet(nn.Module):
         super().__init__()
         self.shape = shape
         intents, tags = len(labels.intents), len(labels.tags.names) if labels.tags.entities else 0
-        sparse_size, dense_width = featurizer.sparse_size, featurizer.dense_width
+        dense_width = featurizer.dense_width
         sparse_width = dense_width if dense_width and shape.sparse_matches_dense else shape.sparse_width
 
-        self.embedder = Embedder(sparse_size, sparse_width, dense_width, shape)
+        self.embedder = Embedder(featurizer, sparse_width, shape)
         self.encoder = Encoder(self.embedder.width, shape)
         self.intent_head = IntentHead(shape.width, shape.label_width, intents) if intents else None
         self.tag_head = nn.Linear(shape.width, tags) if tags else None
@@ -43,26 +44,33 @@ class Diet(nn.Module):
         if shape.mask_loss:
             self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width)
         if shape.shallow_width:
-            embedder = Embedder(sparse_size, shape.shallow_width, dense_width, shape)
-            self.shallow = Shallow(embedder, shape.width, intents, tags)
+            self.shallow = Shallow(Embedder(featurizer, shape.shallow_width, shape), shape.width, intents, tags)
+        self.detail_heads = nn.ModuleDict(
+            {kind: nn.Linear(shape.width, len(choices)) for kind, choices in labels.details.items()}
+        )
 
-    def losses(self, batch: Batch, intents: Tensor, tags: Tensor) -> dict[str, Tensor]:
-        """The terms of equation 4, by name. `intents` is `[sentences]` and `tags` is `[tokens]`."""
+    def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
+        """The terms of equation 4 by name, and those of the parts that the paper lacks."""
         inputs, cls = self.embedder(batch)
         corrupted, chosen = self.mask_head.corrupt(inputs) if self.mask_head else (inputs, None)
         tokens, sentences = self._encode(corrupted, cls, batch)
 
-        losses = self._task_losses(self, tokens, sentences, batch, intents, tags)
+        losses = self._task_losses(self, tokens, sentences, batch, targets)
         if self.mask_head:
             losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen], self.shape)
+        for kind, head in self.detail_heads.items():
+            total = cross_entropy(head(tokens), targets.details[kind], ignore_index=NO_LABEL, reduction="sum")
+            losses[kind] = total / len(sentences)
         if self.shallow:
-            shallow = self._task_losses(self.shallow, *self.shallow(batch), batch, intents, tags)
+            windows, bags = self.shallow(batch)
+            shallow = self._task_losses(self.shallow, windows, bags, batch, targets)
             losses |= {f"shallow_{task}": loss for task, loss in shallow.items()}
         return losses
 
     @torch.no_grad()
     def forward(self, batch: Batch) -> Output:
-        tokens, sentences = self._encode(*self.embedder(batch), batch)
+        inputs, cls = self.embedder(batch)
+        tokens, sentences = self._encode(inputs, cls, batch)
         scores = _scores(self, tokens, sentences)
         if self.shallow:
             second = _scores(self.shallow, *self.shallow(batch))
@@ -73,7 +81,8 @@ class Diet(nn.Module):
             return Output(intents, None, None)
         tags = self.crf.decode(scores["entity"], batch.lengths)
         marginals = self.crf.marginals(scores["entity"], batch.lengths).gather(1, tags[:, None])[:, 0]
-        return Output(intents, tags.cpu().numpy(), marginals.cpu().numpy())
+        details = {kind: head(tokens).cpu().numpy() for kind, head in self.detail_heads.items()}
+        return Output(intents, tags.cpu().numpy(), marginals.cpu().numpy(), details)
 
     def _encode(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """`[tokens, width]` and `[sentences, width]`."""
@@ -81,13 +90,13 @@ class Diet(nn.Module):
         return tokens, cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls
 
     def _task_losses(
-        self, heads: "Diet | Shallow", tokens: Tensor, sentences: Tensor, batch: Batch, intents: Tensor, tags: Tensor
+        self, heads: "Diet | Shallow", tokens: Tensor, sentences: Tensor, batch: Batch, targets: Targets
     ) -> dict[str, Tensor]:
-        losses, labelled = {}, intents != NO_INTENT
+        losses, labelled = {}, targets.intents != NO_LABEL
         if heads.intent_head and labelled.any():
-            losses["intent"] = heads.intent_head.loss(sentences[labelled], intents[labelled], self.shape)
+            losses["intent"] = heads.intent_head.loss(sentences[labelled], targets.intents[labelled], self.shape)
         if heads.tag_head:
-            losses["entity"] = self.crf.loss(heads.tag_head(tokens), tags, batch.lengths)
+            losses["entity"] = self.crf.loss(heads.tag_head(tokens), targets.tags, batch.lengths)
         return losses
 
 

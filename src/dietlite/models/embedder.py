@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from dietlite.features.featurizer import Featurizer
 from dietlite.models.architecture import Architecture
 from dietlite.models.batch import Batch
 from dietlite.models.dropout import Dropout
 
 # The spread of normalized pretrained vectors. At 1 they would drown the sparse features.
 _DENSE_SCALE = 0.3
+_HINT_DROPOUT = 0.25
 
 
 class SparseLinear(nn.Module):
@@ -38,11 +40,33 @@ class SparseLinear(nn.Module):
         return nn.functional.embedding_bag(ids, self.weight, offsets, mode="sum", sparse=True) * scale[:, None]
 
 
+class HintTable(nn.Module):
+    """Starts at zero, so that a hint which training never sees has no effect.
+
+    Training hides all of a sentence's hints at the rate `dropout`, so that the network also finds what no list has.
+    """
+
+    def __init__(self, size: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.weight = nn.Parameter(torch.zeros(size, width))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """`[tokens, width]`."""
+        offsets = torch.searchsorted(batch.token_of_hint, torch.arange(len(batch.words), device=batch.words.device))
+        hints = nn.functional.embedding_bag(batch.hint_ids, self.weight, offsets, mode="sum", sparse=True)
+        if not self.training:
+            return hints
+        kept = torch.rand(len(batch.lengths), 1, device=hints.device) >= self.dropout
+        return hints * kept[batch.sentence_of_token]
+
+
 class Embedder(nn.Module):
     """Joins sparse and pretrained features. CLS has the sparse features of all tokens, and the sentence's vector."""
 
-    def __init__(self, sparse_size: int, sparse_width: int, dense_width: int, shape: Architecture) -> None:
+    def __init__(self, featurizer: Featurizer, sparse_width: int, shape: Architecture) -> None:
         super().__init__()
+        sparse_size, dense_width, hints_size = featurizer.sparse_size, featurizer.dense_width, featurizer.hints_size
         self.normalize = shape.normalize_inputs
         self.width = dense_width + (sparse_width if sparse_size else 0)
         self.sparse = None
@@ -50,6 +74,7 @@ class Embedder(nn.Module):
             self.sparse = SparseLinear(
                 sparse_size, sparse_width, shape.sparse_dropout, shape.word_dropout, self.normalize
             )
+        self.hints = HintTable(hints_size, self.width, _HINT_DROPOUT) if hints_size else None
         self.dropout = Dropout(shape.embedding_dropout)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -61,4 +86,7 @@ class Embedder(nn.Module):
             sparse = self.sparse(batch)
             bag = batch.mean_tokens(sparse, power=0.5) if self.normalize else batch.sum_tokens(sparse)
             tokens, cls = torch.cat([self.dropout(sparse), tokens], dim=1), torch.cat([self.dropout(bag), cls], dim=1)
+        if self.hints:
+            hints = self.hints(batch)
+            tokens, cls = tokens + hints, cls + batch.mean_tokens(hints, power=0.5)
         return tokens, cls

@@ -37,6 +37,15 @@ def tokenize(text: str) -> list[Token]:
     return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
 
 
+def has_tokens(text: str) -> bool:
+    return _TOKEN.search(text) is not None
+
+
 def normalize(word: str) -> str:
     """The form under which a word is looked up: case, composition, width and the style of quotes do not count."""
     return unicodedata.normalize("NFKC", word).lower().translate(_FOLDED)
+
+
+def wording(text: str) -> str:
+    """The same for texts that have the same words."""
+    return normalize(" ".join(_TOKEN.findall(text)))

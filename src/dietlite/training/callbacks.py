@@ -13,7 +13,6 @@ from torch.utils.tensorboard.summary import hparams
 from tqdm import tqdm
 
 from dietlite.training.metrics import Scorecard, headline
-from dietlite.training.plots import log_confusion
 
 log = logging.getLogger(__name__)
 
@@ -51,14 +50,15 @@ class Curves(Callback):
             self._window.clear()
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        self.log_scores("valid", self.validation)
+        self.log_scores("valid", self.validation.report())
 
-    def log_scores(self, split: str, scores: Scorecard, confusion: bool = False) -> None:
-        scalars = {f"{split}/{name}": value for name, value in headline(scores.report()).items()}
-        self.logger.log_metrics(scalars, self.step)
-        if confusion and "intent" in scores.metrics:
-            intents = scores.metrics["intent"]
-            log_confusion(self.logger.experiment, f"{split}/confusion", intents.compute(), intents.labels, self.step)
+    def log_scores(self, split: str, report: dict[str, dict[str, Any]]) -> None:
+        self.logger.log_metrics({f"{split}/{name}": value for name, value in headline(report).items()}, self.step)
+
+    def log_confusion(self, split: str, pairs: Mapping[tuple[str, str], int]) -> None:
+        from dietlite.training.plots import draw_confusion  # matplotlib takes a while, and small data has no scores
+
+        self.logger.experiment.add_image(f"{split}/confusion", draw_confusion(pairs), self.step, dataformats="HWC")
 
     def log_hyperparameters(self, values: Mapping[str, Any]) -> None:
         """Without a list of columns: TensorBoard would take one run's list for all, and hide what only others have."""

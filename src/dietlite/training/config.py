@@ -1,8 +1,12 @@
-"""A run's settings as typed dataclasses, all checked together before any work starts."""
+"""A run's settings as typed dataclasses, all checked together before any work starts.
+
+The defaults are in conf/. A field's default here is what a run folder or a user's config file without it means.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
@@ -53,6 +57,12 @@ def _name_or_target(node: Any) -> str | Callable[[], Any]:
     return node
 
 
+def _count_or_auto(value: Any) -> Any:
+    if value != "auto" and not (type(value) is int and value >= 0):
+        raise ValueError(f"expected a count of examples or auto, found {value!r}")
+    return value
+
+
 EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(_name_or_target)]
 
 
@@ -60,7 +70,7 @@ EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(_name_or_t
 class DatasetConfig:
     name: str
     tagging: Scheme
-    hold_out: Count
+    hold_out: Annotated[Count | Literal["auto"], PlainValidator(_count_or_auto)]
     corpus: Annotated[Callable[[], Splits], PlainValidator(_bind)]
 
     @model_validator(mode="before")
@@ -86,6 +96,9 @@ class FeaturesConfig:
     cache_gigabytes: Annotated[float, Field(strict=True, ge=0)]
     convert: EncoderSource | None
     stand_in: str | None
+    shapes: bool = False
+    patterns: bool = False
+    cut_words: bool = False
 
     @property
     def encoder_in_use(self) -> str | Callable[[], Encoder] | None:
@@ -119,6 +132,11 @@ class Recipe:
     cosine_decay: bool
     weight_decay: Rate
     l2: Rate
+    max_steps: Size | None = None
+    patience: Size | None = None
+    restyled: Rate = 0.0
+    gibberish: Rate = 0.0
+    temperature: Positive = 1.0
 
 
 @dataclass(frozen=True, kw_only=True, config=CLOSED)
@@ -141,12 +159,21 @@ class TrainerConfig:
 
 
 @dataclass(frozen=True, config=CLOSED)
+class InferenceConfig:
+    threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
+    extract: bool | None
+    calibrate: bool
+
+
+@dataclass(frozen=True, config=CLOSED)
 class Config:
     dataset: DatasetConfig
     features: FeaturesConfig
     model: ModelConfig
     trainer: TrainerConfig
     seed: Annotated[Count, Field(lt=2**32)]
+    init_from: Path | None = None
+    inference: InferenceConfig | None = None  # None learns no roles, groups, synonyms or patterns either
 
     @model_validator(mode="after")
     def _can_tune(self) -> Self:

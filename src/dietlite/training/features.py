@@ -1,22 +1,25 @@
-"""Builds the features that a config asks for."""
+"""Builds the features that a config asks for, or extends those of an earlier model."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dietlite.errors import ConfigError
-from dietlite.features.cache import CachedEncoder
-from dietlite.features.convert import Precomputed
-from dietlite.features.encoder import Encoder
+from dietlite.data.corpus import Resources
+from dietlite.errors import some_of
 from dietlite.features.featurizer import Featurizer
-from dietlite.features.hub import locate
+from dietlite.features.hints import Hints
+from dietlite.features.patterns import Patterns, to_phrases
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.vector_files import read_vectors
+from dietlite.features.vectors import WordVectors
 from dietlite.schema import Example
+from dietlite.text.cuts import Cuts, apply_cuts, find_cuts
 from dietlite.text.tokenizer import normalize, tokenize
-from dietlite.training.config import CONVERT, Config, FeaturesConfig
+from dietlite.training.config import FeaturesConfig
+from dietlite.training.encoders import EncoderUse
+from dietlite.training.warm_start import extended
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -33,60 +36,53 @@ class Features:
     bundle: bool
 
 
-def build_features(config: Config, examples: Sequence[Example]) -> Features:
-    settings, tuning = config.features, config.model.training.encoder_learning_rate is not None
-    words = (normalize(token.text) for example in examples for token in tokenize(example.text))
-    sparse = SparseVocabulary.fit(words, settings.max_ngram) if settings.sparse else None
-    vectors = None
-    if settings.vectors:
-        vectors = read_vectors(Path(settings.vectors)) if isinstance(settings.vectors, str) else settings.vectors()
-    names, plain = [*(["sparse"] if sparse else []), *([vectors.name] if vectors else [])], Featurizer(sparse, vectors)
-
-    if settings.convert and settings.encoder != CONVERT:
-        log.warning("features.convert is not used by this job: only features=convert and sparse+convert read it.")
-    source = settings.encoder_in_use
-    if source is None:
+def build_features(
+    settings: FeaturesConfig,
+    use: EncoderUse | None,
+    examples: Sequence[Example],
+    resources: Resources,
+    earlier: Featurizer | None,
+) -> Features:
+    cuts = _cuts(examples, earlier) if settings.cut_words else {}
+    sparse = _vocabulary(settings, examples, cuts, earlier)
+    vectors = earlier.vectors if earlier else _vectors(settings)
+    plain = Featurizer(sparse, vectors, None, _hints(settings, resources, earlier.hints if earlier else None), cuts)
+    names = [*(["sparse"] if sparse else []), *([vectors.name] if vectors else [])]
+    if use is None:
         return Features(names, plain, plain, None, bundle=False)
-    if isinstance(source, str) and settings.encoder == CONVERT and settings.convert:
-        featurizer = replace(plain, encoder=Precomputed(Path(source)))
-        return Features([*names, Precomputed.name], featurizer, featurizer, None, bool(settings.bundle))
-    if not isinstance(source, str):
-        custom = _custom(source)
-        frozen = replace(plain, encoder=_cached(custom, settings))
-        return Features([*names, custom.name], replace(plain, encoder=custom), frozen, None, bundle=False)
-
-    encoder = _pretrained(source, config)
-    names.append(encoder.name + (", fine-tuned" if tuning else ""))
-    if settings.encoder == CONVERT:
-        log.warning("features.convert names no ConveRT vectors, so %s stands in.", encoder.name)
-        names[-1] += ", a stand-in for ConveRT"
-    featurizer = replace(plain, encoder=encoder)
-    if tuning:
-        return Features(names, featurizer, plain, encoder, bundle=True)
-    bundle = Path(encoder.origin.source).is_absolute() if settings.bundle is None else settings.bundle
-    return Features(names, featurizer, replace(plain, encoder=_cached(encoder, settings)), None, bundle)
+    featurizer, frozen = replace(plain, encoder=use.encoder), replace(plain, encoder=use.frozen)
+    return Features([*names, use.name], featurizer, frozen, use.tuned, use.bundle)
 
 
-def _pretrained(source: str, config: Config) -> "Pretrained":
-    origin = locate(source, config.features.revision)
-
-    from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
-
-    return Pretrained(origin, config.features.pooling).to(config.trainer.accelerator)
-
-
-def _custom(make: Callable[[], Encoder]) -> Encoder:
-    encoder = make()
-    kinds = {"name": str, "revision": str, "width": int}
-    wrong = [
-        f"{key} ({kind.__name__})" for key, kind in kinds.items() if not isinstance(getattr(encoder, key, 0.0), kind)
-    ]
-    if wrong := wrong + ([] if callable(getattr(encoder, "encode", None)) else ["encode(texts, tokens)"]):
-        raise ConfigError(
-            f"The encoder's _target_ returned a {type(encoder).__name__}, which lacks {', '.join(wrong)}."
-        )
-    return encoder
+def _cuts(examples: Sequence[Example], earlier: Featurizer | None) -> Cuts:
+    if cuts := find_cuts(examples):
+        words = [f"{word[: offsets[0]]}|{word[offsets[0] :]}" for word, offsets in cuts.items()]
+        log.info("An entity begins or ends inside these words, so they are read in parts: %s", some_of(words))
+    return {**(earlier.cuts if earlier else {}), **cuts}
 
 
-def _cached(encoder: Encoder, settings: FeaturesConfig) -> Encoder:
-    return CachedEncoder(encoder, settings.cache_gigabytes, settings.pooling) if settings.cache_gigabytes else encoder
+def _vocabulary(
+    settings: FeaturesConfig, examples: Sequence[Example], cuts: Cuts, earlier: Featurizer | None
+) -> SparseVocabulary | None:
+    words = (normalize(token.text) for example in examples for token in apply_cuts(tokenize(example.text), cuts))
+    if earlier is None:
+        return SparseVocabulary.fit(words, settings.max_ngram) if settings.sparse else None
+    if (known := earlier.sparse) is None:
+        return None
+    return SparseVocabulary(extended(known.names, SparseVocabulary.fit(words, known.max_ngram).names), known.max_ngram)
+
+
+def _vectors(settings: FeaturesConfig) -> WordVectors | None:
+    if isinstance(settings.vectors, str):
+        return read_vectors(Path(settings.vectors))
+    return settings.vectors() if settings.vectors else None
+
+
+def _hints(settings: FeaturesConfig, resources: Resources, earlier: Hints | None) -> Hints | None:
+    """A regex or lookup table replaces the earlier model's of the same name."""
+    earlier = earlier or Hints(False, Patterns({}, {}), ())
+    lookups = {name: to_phrases(entries) for name, entries in resources.lookups.items()}
+    patterns = Patterns({**earlier.patterns.regexes, **resources.regexes}, {**earlier.patterns.lookups, **lookups})
+    featured = extended(earlier.featured, patterns.names if settings.patterns else ())
+    shapes = settings.shapes or earlier.shapes
+    return Hints(shapes, patterns, featured) if shapes or patterns.names else None

@@ -23,12 +23,16 @@ log = logging.getLogger(__name__)
 _VALIDATIONS = 10  # about; small data trains for many short epochs
 
 
-def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], device: str, checkpoint: Path) -> None:
-    """Goes on from `checkpoint` if it exists, and replaces it after each epoch."""
+def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], device: str, checkpoint: Path) -> int:
+    """Goes on from `checkpoint` if it exists, and replaces it as epochs end. Returns how many epochs there were."""
     if resuming := checkpoint.exists():
         log.info("Resuming after epoch %d, from %s", _epochs_done(checkpoint), checkpoint)
     saver = ModelCheckpoint(
-        checkpoint.parent, checkpoint.stem, save_on_train_epoch_end=True, enable_version_counter=False
+        checkpoint.parent,
+        checkpoint.stem,
+        every_n_epochs=data.epochs_a_checkpoint,
+        save_on_train_epoch_end=True,
+        enable_version_counter=False,
     )
     with _quiet():
         on_interrupt = signal.getsignal(signal.SIGINT)
@@ -53,6 +57,7 @@ def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], d
                 raise
             signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
             raise (SystemExit(143) if isinstance(stop, SIGTERMException) else KeyboardInterrupt) from None
+    return trainer.current_epoch
 
 
 def _epochs_done(checkpoint: Path) -> int:

@@ -10,14 +10,15 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from dietlite.errors import TrainingError
-from dietlite.inference.decoding import Labels, decode
+from dietlite.inference.decoding import Output
+from dietlite.inference.replies import Replier
 from dietlite.models.batch import Batch
 from dietlite.models.diet import Diet
-from dietlite.models.embedder import SparseLinear
+from dietlite.models.embedder import HintTable, SparseLinear
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
-from dietlite.training.metrics import Scorecard
 from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
+from dietlite.training.stopping import Plateau
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -30,9 +31,9 @@ class DietModule(LightningModule):
         self,
         network: Diet,
         tuned: "Pretrained | None",
-        labels: Labels,
+        reply: Replier,
         recipe: Recipe,
-        validation: Scorecard,
+        plateau: Plateau,
         seed: int,
     ) -> None:
         super().__init__()
@@ -42,9 +43,10 @@ class DietModule(LightningModule):
         if tuned:
             # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
             tuned.train().model.get_input_embeddings().requires_grad_(False)
-        self.labels = labels
+        self.reply = reply
         self.recipe = recipe
-        self.validation = validation
+        self.plateau = plateau
+        self.validation = plateau.validation
         self.seed = seed
         self._densify = Densifier()
 
@@ -64,7 +66,7 @@ class DietModule(LightningModule):
         torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch").getrandbits(32))
 
     def training_step(self, batch: LabelledBatch, index: int) -> dict[str, Tensor] | None:
-        losses = self.network.losses(self._inputs(batch), batch.intents, batch.tags)
+        losses = self.network.losses(self._inputs(batch), batch.targets)
         if not losses:  # no example of this batch has a label
             return None
         total = torch.stack(list(losses.values())).sum()
@@ -74,16 +76,19 @@ class DietModule(LightningModule):
                 "Try a lower model.training.learning_rate."
             )
         self.manual_backward(total)
-        epochs_done = self.current_epoch + (index + 0.5) / self.trainer.num_training_batches
-        self._update(progress=epochs_done / (self.trainer.max_epochs or 1))
+        self._update(epochs_done=self.current_epoch + (index + 0.5) / self.trainer.num_training_batches)
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
 
     def on_validation_epoch_start(self) -> None:
         self.validation.reset()
 
     def validation_step(self, batch: LabelledBatch) -> None:
-        predictions = decode([row.sentence for row in batch.rows], self.network(self._inputs(batch)), self.labels)
+        predictions = self.reply([row.sentence for row in batch.rows], self(batch))
         self.validation.update([row.example for row in batch.rows], predictions)
+
+    @torch.no_grad()
+    def forward(self, batch: LabelledBatch) -> Output:
+        return self.network(self._inputs(batch))
 
     def _inputs(self, batch: LabelledBatch) -> Batch:
         if not self.tuned:
@@ -93,12 +98,13 @@ class DietModule(LightningModule):
             *self.tuned([one.text for one in sentences], [one.tokens for one in sentences])
         )
 
-    def _update(self, progress: float) -> None:
+    def _update(self, epochs_done: float) -> None:
         if self.recipe.l2:
             add_l2_gradient(self._penalized(), self.recipe.l2)
         if not self.recipe.sparse_learning_rate:
             self._densify(self._tables())
-        factor = rate_factor(progress, self.recipe.warmup, self.recipe.cosine_decay)
+        factor = rate_factor(epochs_done / (self.trainer.max_epochs or 1), self.recipe.warmup, self.recipe.cosine_decay)
+        factor *= self.plateau.rate_factor(epochs_done)
         optimizers = self.optimizers()
         for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:
             for group in optimizer.param_groups:
@@ -107,7 +113,7 @@ class DietModule(LightningModule):
             optimizer.zero_grad()
 
     def _tables(self) -> list[Tensor]:
-        return [module.weight for module in self.modules() if isinstance(module, SparseLinear)]
+        return [module.weight for module in self.modules() if isinstance(module, SparseLinear | HintTable)]
 
     def _penalized(self) -> Iterator[Tensor]:
         """The matrices outside the transformer's blocks."""

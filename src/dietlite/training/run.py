@@ -9,12 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning.loggers import TensorBoardLogger
 
+from dietlite.data.splits import PARTS, Splits
 from dietlite.evaluation.folder import Job, RunFolder, read_json
+from dietlite.evaluation.scores import confusion, score
 from dietlite.inference.model import load
+from dietlite.inference.policy import Policy
+from dietlite.inference.replies import Replier
 from dietlite.inference.saved import write_model
+from dietlite.models.batch import NO_LABEL
 from dietlite.models.diet import Diet
 from dietlite.models.runtime import to_saved
 from dietlite.schema import Example, Prediction
@@ -23,8 +29,12 @@ from dietlite.training import loop
 from dietlite.training.callbacks import Curves, Progress
 from dietlite.training.config import Config, parse_config
 from dietlite.training.datamodule import NluData
+from dietlite.training.lesson import Lesson
 from dietlite.training.metrics import Scorecard
 from dietlite.training.module import DietModule
+from dietlite.training.policy import fit_temperature
+from dietlite.training.stopping import Plateau
+from dietlite.training.warm_start import copy_weights, open_earlier
 
 log = logging.getLogger(__name__)
 
@@ -44,74 +54,90 @@ def _without_denormals() -> Iterator[None]:
 
 
 @_without_denormals()
-def run(settings: Mapping[str, Any], job: Job, folder: RunFolder, extra_files: Mapping[str, str]) -> dict[str, Any]:
+def run(
+    settings: Mapping[str, Any], job: Job, folder: RunFolder, extra_files: Mapping[str, str], corpus: Splits | None
+) -> dict[str, Any]:
     """Returns the run's metrics. Nothing is written until the settings and the data have been found sound."""
     started = time.perf_counter()
-    config = parse_config(settings)
-    data = NluData(config)
-    job = replace(job, data=data.digest())
+    config, earlier = open_earlier(parse_config(settings))
+    lesson = Lesson(corpus or config.dataset.corpus(), config, earlier)
+    job = replace(job, data=lesson.digest())
     folder.check(job)
     folder.error.unlink(missing_ok=True)
     if folder.metrics.exists() and folder.model.exists():
         log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
         return read_json(folder.metrics)
-    data.featurize()
+    data = NluData(lesson, config)
     folder.claim(job)
     for name, text in extra_files.items():
         write_text(folder.path / name, text)
 
-    metrics = _describe(config, data)
-    log.info(
-        "Training on %s examples of %s (%s)",
-        f"{len(data.train_rows):,}",
-        config.dataset.name,
-        config.trainer.accelerator,
-    )
-    curves = Curves(
-        TensorBoardLogger(folder.tensorboard, name="", version=""), Scorecard(data.labels, data.splits.valid)
-    )
+    count, device = len(lesson.splits.train), config.trainer.accelerator
+    log.info("Training on %s examples of %s (%s)", f"{count:,}", config.dataset.name, device)
+    logger = TensorBoardLogger(folder.tensorboard, name="", version="")
+    curves = Curves(logger, Scorecard(lesson.labels, lesson.splits.valid))
     try:
-        _train(config, data, folder, curves)
-        metrics |= _evaluate(data, folder, curves)
+        epochs = _train(config, lesson, data, folder, curves)
+        metrics = _describe(config, lesson, epochs) | _evaluate(lesson, folder, curves)
         curves.log_hyperparameters(job.settings | job.choices | {"features": " + ".join(metrics["features"])})
     finally:
-        curves.logger.finalize("done")
+        logger.finalize("done")
     metrics["seconds"] = round(time.perf_counter() - started, 1)
     write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
 
 
-def _describe(config: Config, data: NluData) -> dict[str, Any]:
-    encoder = data.features.featurizer.encoder
+def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, curves: Curves) -> int:
+    """Saves the model, and returns how many epochs it took."""
+    torch.manual_seed(config.seed)
+    features, labels, policy, recipe = lesson.features, lesson.labels, lesson.policy, config.model.training
+    network = Diet(config.model, features.featurizer, labels)
+    if lesson.earlier:
+        copy_weights(lesson.earlier.weights, network)
+    plateau = Plateau(curves.validation, None if config.trainer.max_epochs else recipe.patience)
+    reply = Replier(labels, Policy(knows_gibberish=policy.knows_gibberish))
+    module = DietModule(network, features.tuned, reply, recipe, plateau, config.seed)
+    callbacks = [curves, plateau, Progress(curves.validation)]
+    epochs = loop.fit(module, data, callbacks, config.trainer.accelerator, folder.checkpoint)
+    if config.inference and config.inference.calibrate and labels.intents:
+        policy = replace(policy, temperature=_calibrate(module, data) or policy.temperature)
+    write_model(to_saved(network, features.featurizer, labels, policy), folder.model, features.bundle)
+    return epochs
+
+
+def _calibrate(module: DietModule, data: NluData) -> float | None:
+    pairs = [
+        (row.intent, probabilities)
+        for batch in data.val_dataloader()
+        for row, probabilities in zip(batch.rows, module.eval()(batch.to(module.device)).intents, strict=True)
+        if row.intent != NO_LABEL
+    ]
+    return fit_temperature(np.array([row for _, row in pairs]), [intent for intent, _ in pairs])
+
+
+def _describe(config: Config, lesson: Lesson, epochs: int) -> dict[str, Any]:
+    encoder = lesson.features.featurizer.encoder
     return {
         "dataset": config.dataset.name,
-        "features": data.features.names,
+        "features": lesson.features.names,
         "encoder_revision": encoder.revision if encoder else None,
         "seed": config.seed,
-        "epochs": data.epochs,
+        "epochs": epochs,
         "device": config.trainer.accelerator,
-        "examples": {split: len(examples) for split, examples in vars(data.splits).items()},
+        "examples": {split: len(lesson.part(split)) for split in PARTS},
     }
 
 
-def _train(config: Config, data: NluData, folder: RunFolder, curves: Curves) -> None:
-    torch.manual_seed(config.seed)
-    features = data.features
-    network = Diet(config.model, features.featurizer, data.labels)
-    module = DietModule(network, features.tuned, data.labels, config.model.training, curves.validation, config.seed)
-    loop.fit(module, data, [curves, Progress(curves.validation)], config.trainer.accelerator, folder.checkpoint)
-    write_model(to_saved(network, features.featurizer, data.labels), folder.model, features.bundle)
-
-
-def _evaluate(data: NluData, folder: RunFolder, curves: Curves) -> dict[str, Any]:
-    """Scores the model as users will load it, so that the figures are those of `dietlite predict`."""
-    model, reports = load(folder.model, encoder=data.features.frozen.encoder), {}
-    for split, examples in (("valid", data.splits.valid), ("test", data.splits.test)):
+def _evaluate(lesson: Lesson, folder: RunFolder, curves: Curves) -> dict[str, Any]:
+    """Scores the model as users will load it, so that the figures are those of `dietlite predict --threshold 0`."""
+    model, reports = load(folder.model, encoder=lesson.features.frozen.encoder, threshold=0), {}
+    for split in ("valid", "test"):
+        examples = lesson.part(split)
         predictions = model.parse_batch(example.text for example in examples)
-        scores = Scorecard(data.labels, examples)
-        scores.update(examples, predictions)
-        curves.log_scores(split, scores, confusion=True)
-        reports[split] = scores.report()
+        reports[split] = score(examples, predictions, lesson.labels)
+        curves.log_scores(split, reports[split])
+        if "intent" in reports[split]:
+            curves.log_confusion(split, confusion(examples, predictions))
         if split == "test":
             _write_predictions(folder.predictions, examples, predictions)
     return reports

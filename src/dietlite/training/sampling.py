@@ -10,6 +10,12 @@ def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
     return min(size, max(examples // min_batches, -(-size // 2)))
 
 
+def count_epochs(steps_an_epoch: int, usual: int, min_steps: int, max_steps: int | None) -> int:
+    """Small data gets more than the usual, and large data fewer."""
+    most = usual if max_steps is None else min(usual, max(max_steps // steps_an_epoch, 1))
+    return max(most, -(-min_steps // steps_an_epoch))
+
+
 def batch_size_at(epoch: int, epochs: int, first: int, last: int) -> int:
     """Grows evenly from `first` in epoch 0 to `last` in the final epoch."""
     return first + (last - first) * epoch // max(epochs - 1, 1)

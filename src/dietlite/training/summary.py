@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dietlite.evaluation.scores import TASK_NAMES
+from dietlite.evaluation.scores import format_scores
 
 
 def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
@@ -12,11 +12,8 @@ def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
     lines = [f"{metrics['dataset']} with {' + '.join(metrics['features'])}: {metrics['epochs']} epochs"]
     split = next((split for split in ("test", "valid") if metrics[split]), None)
     if split:
-        title = f"{split}, {metrics['examples'][split]:,} examples"
-        lines.append(f"{title:<24}{'precision':>10}{'recall':>10}{'F1':>10}{'macro F1':>10}")
-        for task, scores in metrics[split].items():
-            figures = [*(scores["micro"][measure] for measure in ("precision", "recall", "f1")), scores["macro"]["f1"]]
-            lines.append(f"{TASK_NAMES[task]:<24}" + "".join(f"{100 * figure:>10.2f}" for figure in figures))
+        lines += format_scores(f"{split}, {metrics['examples'][split]:,} examples", metrics[split])
     else:
         lines.append("There are no labelled test or validation examples, so there are no scores.")
+        lines.append("`dietlite evaluate DATA --folds 5 --out DIR` cross-validates.")
     return "\n".join([*lines, f"Saved in {folder}"])

@@ -1,44 +1,36 @@
-"""The files of BANKING77 and CLINC150, which have intents and no entities."""
+"""The files of BANKING77 and CLINC150 as published. Unlike a user's table, they have no markup and are not trimmed."""
 
 import csv
+import io
 import json
 from pathlib import Path
 
-from dietlite.data.readers.source import Collector, make_example, read_lines
+from dietlite.data.readers.collector import Collector, LineError
+from dietlite.data.readers.examples import make_example
 from dietlite.errors import DataError
-from dietlite.schema import Example
 
 
-def read_banking(path: Path) -> list[Example]:
+def read_banking(path: Path, collector: Collector) -> None:
     """CSV under the header `text,category`. A quoted text may have line breaks."""
-    collected, rows = Collector(path), csv.reader((f"{line}\n" for line in read_lines(path)), strict=True)
+    rows = csv.reader(io.StringIO(collector.text(path)), strict=True)
     try:
         if (header := next(rows, [])) != ["text", "category"]:
-            raise DataError(f"{path}, line 1: expected the header text,category, found {','.join(header)!r}.")
+            raise LineError(1, f"expected the header text,category, found {','.join(header)!r}")
         for row in filter(None, rows):
-            with collected.line(rows.line_num):
+            with collector.row(rows.line_num):
                 if len(row) != 2 or not row[1].strip():
                     raise DataError(f"expected a text and a category, found {row!r}")
-                collected.add(make_example(row[0], row[1], []))
+                collector.add(make_example(row[0], row[1], []))
     except csv.Error as error:
-        raise DataError(f"{path}, line {rows.line_num}: this is not whole CSV: {error}.") from error
-    return collected.examples()
+        raise LineError(rows.line_num, f"this is not whole CSV: {error}") from error
 
 
-def read_labelled_lines(texts: Path, labels: Path) -> list[Example]:
-    collected, columns = Collector(texts), (read_lines(texts), read_lines(labels))
-    if len(columns[0]) != len(columns[1]):
-        raise DataError(f"{texts} has {len(columns[0])} lines, but {labels} has {len(columns[1])}.")
-    for number, (text, label) in enumerate(zip(*columns, strict=True), 1):
-        with collected.line(number):
-            collected.add(make_example(text, label, []))
-    return collected.examples()
-
-
-def read_clinc(path: Path, part: str) -> list[Example]:
-    """JSON with `[text, intent]` pairs under `part`, and those that are out of scope under `oos_` and `part`."""
+def read_clinc(path: Path, collector: Collector) -> None:
+    """JSON with `[text, intent]` pairs under each split's name, and those that are out of scope under `oos_` and it."""
     try:
-        parts = json.loads("\n".join(read_lines(path)))
-        return [make_example(text, intent, []) for text, intent in parts[part] + parts[f"oos_{part}"]]
-    except (ValueError, KeyError, TypeError, AttributeError, DataError) as error:
-        raise DataError(f"{path}: expected [text, intent] pairs under {part} and oos_{part}: {error}.") from error
+        parts = json.loads(collector.text(path))
+        for key, part in {"train": "train", "val": "valid", "test": "test"}.items():
+            for text, intent in parts[key] + parts[f"oos_{key}"]:
+                collector.add(make_example(text, intent, []), part)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(f"expected [text, intent] pairs under train, oos_train and so on: {error}") from error

@@ -1,0 +1,77 @@
+"""`dietlite data check`: counts, and every problem with its file and line."""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dietlite.data import audit
+from dietlite.data.corpus import Corpus, Resources
+from dietlite.data.readers import inspect
+from dietlite.data.synonyms import conflicts, gather_claims
+from dietlite.errors import DataError, listed
+from dietlite.evaluation.tables import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("test", metavar="TEST", type=Path, nargs="?", help="test data, to compare with PATH")
+    parser.add_argument("--test", dest="named_test", metavar="TEST", type=Path, help="the same")
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def check(options: argparse.Namespace) -> None:
+    paths = filter(None, (options.path, options.named_test or options.test))
+    corpus, *tests = (inspect(path, options.skip_bad_rows, options.encoding) for path in paths)
+    corpora = [corpus, *tests]
+    train = corpus.part("train") or corpus.records
+    held = [record for one in tests for record in one.part("test") or one.records]
+    held += [record for record in corpus.records if record.part in ("valid", "test") and corpus.part("train")]
+    warnings = {
+        "Bad rows skipped": [line for one in corpora for line in one.skipped],
+        "Warnings": [line for one in corpora for line in one.warnings],
+        "Duplicates": list(audit.duplicates(train)),
+        "One text under two intents": list(audit.contradictions(train)),
+        "Train/test overlap": list(audit.overlap(train, held)),
+        f"Thin labels, with under {audit.THIN} examples": list(audit.thin_labels([one.example for one in train])),
+        "Synonyms with several values": list(conflicts(gather_claims(corpus.examples, corpus.resources))),
+        "Examples without an intent": list(audit.without_intent(train)),
+        "Spans with two types, of which training takes the first": list(audit.two_types(train)),
+    }
+    for one in corpora:
+        _show_counts(one)
+    _show("Not read", [line for one in corpora for line in one.describe_unread()])
+    for heading, lines in warnings.items():
+        _show(f"{heading} ({len(lines):,})", lines)
+
+    if errors := [line for one in corpora for line in (*one.errors, *audit.slow_regexes(one))]:
+        raise DataError(listed(f"Problems to mend ({len(errors):,})", errors, most=len(errors)))
+    count = sum(map(len, warnings.values()))
+    if count and options.strict:
+        raise DataError(f"--strict allows no warnings, and there are {count:,}.")
+    print(f"\nNo errors. Warnings: {count:,}.")
+
+
+def _show_counts(corpus: Corpus) -> None:
+    files = {record.place.file for record in corpus.records}
+    where = f" in {len(files)} files" if len(files) > 1 else ""
+    print(f"{printable(str(corpus.path))}: {len(corpus.records):,} examples{where}")
+    titles = {"intent": "Intents", "entity": "Entities", "role": "Roles", "group": "Groups"}
+    for kind, counts in audit.count_labels(corpus.examples).items():
+        _show(f"{titles[kind]} ({len(counts)})", [f"{count:7,}  {label}" for label, count in counts.most_common()])
+    _show("Besides the examples", _describe(corpus.resources))
+
+
+def _describe(resources: Resources) -> Iterator[str]:
+    for kind, lists in resources.lists.items():
+        yield from (f"{len(entries):7,}  {kind} {name}" for name, entries in lists.items())
+    if resources.responses:
+        yield f"{len(resources.responses):7,}  responses"
+    yield from (f"the retrieval intent {name}" for name in resources.retrieval_intents)
+    if resources.threshold is not None:
+        yield f"fallback below {resources.threshold:g}, or within {resources.ambiguity_threshold:g} of the next intent"
+    if resources.extraction:
+        yield "entities are extracted by regexes and lookup tables"
+
+
+def _show(heading: str, lines: Iterable[str]) -> None:
+    if shown := [f"  {printable(line)}" for line in lines]:
+        print(f"\n{heading}", *shown, sep="\n")

@@ -1,0 +1,23 @@
+"""Flags that several commands have."""
+
+import argparse
+
+
+def share(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, found {text!r}")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--skip-bad-rows", action="store_true", help="count and list bad rows, and go on without them")
+    parser.add_argument("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
+
+
+def add_loading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoder", metavar="PATH", help="where the model's encoder is now, if it has moved")
+    explanation = "answer nlu_fallback below this confidence; 0 never does. The default is the model's own"
+    parser.add_argument("--threshold", metavar="X", type=share, help=explanation)

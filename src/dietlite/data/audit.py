@@ -1,0 +1,80 @@
+"""What is worth a look in examples that could be read: copies, contradictions, overlap and thin labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from dietlite.data.corpus import Corpus, Record
+from dietlite.data.regexes import compile_regex, find_spans
+from dietlite.errors import DataError, some_of
+from dietlite.schema import Example
+from dietlite.text.tokenizer import wording
+
+THIN = 5  # examples
+
+
+def count_labels(examples: Sequence[Example]) -> dict[str, Counter[str]]:
+    spans = [span for example in examples for span in example.entities]
+    return {
+        "intent": Counter(example.intent for example in examples if example.intent),
+        "entity": Counter(span.entity for span in spans),
+        "role": Counter(f"{span.entity}.{span.role}" for span in spans if span.role),
+        "group": Counter(f"{span.entity}.{span.group}" for span in spans if span.group),
+    }
+
+
+def by_wording(records: Sequence[Record]) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[wording(record.example.text)].append(record)
+    return groups
+
+
+def duplicates(records: Sequence[Record]) -> Iterator[str]:
+    places = defaultdict(list)
+    for example, place, _ in records:
+        places[example].append(place)
+    for example, (first, *others) in places.items():
+        if others:
+            yield f"{first}: {example.text!r} is also at {some_of([place.seen_from(first) for place in others])}"
+
+
+def contradictions(records: Sequence[Record]) -> Iterator[str]:
+    for first, *others in by_wording(records).values():
+        places = {record.example.intent: record.place.seen_from(first.place) for record in reversed(others)}
+        rivals = [f"{name} at {place}" for name, place in places.items() if name and name != first.example.intent]
+        if rivals and first.example.intent:
+            yield f"{first.place}: {first.example.text!r} is {first.example.intent} here, but {some_of(rivals)}"
+
+
+def overlap(train: Sequence[Record], test: Sequence[Record]) -> Iterator[str]:
+    seen = by_wording(train)
+    for example, place, _ in test:
+        if same := seen.get(wording(example.text)):
+            yield f"{place}: {example.text!r} is also trained on, at {same[0].place.seen_from(place)}"
+
+
+def thin_labels(examples: Sequence[Example]) -> Iterator[str]:
+    for kind, counts in count_labels(examples).items():
+        yield from (f"the {kind} {label} has {count}" for label, count in sorted(counts.items()) if count < THIN)
+
+
+def without_intent(records: Sequence[Record]) -> Iterator[str]:
+    if any(record.example.intent for record in records):
+        yield from (f"{place}: {example.text!r}" for example, place, _ in records if not example.intent)
+
+
+def two_types(records: Sequence[Record]) -> Iterator[str]:
+    for example, place, _ in records:
+        for first, second in zip(example.entities, example.entities[1:], strict=False):
+            if first.start == second.start:
+                yield f"{place}: {example.text[first.start : first.end]!r} is {first.entity} and {second.entity}"
+
+
+def slow_regexes(corpus: Corpus) -> Iterator[str]:
+    for pattern in (compile_regex(pattern) for patterns in corpus.resources.regexes.values() for pattern in patterns):
+        for example, place, _ in corpus.records:
+            try:
+                list(find_spans(pattern, example.text))
+            except DataError as error:
+                yield f"{place}: {error}"
+                break

@@ -1,0 +1,125 @@
+"""YAML as a tree that knows its lines. Scalars stay text, so `intent: no` and `intent: 007` are names."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from dietlite.data.limits import ALIASED_CHARACTERS, NESTING
+from dietlite.data.readers.collector import LineError
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# The library reads YAML 1.1, where these end a line. In 1.2 they are text, so they pass it as noncharacters.
+_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
+_NULLS = ("", "~", "null", "Null", "NULL")
+_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+
+
+def parse_documents(text: str) -> list[Node]:
+    text = text.translate(str.maketrans(_BREAKS, _STAND_INS))
+    try:
+        _check_limits(text)
+        return [node for node in yaml.compose_all(text, _LOADER) if not is_null(node)]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting" in str(error.problem):  # the library looks ahead, and has a limit of its own
+            raise _too_deep(line) from error
+        advice = "Indent with spaces, not tabs, and give 'examples: |' its bar"
+        raise LineError(line, f"this is not YAML: {error.problem}. {advice}") from error
+    except yaml.YAMLError as error:
+        control = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, control.start() if control else 0) + 1
+        raise LineError(line, "YAML cannot hold the control character in this line. Delete it") from error
+
+
+def _check_limits(text: str) -> None:
+    """Before the tree is built, which takes recursion. Sizes count an alias as all that it stands for."""
+    sizes: dict[str, int] = {}
+    opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and the total when it began
+    total = aliased = 0
+    for event in yaml.parse(text, _LOADER):
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor or ""] = total - start
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor or ""] = len(event.value) + 1
+            total += len(event.value) + 1
+        elif isinstance(event, yaml.AliasEvent):
+            if not event.anchor or event.anchor not in sizes:
+                raise LineError(line, f"the alias *{event.anchor} has no finished anchor before it")
+            total, aliased = total + sizes[event.anchor], aliased + sizes[event.anchor]
+        if len(opened) > NESTING:
+            raise _too_deep(line)
+        if aliased > ALIASED_CHARACTERS:
+            raise LineError(line, f"the aliases stand for more than the limit of {ALIASED_CHARACTERS:,} characters")
+
+
+def line_of(node: Node) -> int:
+    return node.start_mark.line + 1
+
+
+def is_null(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and not node.style and node.value in _NULLS
+
+
+def text_of(node: Node, expected: str = "text") -> str:
+    if not isinstance(node, ScalarNode):
+        raise _unexpected(node, expected)
+    return node.value.translate(str.maketrans(_STAND_INS, _BREAKS))
+
+
+def items_of(node: Node, expected: str = "a list") -> list[Node]:
+    if not (isinstance(node, SequenceNode) or is_null(node)):
+        raise _unexpected(node, expected)
+    return node.value or []
+
+
+def fields_of(node: Node, expected: str = "keys with values") -> dict[str, Node]:
+    own: dict[str, Node] = {}
+    merged: dict[str, Node] = {}
+    for key, value in pairs_of(node, expected):
+        if key.value == "<<" and isinstance(value, MappingNode):
+            merged = fields_of(value) | merged
+        elif own.setdefault(text_of(key), value) is not value:
+            raise LineError(line_of(key), f"{key.value!r} is here twice. Is the '- ' before a new item missing?")
+    return merged | own
+
+
+def pairs_of(node: Node, expected: str) -> Iterator[tuple[Node, Node]]:
+    if not (isinstance(node, MappingNode) or is_null(node)):
+        raise _unexpected(node, expected)
+    yield from node.value or []
+
+
+def value_of(node: Node, depth: int = 0) -> Any:
+    """As JSON would have it. What stands under the key `text` stays text."""
+    if depth > NESTING:  # through aliases
+        raise _too_deep(line_of(node))
+    if isinstance(node, SequenceNode):
+        return [value_of(item, depth + 1) for item in node.value]
+    if isinstance(node, MappingNode):
+        return {
+            key: text_of(value) if key == "text" and isinstance(value, ScalarNode) else value_of(value, depth + 1)
+            for key, value in fields_of(node).items()
+        }
+    text = text_of(node)
+    if is_null(node) or (not getattr(node, "style", None) and _LITERAL.fullmatch(text.lower())):
+        return None if is_null(node) else json.loads(text.lower())
+    return text
+
+
+def _too_deep(line: int) -> LineError:
+    return LineError(line, f"the YAML is nested deeper than the limit of {NESTING} levels")
+
+
+def _unexpected(node: Node, expected: str) -> LineError:
+    collection = "keys with values" if isinstance(node, MappingNode) else "a list"
+    found = repr(node.value[:60]) if isinstance(node, ScalarNode) else collection
+    return LineError(line_of(node), f"expected {expected}, found {found}")

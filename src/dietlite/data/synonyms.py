@@ -1,0 +1,65 @@
+"""Which wording stands for which value, for each entity type."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from dietlite.data.corpus import Resources
+from dietlite.schema import Example
+from dietlite.text.tokenizer import wording
+
+ANY_TYPE = ""
+Claims = dict[tuple[str, str], Counter[str]]  # by entity type and wording: how often each value is given
+
+
+def gather_claims(examples: Sequence[Example], resources: Resources) -> Claims:
+    """A value in an example holds for its own type. It outranks the `synonym:` lists, which name no type."""
+    claims: Claims = defaultdict(Counter)
+    wordings: dict[str, set[str]] = defaultdict(set)  # all that each type is known to have
+    for example in examples:
+        for span in example.entities:
+            said = example.text[span.start : span.end]
+            wordings[span.entity] |= {wording(said), wording(span.value or said)}
+            if span.value is not None and span.value != said:
+                claims[span.entity, wording(said)][span.value] += 1
+    if resources.synonyms:
+        for name, phrases in resources.lookups.items():
+            wordings[name].update(map(wording, phrases))
+    in_examples, types_of = set(claims), _types_by_wording(wordings)
+    kin = {one: {other for other in wordings if _are_kin(wordings[one], wordings[other])} for one in wordings}
+    for value, forms in resources.synonyms.items():
+        keys = {wording(form) for form in (value, *forms)}
+        # A list is for the types that have its value, or failing that one of its forms.
+        owners = types_of.get(wording(value)) or {entity for key in keys for entity in types_of.get(key, ())}
+        for entity in sorted(owners.union(*(kin[owner] for owner in owners))) or [ANY_TYPE]:
+            for key in keys:
+                if (entity, key) not in in_examples:
+                    claims[entity, key][value] += 1
+    return claims
+
+
+def to_table(claims: Claims) -> dict[str, dict[str, str]]:
+    """Of several values, the one that is given most often wins, and then the first."""
+    table: dict[str, dict[str, str]] = defaultdict(dict)
+    for (entity, key), values in sorted(claims.items()):
+        table[entity][key] = values.most_common(1)[0][0]
+    return dict(table)
+
+
+def conflicts(claims: Claims) -> Iterator[str]:
+    for (entity, key), values in sorted(claims.items()):
+        if len(values) > 1:
+            first, *others = (repr(value) for value, _ in values.most_common())
+            yield f"{key!r}{f' as {entity}' if entity else ''} gives {first}, not {' or '.join(others)}"
+
+
+def _types_by_wording(wordings: Mapping[str, Iterable[str]]) -> dict[str, set[str]]:
+    types = defaultdict(set)
+    for entity, keys in wordings.items():
+        for key in keys:
+            types[key].add(entity)
+    return dict(types)
+
+
+def _are_kin(first: set[str], second: set[str]) -> bool:
+    """As `from_city` and `to_city` are: they share a quarter of the smaller's wordings, and at least two."""
+    return len(first & second) >= max(min(len(first), len(second)) / 4, 2)

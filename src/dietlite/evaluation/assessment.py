@@ -1,0 +1,91 @@
+"""All that `dietlite evaluate` finds, as plain data. docs/formats.md describes the keys."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dietlite.data.audit import by_wording
+from dietlite.data.corpus import Record
+from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
+from dietlite.evaluation.scores import confusion, score
+from dietlite.inference.decoding import Labels
+from dietlite.schema import FALLBACK, Prediction, Span
+
+_SURE = 0.8  # a model this sure of another intent is worth a second look at the label
+
+
+def assess(
+    records: Sequence[Record], predictions: Sequence[Prediction], labels: Labels, threshold: float
+) -> dict[str, Any]:
+    examples = [record.example for record in records]
+    scores, pairs = score(examples, predictions, labels), list(zip(records, predictions, strict=True))
+    known = set(labels.intents) - {FALLBACK}
+    answers = [
+        Answer(_confidence(found), found.guess.name == gold.intent, gold.intent in known)
+        for gold, found in zip(examples, predictions, strict=True)
+        if gold.intent and found.guess.name
+    ]
+    in_scope = [answer for answer in answers if answer.in_scope]
+    cases = [_case(record, found, labels, "entity_exact" in scores) for record, found in pairs]
+    return {
+        "examples": len(examples),
+        "scores": scores,
+        "confusion": [
+            {"intent": gold, "predicted": name, "count": count}
+            for (gold, name), count in confusion(examples, predictions).most_common()
+        ],
+        "unknown_intents": sorted({one.intent for one in examples if one.intent and known} - {*labels.intents}),
+        "threshold": threshold,
+        "fallbacks": sum(found.intent.name == FALLBACK for found in predictions),
+        "calibration_error": calibration_error(in_scope),
+        "confidence_bins": confidence_bins(in_scope),
+        "thresholds": [at_threshold(answers, one) for one in sorted({*THRESHOLDS, threshold})] if answers else [],
+        "mistakes": [case for case in cases if case["wrong"]],
+        "likely_wrong_labels": sorted(_suspects(records, cases, known), key=lambda case: -case["confidence"]),
+    }
+
+
+def _confidence(found: Prediction) -> float:
+    """A model that was taught `nlu_fallback` by example falls back at any threshold."""
+    return 0.0 if found.guess.name == FALLBACK else found.guess.confidence
+
+
+def _case(record: Record, found: Prediction, labels: Labels, has_entities: bool) -> dict[str, Any]:
+    example, wrong = record.example, []
+    if example.intent and labels.intents and found.guess.name != example.intent:
+        wrong.append("intent")
+    if has_entities and {*map(_essence, example.entities)} != {*map(_essence, found.entities)}:
+        wrong.append("entities")
+    return example.to_dict() | {
+        "file": record.place.file,
+        "line": record.place.line,
+        "predicted_intent": found.guess.name,
+        "confidence": found.guess.confidence,
+        "predicted_entities": [entity.to_dict() for entity in found.entities],
+        "wrong": wrong,
+    }
+
+
+def _essence(span: Span) -> tuple[Any, ...]:
+    return span.start, span.end, span.entity, span.role, span.group
+
+
+def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], known: set[str]) -> Iterator[dict[str, Any]]:
+    twins = {record: group for group in by_wording(records).values() for record in group}
+    for record, case in zip(records, cases, strict=True):
+        if "intent" in case["wrong"] and case["intent"] in known:
+            twin = next((one for one in twins[record] if one.example.intent == case["predicted_intent"]), None)
+            if twin:
+                where = twin.place.seen_from(record.place)
+                yield case | {"reason": f"the same text is {twin.example.intent} at {where}"}
+            elif case["confidence"] >= _SURE:
+                yield case | {"reason": f"the model is sure of {case['predicted_intent']}"}
+        elif "entities" in case["wrong"] and (unmarked := _unmarked(case)):
+            yield case | {"reason": f"the model is sure of an unmarked {unmarked}"}
+
+
+def _unmarked(case: dict[str, Any]) -> str | None:
+    for found in case["predicted_entities"]:
+        touches = any(gold["start"] < found["end"] and found["start"] < gold["end"] for gold in case["entities"])
+        if found["confidence_entity"] >= 0.95 and not touches:
+            return found["entity"]
+    return None

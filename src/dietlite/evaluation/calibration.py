@@ -1,0 +1,55 @@
+"""Whether confidences mean what they say, and what each threshold would gain and cost."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+BINS = 10
+THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+class Answer(NamedTuple):
+    """A model's best intent for one example."""
+
+    confidence: float
+    is_right: bool
+    in_scope: bool = True  # the model was trained on the example's intent
+
+
+def confidence_bins(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    members: list[list[Answer]] = [[] for _ in range(BINS)]
+    for answer in answers:
+        members[min(int(answer.confidence * BINS), BINS - 1)].append(answer)
+    return [
+        {
+            "from": index / BINS,
+            "to": (index + 1) / BINS,
+            "right": sum(answer.is_right for answer in own),
+            "wrong": sum(not answer.is_right for answer in own),
+            "confidence": _mean([answer.confidence for answer in own]),
+        }
+        for index, own in enumerate(members)
+    ]
+
+
+def calibration_error(answers: Sequence[Answer]) -> float | None:
+    """The expected calibration error: the gap between confidence and accuracy, averaged over the bins by size."""
+    filled = [one for one in confidence_bins(answers) if one["confidence"] is not None]
+    gaps = [abs(one["confidence"] * (one["right"] + one["wrong"]) - one["right"]) for one in filled]
+    return sum(gaps) / len(answers) if answers else None
+
+
+def at_threshold(answers: Sequence[Answer], threshold: float) -> dict[str, float | None]:
+    """Shares from 0 to 1, or None where there is nothing to take a share of."""
+    in_scope = [answer for answer in answers if answer.in_scope]
+    return {
+        "threshold": threshold,
+        "answered": _mean([one.confidence >= threshold for one in in_scope]),
+        "right_of_answered": _mean([one.is_right for one in in_scope if one.confidence >= threshold]),
+        "accuracy": _mean([one.is_right and one.confidence >= threshold for one in in_scope]),
+        "mistakes_caught": _mean([one.confidence < threshold for one in in_scope if not one.is_right]),
+        "out_of_scope_recall": _mean([one.confidence < threshold for one in answers if not one.in_scope]),
+    }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return sum(values) / len(values) if values else None
