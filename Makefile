@@ -17,7 +17,7 @@ demo: setup
 		"add oat milk to the list"
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,7 +30,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 
 bench: setup
-	$(BIN)/python benchmarks/targets.py; status=$$?; $(BIN)/python benchmarks/own_data.py && exit $$status
+	missed=0; for name in targets own_data inference; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
 
 # Pins what .venv holds. A local version such as +cpu is cut, so that the pin holds on any machine.
 pins:

@@ -18,8 +18,8 @@ def test_numbers_of_one_length_share_a_feature():
 def test_an_unseen_word_keeps_the_ngrams_that_were_seen():
     vocabulary = SparseVocabulary.fit(["ab"], 2)
     [sentence] = Featurizer(vocabulary, None)(["AX zz"])
-    assert [vocabulary.names[index] for index in sentence.sparse_ids] == ["c:a", "c: a"]
-    assert sentence.sparse_counts.tolist() == [2, 0]
+    assert [vocabulary.names[index] for index in sentence.sparse[0]] == ["c:a", "c: a"]
+    assert len(sentence.sparse[1]) == 0
 
 
 def test_the_sentence_vector_is_the_mean_of_the_words_and_an_unknown_word_is_zero():

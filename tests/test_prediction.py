@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -71,12 +72,36 @@ def test_a_pipe_gets_each_reply_before_the_next_line(demo_run):
     assert job.returncode == 0
 
 
-def test_predicting_imports_neither_lightning_nor_hydra(demo_run):
+def test_predicting_imports_neither_torch_nor_lightning_nor_hydra(demo_run):
     code = (
-        "import sys, dietlite; assert 'torch' not in sys.modules; dietlite.load(sys.argv[1]).parse('hi');"
-        "print({'hydra', 'pytorch_lightning', 'transformers'} & {*sys.modules})"
+        "import sys, dietlite; dietlite.load(sys.argv[1]).parse('hi');"
+        "print({'hydra', 'pytorch_lightning', 'torch', 'transformers'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code, demo_run], text=True) == "set()\n"
+
+
+def test_a_line_that_cannot_be_parsed_is_named_after_the_replies_before_it(demo_run, cli, tmp_path):
+    for bad, message in ((b"a " * 3000, "texts, line 3: The text"), (b"\xff", "texts, line 3: this is not UTF-8")):
+        (tmp_path / "texts").write_bytes(b"hi\nho\n" + bad + b"\nhe\n")
+        status, out, err = cli("predict", demo_run, "--input", "texts")
+        assert (status, [reply["text"] for reply in json_lines(out)]) == (1, ["hi", "ho"])
+        assert message in err
+
+
+def test_many_texts_get_the_answers_that_each_gets_alone(model, demo_run):
+    texts = [row["text"] for row in json_lines((demo_run / "predictions.jsonl").read_text())]
+    assert model.parse_batch(texts * 5) == [model.parse(text) for text in texts] * 5
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_shell_that_outlives_a_bad_text(demo_run):
+    keyboard, terminal = os.openpty()
+    with subprocess.Popen([*PREDICT, demo_run], stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+        os.write(keyboard, b"!" * 2100 + b"\n\nthank you\n\x04")
+        out, err = job.communicate(timeout=60)
+    os.close(keyboard), os.close(terminal)
+    assert (job.returncode, json.loads(out)["intent"]["name"]) == (0, "thank")
+    assert b"the limit is 2048" in err
 
 
 def test_bad_arguments_get_a_clear_error(model, demo_run, cli):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dietlite import Entity, Example, Intent, Span
+from dietlite import Entity, Example, Intent, Prediction, Span
 from dietlite.data.corpus import Resources
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.inference.decoding import softmax
@@ -14,7 +14,8 @@ from dietlite.training.policy import fit_temperature
 
 
 def choose(probabilities, **policy):
-    return IntentChooser(list(probabilities), Policy(**policy))("text", np.array(list(probabilities.values())))
+    [choice] = IntentChooser(list(probabilities), Policy(**policy))(np.array([list(probabilities.values())]))
+    return Prediction("text", choice.intent, choice.ranking, (), choice.guess, choice.response)
 
 
 @pytest.mark.parametrize(

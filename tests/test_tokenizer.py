@@ -62,3 +62,8 @@ def test_a_space_always_separates(left, right):
 )
 def test_spellings_of_one_word_are_looked_up_alike(one, other):
     assert normalize(one) == normalize(other)
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_ascii_is_cut_as_any_other_text(text):
+    assert tokenize(text) == tokenize(f"{text} é")[:-1]

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 from dietlite.errors import DietliteError
 
+log = logging.getLogger("dietlite")
+
 
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -16,12 +18,17 @@ class _Formatter(logging.Formatter):
         return prefix + record.getMessage()
 
 
-@contextmanager
-def friendly_exit() -> Iterator[None]:
-    log, handler = logging.getLogger("dietlite"), logging.StreamHandler(sys.stderr)
+def show_log() -> logging.Handler:
+    handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    return handler
+
+
+@contextmanager
+def friendly_exit() -> Iterator[None]:
+    handler = show_log()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the script of a user's label or path
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -31,6 +38,13 @@ def friendly_exit() -> Iterator[None]:
         sys.exit(141)
     except (DietliteError, OSError) as error:
         log.error("%s", error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if (error.name or "dietlite").startswith("dietlite"):
+            raise
+        log.error(
+            "This needs %s, which an install for inference lacks. Install dietlite without --no-deps.", error.name
+        )
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,6 +1,9 @@
 """Flags that several commands have."""
 
 import argparse
+from pathlib import Path
+
+from dietlite.errors import ModelError
 
 
 def share(text: str) -> float:
@@ -12,12 +15,23 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, found {text!r}")
 
 
+def new_folder(path: Path) -> Path:
+    out = path.expanduser().absolute()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise ModelError(f"{out} exists already, and is kept. Choose another --out.")
+    return out
+
+
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--skip-bad-rows", action="store_true", help="count and list bad rows, and go on without them")
     parser.add_argument("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
 
 
-def add_loading(parser: argparse.ArgumentParser) -> None:
+def add_encoder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoder", metavar="PATH", help="where the model's encoder is now, if it has moved")
+
+
+def add_loading(parser: argparse.ArgumentParser) -> None:
+    add_encoder(parser)
     explanation = "answer nlu_fallback below this confidence; 0 never does. The default is the model's own"
     parser.add_argument("--threshold", metavar="X", type=share, help=explanation)

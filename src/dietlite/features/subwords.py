@@ -8,6 +8,7 @@ from typing import Any
 
 from dietlite.text.tokenizer import Token
 
+LONGEST_WINDOW = 512
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Pieces = tuple[list[int], list[range]]  # subword ids, and for each the tokens that it touches
@@ -18,6 +19,11 @@ class Window:
     text: int  # the index of its text
     ids: list[int]
     tokens: list[range]  # for each id; empty for the tokenizer's own marks
+
+
+def window_size(of_tokenizer: int, positions: int | None) -> int:
+    """RoBERTa and its kin use two of their positions for padding."""
+    return int(min(of_tokenizer, positions - 2 if positions else LONGEST_WINDOW, LONGEST_WINDOW))
 
 
 class Subwords:

@@ -12,6 +12,7 @@ from dietlite.schema import Entity
 from dietlite.text.tags import TagSet, to_span
 
 DETAILS = ("role", "group")
+DIGITS = 6  # of a confidence; the later ones depend on the order of additions
 Floats = NDArray[np.floating[Any]]
 Choices = Sequence[tuple[str, str | None]]  # an entity type, and one of its roles or groups
 
@@ -36,8 +37,7 @@ class Output:
 
 
 def rounded(confidence: float) -> float:
-    """The later digits depend on the order of additions."""
-    return round(float(confidence), 6)
+    return round(float(confidence), DIGITS)
 
 
 def softmax(scores: Floats) -> Floats:

@@ -34,11 +34,11 @@ def describe(encoder: Encoder, bundled: bool) -> dict[str, Any]:
     return {"name": encoder.name, "revision": encoder.revision, "width": encoder.width, **where}
 
 
-def reopen(record: Mapping[str, Any], bundle: Path | None, given: GivenEncoder) -> Encoder:
+def reopen(record: Mapping[str, Any], bundle: Path | None, given: GivenEncoder, in_torch: bool) -> Encoder:
     """`given` is the encoder itself, or the place to which its files have moved."""
     if given is None or isinstance(given, str | os.PathLike):
         try:
-            encoder = _open(record, bundle, None if given is None else os.fspath(given))
+            encoder = _open(record, bundle, None if given is None else os.fspath(given), in_torch)
         except DataError as error:
             hint = "" if given or bundle else "\n  If it is somewhere else, name that with --encoder."
             raise ModelError(f"The model needs the encoder {record['name']}. {error}{hint}") from error
@@ -54,7 +54,7 @@ def reopen(record: Mapping[str, Any], bundle: Path | None, given: GivenEncoder) 
     return encoder
 
 
-def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None) -> Encoder:
+def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None, in_torch: bool) -> Encoder:
     if record["kind"] == "precomputed":  # not held to its revision: the file grows with the texts to parse
         return Precomputed(Path(place or (bundle / FILE_IN_BUNDLE if bundle else record["source"])))
     if record["kind"] != "transformers":
@@ -68,7 +68,15 @@ def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None) -> 
         origin = Origin(record["name"], record["source"], record["revision"], bundle)
     else:
         origin = _locate(record, place)
-    return resolve_name(_PRETRAINED)(origin, record["pooling"], allow_pickle=not bundle)
+
+    from dietlite.inference.bert import OnnxEncoder, runs_without_torch  # a sparse model need not import tokenizers
+
+    if not in_torch and runs_without_torch(origin.folder):
+        return OnnxEncoder(origin, record["pooling"])
+    try:
+        return resolve_name(_PRETRAINED)(origin, record["pooling"], allow_pickle=not bundle)
+    except ModuleNotFoundError as error:
+        raise ModelError(f"The encoder {record['name']} needs {error.name}. Install dietlite in full.") from error
 
 
 def _locate(record: Mapping[str, Any], place: str | None) -> Origin:

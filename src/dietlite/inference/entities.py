@@ -27,8 +27,6 @@ def _extracted(match: Span, found: Sequence[Entity], text: str) -> Entity:
 
 
 def with_synonym(entity: Entity, synonyms: Mapping[str, Mapping[str, str]]) -> Entity:
-    if not synonyms:
-        return entity
     key = wording(entity.value or "")
     value = synonyms.get(entity.entity, {}).get(key, synonyms.get(ANY_TYPE, {}).get(key, entity.value))
     return entity if value == entity.value else replace(entity, value=value, by_synonym=True)

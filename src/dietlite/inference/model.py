@@ -1,6 +1,8 @@
 """A trained model, ready to answer."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
@@ -8,15 +10,15 @@ from pathlib import Path
 
 from dietlite.errors import ConfigError
 from dietlite.features.featurizer import Sentence
+from dietlite.inference.decoding import Output
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
-from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model
 from dietlite.schema import Prediction
 
 _TEXTS_AT_ONCE = 2048  # bounds the memory for features
-_BATCH_TOKENS = 1024
-_BATCH_SENTENCES = 64
+_BATCH_TOKENS = 512
+_WORTH_THREADS = 128  # texts
 
 
 class Model:
@@ -28,6 +30,9 @@ class Model:
         policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
         self._featurizer = saved.featurizer
         self._reply = Replier(saved.labels, policy, saved.featurizer.hints)
+
+        from dietlite.inference.runtime import load_runtime  # `import dietlite` need not wait for onnxruntime
+
         self._runtime = load_runtime(saved)
 
     def parse(self, text: str) -> Prediction:
@@ -46,12 +51,20 @@ class Model:
         if wrong := [type(text).__name__ for text in texts if not isinstance(text, str)]:
             raise TypeError(f"A text must be a str, not {wrong[0]}.")
         sentences = self._featurizer(texts)
-        predictions = [Prediction(sentence.text) for sentence in sentences]
-        for indices in batches_by_length(sentences):
-            batch = [sentences[index] for index in indices]
-            for index, prediction in zip(indices, self._reply(batch, self._runtime.run(batch)), strict=True):
-                predictions[index] = prediction
-        return predictions
+        predictions: dict[int, Prediction] = {}
+        groups = list(_equally_long(sentences))
+        batches = [[sentences[index] for index in indices] for indices in groups]
+        for indices, batch, output in zip(groups, batches, self._outputs(batches), strict=True):
+            predictions |= zip(indices, self._reply(batch, output), strict=True)
+        return [predictions.get(index) or Prediction(text) for index, text in enumerate(texts)]
+
+    def _outputs(self, batches: Sequence[Sequence[Sentence]]) -> Iterator[Output]:
+        """With many texts, threads run the network while this one writes the replies."""
+        if sum(map(len, batches)) < _WORTH_THREADS:
+            yield from map(self._runtime.run, batches)
+            return
+        with ThreadPoolExecutor(2) as threads:
+            yield from threads.map(self._runtime.run, batches)
 
 
 def load(path: str | PathLike[str], *, encoder: GivenEncoder = None, threshold: float | None = None) -> Model:
@@ -63,14 +76,11 @@ def load(path: str | PathLike[str], *, encoder: GivenEncoder = None, threshold: 
     return Model(read_model(Path(path).expanduser(), encoder), threshold)
 
 
-def batches_by_length(sentences: Sequence[Sentence]) -> Iterator[list[int]]:
-    """The indices of the sentences that have tokens, in batches of like length and bounded size."""
-    batch: list[int] = []
-    for length, index in sorted((len(sentence.tokens), index) for index, sentence in enumerate(sentences)):
-        if batch and (len(batch) == _BATCH_SENTENCES or (len(batch) + 1) * length > _BATCH_TOKENS):
-            yield batch
-            batch = []
-        if length:
-            batch.append(index)
-    if batch:
-        yield batch
+def _equally_long(sentences: Sequence[Sentence]) -> Iterator[list[int]]:
+    """Batches of the sentences that have tokens. Without padding, a text's arithmetic is the same in any batch."""
+    by_length = defaultdict(list)
+    for index, sentence in enumerate(sentences):
+        by_length[len(sentence.tokens)].append(index)
+    for length, indices in by_length.items():
+        size = max(_BATCH_TOKENS // max(length, 1), 1)
+        yield from (indices[start : start + size] for start in range(0, len(indices), size) if length)

@@ -1,13 +1,12 @@
 """From the network's numbers to `Prediction`s."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from dietlite.features.featurizer import Sentence
 from dietlite.features.hints import Hints
 from dietlite.inference.decoding import Labels, Output, decode_entities
 from dietlite.inference.entities import merge, with_synonym
-from dietlite.inference.intents import IntentChooser
+from dietlite.inference.intents import Choice, IntentChooser
 from dietlite.inference.policy import Policy
 from dietlite.schema import Prediction
 
@@ -24,10 +23,12 @@ class Replier:
 
     def __call__(self, sentences: Sequence[Sentence], output: Output) -> list[Prediction]:
         predictions = []
-        for row, entities in enumerate(decode_entities(sentences, output, self._labels)):
-            text, tokens = sentences[row].text, sentences[row].tokens
+        choices = [Choice()] * len(sentences) if output.intents is None else self._choose(output.intents)
+        found = decode_entities(sentences, output, self._labels)
+        for sentence, (intent, ranking, guess, response), entities in zip(sentences, choices, found, strict=True):
             if self._patterns:
-                entities = merge(entities, self._patterns.find(text, tokens), text)
-            reply = Prediction(text) if output.intents is None else self._choose(text, output.intents[row])
-            predictions.append(replace(reply, entities=tuple(with_synonym(one, self._synonyms) for one in entities)))
+                entities = merge(entities, self._patterns.find(sentence.text, sentence.tokens), sentence.text)
+            if self._synonyms:
+                entities = [with_synonym(entity, self._synonyms) for entity in entities]
+            predictions.append(Prediction(sentence.text, intent, ranking, tuple(entities), guess, response))
         return predictions

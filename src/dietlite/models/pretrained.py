@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from dietlite.errors import DataError
 from dietlite.features.encoder import Encoding
 from dietlite.features.hub import Origin
-from dietlite.features.subwords import Subwords, Window
+from dietlite.features.subwords import Subwords, Window, window_size
 from dietlite.text.tokenizer import Token
 
-_LONGEST_WINDOW = 512
 _BATCH_SUBWORDS = 1024
 _MOST_PADDED = 1.5  # the longest window of a batch against its shortest
 
@@ -30,9 +29,8 @@ class Pretrained(nn.Module):
         self.name, self.revision = origin.name, origin.revision
         try:
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
-            # RoBERTa and its kin use two of their positions for padding.
-            positions = getattr(self.model.config, "max_position_embeddings", _LONGEST_WINDOW + 2) - 2
-            self.subwords = Subwords(self.tokenizer, min(self.tokenizer.model_max_length, positions, _LONGEST_WINDOW))
+            positions = getattr(self.model.config, "max_position_embeddings", None)
+            self.subwords = Subwords(self.tokenizer, window_size(self.tokenizer.model_max_length, positions))
             self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]])).shape[2]
         except Exception as error:  # the library's errors have no common base
             reason = str(error).strip().partition("\n")[0]

@@ -8,6 +8,7 @@ from typing import Any
 
 from dietlite.errors import DataError
 
+_LONGEST_LINE = 10_000_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -16,7 +17,9 @@ def decode_lines(stream: Any, name: str) -> Iterator[str]:
     is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     lines = io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8", errors="surrogateescape")
     try:
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(iter(lambda: lines.readline(_LONGEST_LINE + 1), ""), 1):
+            if len(line) > _LONGEST_LINE:
+                raise DataError(f"{name}, line {number}: it has over {_LONGEST_LINE:,} characters. Give a text a line.")
             if _UNDECODED.search(line):
                 raise DataError(f"{name}, line {number}: this is not UTF-8 text. Save the file as UTF-8.")
             yield line.removesuffix("\n").removeprefix("\ufeff")  # joined files have a mark at each seam

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dietlite.schema import Span
 from dietlite.text.tokenizer import Token
 
@@ -51,10 +54,8 @@ def to_chunks(tags: Iterable[str]) -> list[Chunk]:
     chunks: list[Chunk] = []
     previous = OUTSIDE
     for index, tag in enumerate(tags):
-        if _continues(previous, tag):
-            chunks[-1] = chunks[-1]._replace(stop=index + 1)
-        elif tag != OUTSIDE:
-            chunks.append(Chunk(index, index + 1, tag[2:]))
+        if tag != OUTSIDE:
+            chunks.append(Chunk(chunks.pop().first if _continues(previous, tag) else index, index + 1, tag[2:]))
         previous = tag
     return chunks
 
@@ -84,7 +85,14 @@ class TagSet:
         return [self._ids.get(tag, 0) for tag in to_tags(chunks, length, self.scheme)]
 
     def decode(self, ids: Iterable[int]) -> list[Chunk]:
-        return to_chunks(self.names[index] for index in ids)
+        return to_chunks(map(self.names.__getitem__, ids))
+
+    def allowed(self) -> NDArray[np.bool_]:
+        """`[previous, tag]`: `allows` for all pairs at once."""
+        place, entity = (np.array([name[part] for name in self.names]) for part in (slice(1), slice(2, None)))
+        is_open, is_inner = (place == "B") | (place == "I"), (place == "I") | (place == "L")
+        must_continue = is_inner | (is_open[:, None] & (self.scheme == "bilou"))
+        return ~must_continue | (is_open[:, None] & is_inner & (entity[:, None] == entity))
 
     def allows(self, previous: str, tag: str) -> bool:
         """Whether `tag` may follow `previous`. A sentence's start and end behave as O."""

@@ -4,6 +4,7 @@ It cuts wherever an entity might begin or end: `l'hôtel` is three tokens, and `
 rules, so changing them takes a new format version.
 """
 
+import re
 import unicodedata
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_ASCII_TOKEN = re.compile("[A-Za-z]+|[0-9]+|[!-~]")  # the same for such text, and much faster
 _FOLDED = str.maketrans("‘’ʼ“”", "'''\"\"", "\xad\u2060\ufe0e\ufe0f")
 
 
@@ -34,7 +36,8 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str) -> list[Token]:
-    return [Token(match[0], *match.span()) for match in _TOKEN.finditer(text)]
+    matches = _ASCII_TOKEN.finditer(text) if text.isascii() else _TOKEN.finditer(text)
+    return [Token(match[0], match.start(), match.end()) for match in matches]
 
 
 def has_tokens(text: str) -> bool:
@@ -43,7 +46,7 @@ def has_tokens(text: str) -> bool:
 
 def normalize(word: str) -> str:
     """The form under which a word is looked up: case, composition, width and the style of quotes do not count."""
-    return unicodedata.normalize("NFKC", word).lower().translate(_FOLDED)
+    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).lower().translate(_FOLDED)
 
 
 def wording(text: str) -> str:

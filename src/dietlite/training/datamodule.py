@@ -10,7 +10,6 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from dietlite.inference.model import batches_by_length
 from dietlite.models.batch import Batch, Targets
 from dietlite.training.config import Config
 from dietlite.training.labels import Row, to_rows, warn_of_unlearnt
@@ -18,6 +17,7 @@ from dietlite.training.lesson import Lesson
 from dietlite.training.sampling import (
     balanced_batches,
     batch_size_at,
+    batches_by_length,
     count_epochs,
     fitted_batch_size,
     shuffled_batches,
@@ -78,7 +78,7 @@ class NluData(LightningDataModule):
         return _loader(rows, shuffled_batches(len(rows), size, random))
 
     def val_dataloader(self) -> DataLoader[Row]:
-        return _loader(self.valid_rows, list(batches_by_length([row.sentence for row in self.valid_rows])))
+        return _loader(self.valid_rows, list(batches_by_length([len(row.tags) for row in self.valid_rows])))
 
     def _rows_of(self, epoch: int) -> list[Row]:
         rows, random = list(self.train_rows), Random(f"{self.seed}/{epoch}/made up")

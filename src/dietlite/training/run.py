@@ -22,7 +22,7 @@ from dietlite.inference.replies import Replier
 from dietlite.inference.saved import write_model
 from dietlite.models.batch import NO_LABEL
 from dietlite.models.diet import Diet
-from dietlite.models.runtime import to_saved
+from dietlite.models.saving import to_saved
 from dietlite.schema import Example, Prediction
 from dietlite.storage import to_json, write_text
 from dietlite.training import loop

@@ -1,8 +1,10 @@
 """Which examples make up each batch of an epoch."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from random import Random
+
+_MOST_SENTENCES, _MOST_TOKENS = 64, 1024
 
 
 def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
@@ -52,3 +54,15 @@ def balanced_batches(labels: Sequence[Hashable], size: int, random: Random) -> l
             if label not in unfinished:
                 resting.add(label)
     return [order[start : start + size] for start in range(0, len(order), size)]
+
+
+def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """For validation: of like length, and bounded in size."""
+    batch: list[int] = []
+    for length, index in sorted((length, index) for index, length in enumerate(lengths) if length):
+        if batch and (len(batch) == _MOST_SENTENCES or (len(batch) + 1) * length > _MOST_TOKENS):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -11,7 +11,7 @@ from torch import nn
 
 from dietlite.errors import ConfigError
 from dietlite.inference.runtime import load_runtime
-from dietlite.inference.saved import SavedModel, read_model
+from dietlite.inference.saved import SavedModel, read_model, require_weights
 from dietlite.training.config import CONVERT, Config
 from dietlite.training.encoders import make_custom
 
@@ -33,7 +33,9 @@ def open_earlier(config: Config) -> tuple[Config, SavedModel | None]:
         return config, None
     features, source = config.features, config.features.encoder_in_use
     vector_file = source if isinstance(source, str) and features.encoder == CONVERT and features.convert else None
-    earlier = read_model(config.init_from.expanduser(), make_custom(source) if callable(source) else vector_file)
+    given = make_custom(source) if callable(source) else vector_file
+    earlier = read_model(config.init_from.expanduser(), given, to_train=True)
+    require_weights(earlier, "trained further")
     load_runtime(earlier)  # refuses a damaged one
     for asked, kind in ((features.vectors, "vectors"), (features.encoder, "encoder")):
         if asked and not getattr(earlier.featurizer, kind):

@@ -1,0 +1,56 @@
+"""`dietlite export`: a model as ONNX, and what that costs in accuracy."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from dietlite.cli.options import add_encoder, new_folder
+from dietlite.data.own import select
+from dietlite.data.readers import read_corpus
+from dietlite.evaluation.folder import RunFolder
+from dietlite.evaluation.scores import ALL_TASK_NAMES, score
+from dietlite.inference.export import export
+from dietlite.inference.model import Model
+from dietlite.inference.saved import read_model
+from dietlite.schema import Example, Span
+
+
+def main(arguments: Sequence[str]) -> None:
+    description = "Writes a model as ONNX, with its encoder. The folder works wherever a MODEL is asked for."
+    parser = argparse.ArgumentParser(prog="dietlite export", description=description)
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder")
+    parser.add_argument("--int8", action="store_true", help="store weights in eight bits, a quarter of the size")
+    parser.add_argument(
+        "--data", metavar="PATH", type=Path, help="to compare scores on; by default the run's test split"
+    )
+    add_encoder(parser)
+    options = parser.parse_args(arguments)
+    source, out = options.model.expanduser(), new_folder(options.out)
+    saved = read_model(source, options.encoder)
+    examples = [one.example for one in select(read_corpus(options.data), "test")] if options.data else _tested(source)
+    export(saved, out, options.int8)
+    print(f"Saved in {out}: {sum(path.stat().st_size for path in out.rglob('*') if path.is_file()) / 1e6:.1f} MB")
+    if not examples:
+        print("There are no test examples. To compare the scores, give --data.")
+        return
+    before, after = (
+        score(examples, Model(model).parse_batch(example.text for example in examples), saved.labels)
+        for model in (saved, read_model(out))
+    )
+    print(f"{f'F1 on {len(examples):,} examples':<24}{'before':>10}{'exported':>10}")
+    for task in before:
+        print(
+            f"{ALL_TASK_NAMES[task]:<24}"
+            + "".join(f"{100 * one[task]['micro']['f1']:>10.2f}" for one in (before, after))
+        )
+
+
+def _tested(run: Path) -> list[Example]:
+    path = RunFolder(run).predictions
+    try:
+        rows = [json.loads(line)["gold"] for line in path.read_bytes().splitlines()]
+        return [Example(row["text"], row["intent"], tuple(Span(**one) for one in row["entities"])) for row in rows]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []

@@ -1,0 +1,65 @@
+"""`dietlite serve`: a model behind Rasa's HTTP API."""
+
+import argparse
+import json
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from dietlite.cli.options import add_loading
+from dietlite.serving.server import serve
+from dietlite.serving.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    token, folder = options.auth_token, options.model_dir and options.model_dir.expanduser()
+    if token == "":
+        parser.error("the token is empty")
+    if folder and not (token and folder.is_dir()):
+        parser.error("--model-dir needs a folder that exists, and a token in DIETLITE_TOKEN or --auth-token")
+    if options.workers < 1:
+        parser.error("--workers is 1 or more")
+    if options.duckling_url and not options.duckling_url.startswith(("http://", "https://")):
+        parser.error("--duckling-url begins with http:// or https://")
+    if not token and options.host not in ("127.0.0.1", "::1", "localhost"):
+        log.warning("Without a token, anyone who can reach this address can use the model.")
+    dimensions = options.duckling_dimensions and json.dumps(options.duckling_dimensions.split(","))
+    duckling = {"locale": options.duckling_locale, "tz": options.duckling_timezone, "dims": dimensions}
+    settings = Settings(
+        model=options.model,
+        encoder=options.encoder,
+        threshold=options.threshold,
+        token=token,
+        model_folder=folder and str(folder.resolve()),
+        origins=options.cors,
+        duckling_url=options.duckling_url,
+        duckling_options={key: value for key, value in duckling.items() if value},
+    )
+    serve(settings, options.host, options.port, options.workers)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="dietlite serve", description="Answers over HTTP, as Rasa's server does.")
+    parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
+    parser.add_argument("--port", "-p", metavar="N", type=int, default=5005, help="%(default)s; 0 takes a free one")
+    parser.add_argument("--host", default="127.0.0.1", help="%(default)s; 0.0.0.0 is every interface")
+    parser.add_argument("--workers", metavar="N", type=int, default=1, help="processes, each with its own model")
+    explanation = "ask clients for it. DIETLITE_TOKEN does the same, and is hidden from other users"
+    parser.add_argument(
+        "--auth-token", "--token", metavar="TOKEN", default=os.environ.get("DIETLITE_TOKEN"), help=explanation
+    )
+    parser.add_argument(
+        "--model-dir", metavar="DIR", type=Path, help="let PUT /model swap in the models in this folder"
+    )
+    parser.add_argument("--cors", metavar="ORIGIN", action="append", default=[], help="let pages from there call it")
+    add_loading(parser)
+    parser.add_argument("--duckling-url", metavar="URL", help="add that Duckling server's entities")
+    parser.add_argument("--duckling-locale", metavar="NAME", default="en_US", help="%(default)s")
+    parser.add_argument("--duckling-timezone", metavar="NAME", help="such as Europe/Berlin")
+    parser.add_argument("--duckling-dimensions", metavar="A,B", help="such as time,number; the default is all")
+    return parser

@@ -1,0 +1,29 @@
+"""A saved model as ONNX: a folder with its graphs and all that they need, which `load` opens like any other."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dietlite.errors import ModelError
+from dietlite.features.convert import Precomputed
+from dietlite.graphs.bert import FAMILY_NAMES
+from dietlite.graphs.diet import SPARSE_TABLES
+from dietlite.graphs.quantization import Table
+from dietlite.inference.bert import OnnxEncoder
+from dietlite.inference.runtime import TRANSITIONS, load_runtime, to_graph
+from dietlite.inference.saved import SavedModel, require_weights, write_model
+
+
+def export(model: SavedModel, folder: Path, int8: bool) -> None:
+    require_weights(model, "exported again")
+    load_runtime(model)  # refuses a damaged one
+    encoder = model.featurizer.encoder
+    if encoder and not isinstance(encoder, OnnxEncoder | Precomputed):
+        raise ModelError(
+            f"The encoder {encoder.name} runs in torch only. Those of the kinds {FAMILY_NAMES} can be exported, "
+            "if they have model.safetensors and tokenizer.json."
+        )
+    weights = {TRANSITIONS: model.weights[TRANSITIONS]}
+    for name in (name for name in SPARSE_TABLES if name in model.weights):
+        weights |= Table(model.weights[name]).to_store(name, int8)
+    save = (lambda place: encoder.export(place, int8)) if isinstance(encoder, OnnxEncoder) else None
+    write_model(replace(model, weights=weights, graph=to_graph(model, int8)), folder, bundle=True, save_encoder=save)

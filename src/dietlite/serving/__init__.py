@@ -1,0 +1,1 @@
+"""The HTTP server. docs/serving.md describes its routes and limits."""

@@ -1,0 +1,55 @@
+"""What OpenAPI says of the bodies. The routes read theirs by hand, to keep to Rasa's errors and to a size."""
+
+from typing import Any
+
+from dietlite.serving.settings import BATCH_TEXTS, TEXT_CHARACTERS
+
+
+def _object(required: list[str], **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "required": required, "properties": properties}
+
+
+def _list(items: Any, **more: Any) -> dict[str, Any]:
+    return {"type": "array", "items": items, **more}
+
+
+def _json(schema: Any) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+_STRING, _NUMBER, _INTEGER, _NULLABLE = ({"type": kind} for kind in ("string", "number", "integer", ["string", "null"]))
+_TEXT = _STRING | {"maxLength": TEXT_CHARACTERS}
+_INTENT = _object(["name", "confidence"], name=_NULLABLE, confidence=_NUMBER, full_retrieval_intent_name=_STRING)
+_ENTITY = _object(
+    ["entity", "start", "end", "value"],
+    **dict.fromkeys(["entity", "role", "group", "extractor"], _STRING),
+    **dict.fromkeys(["start", "end"], _INTEGER),
+    **dict.fromkeys(["confidence_entity", "confidence_role", "confidence_group"], _NUMBER),
+    value={},
+)
+_REPLY = _object(
+    ["text", "intent", "intent_ranking", "entities"],
+    text=_STRING,
+    intent=_INTENT,
+    intent_ranking=_list(_INTENT),
+    entities=_list(_ENTITY),
+    response_selector={"type": "object"},
+)
+_ERROR = _object(
+    ["status", "message", "reason", "code"], status=_STRING, message=_STRING, reason=_STRING, code=_INTEGER
+)
+
+
+def _operation(body: dict[str, Any] | None, reply: Any = None) -> dict[str, Any]:
+    responses = {status: {"description": "Refused", **_json(_ERROR)} for status in ("4XX", "503")}
+    return {
+        "parameters": [{"name": "token", "in": "query", "schema": _STRING}],
+        **({"requestBody": {"required": True, **_json(body)}} if body else {}),
+        "responses": responses | ({"200": _json(reply)} if reply else {}),
+    }
+
+
+PARSE = _operation(_object(["text"], text=_TEXT, token=_NULLABLE), _REPLY)
+PARSE_BATCH = _operation(_object(["texts"], texts=_list(_TEXT, maxItems=BATCH_TEXTS), token=_NULLABLE), _list(_REPLY))
+SWAP = _operation(_object(["model_file"], model_file=_STRING, token=_NULLABLE))
+GUARDED = _operation(None)
