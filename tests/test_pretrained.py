@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 from dietlite import DataError
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hub import locate
+from dietlite.features.subwords import Subwords
 from dietlite.models.pretrained import Pretrained
 from dietlite.text.tokenizer import tokenize
 
@@ -113,3 +114,10 @@ def test_a_folder_that_is_no_whole_encoder_is_refused(tiny_bert, tmp_path):
         locate(str(folder), None)
     with pytest.raises(DataError, match="is not a folder"):
         locate("./nowhere", None)
+
+
+def test_a_mark_that_is_also_a_piece_stays_text():
+    pieces = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("<unk>", "<pad>", *"<(pad>")], 0))
+    subwords = Subwords(transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, pad_token="<pad>"), 20)
+    [window] = subwords.windows(["a<pad>"], [tokenize("a<pad>")])
+    assert len(window.ids) == 6

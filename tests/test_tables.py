@@ -101,3 +101,15 @@ def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
     with zipfile.ZipFile(save_workbook(tmp_path / "a.xlsx"), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", " " * 200_000)
     assert "unpacked, it is larger" in inspect(tmp_path / "a.xlsx").errors[0]
+
+
+def test_json_as_exports_write_it(tmp_path):
+    rows = '[{"Text": "to Oslo, now", "label": "go", "entities": [{"start": 3.0, "end": "7", "entity": "city"}]},\n'
+    assert read(tmp_path, "a.jsonl", rows + '{"text": "007", "intent": 1}]').examples == EXAMPLES
+
+
+def test_doubtful_but_usable_files_get_a_warning(tmp_path):
+    corpus = read(tmp_path, "a.csv", "text,intent\na,greet\nb,greet\nc,Greet.\n")
+    assert corpus.warnings == ["intent labels that look alike: 'greet' (2), 'Greet.' (1)"]
+    corpus = read(tmp_path, "a.conll", "# text = I can't\nI O\ncan O\nnot O")
+    assert (corpus.examples, len(corpus.warnings)) == ([Example("I can not")], 1)

@@ -1,5 +1,6 @@
 """What is worth a look in examples that could be read: copies, contradictions, overlap and thin labels."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +8,7 @@ from dietlite.data.corpus import Corpus, Record
 from dietlite.data.regexes import compile_regex, find_spans
 from dietlite.errors import DataError, some_of
 from dietlite.schema import Example
-from dietlite.text.tokenizer import wording
+from dietlite.text.tokenizer import normalize, wording
 
 THIN = 5  # examples
 
@@ -56,6 +57,15 @@ def overlap(train: Sequence[Record], test: Sequence[Record]) -> Iterator[str]:
 def thin_labels(examples: Sequence[Example]) -> Iterator[str]:
     for kind, counts in count_labels(examples).items():
         yield from (f"the {kind} {label} has {count}" for label, count in sorted(counts.items()) if count < THIN)
+
+
+def look_alikes(examples: Sequence[Example]) -> Iterator[str]:
+    """Labels such as `greet` and `Greet.`, which are likely one."""
+    for kind, counts in count_labels(examples).items():
+        spellings = defaultdict(list)
+        for label, count in counts.most_common():
+            spellings[re.sub(r"[\s_.-]", "", normalize(label))].append(f"{label!r} ({count})")
+        yield from (f"{kind} labels that look alike: {some_of(names)}" for names in spellings.values() if names[1:])
 
 
 def without_intent(records: Sequence[Record]) -> Iterator[str]:

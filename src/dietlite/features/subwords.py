@@ -10,6 +10,7 @@ from dietlite.text.tokenizer import Token
 
 LONGEST_WINDOW = 512
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MARK = re.compile("<(?=(/?s|pad|mask|unk)>)")
 
 Pieces = tuple[list[int], list[range]]  # subword ids, and for each the tokens that it touches
 
@@ -35,10 +36,14 @@ class Subwords:
         ids, is_mark = probe["input_ids"], probe["special_tokens_mask"]
         self._opening, self._closing = ids[: is_mark.index(0)], ids[len(ids) - is_mark[::-1].index(0) :]
         self._room = size - len(self._opening) - len(self._closing)
+        # SentencePiece has its marks among its pieces, so a user's "<pad>" would become padding all the same.
+        self._spells_marks = len(self._split(["<pad>"])["input_ids"][0]) > 2
 
     def windows(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Window]:
         """One for most texts. A longer text has several that overlap by half, so that every subword has context."""
         readable = [_SURROGATE.sub("\ufffd", text) for text in texts]
+        if not self._spells_marks:
+            readable = [_MARK.sub("(", text) for text in readable]
         split = self._by_offsets if getattr(self._tokenizer, "is_fast", False) else self._word_by_word
         before, after = [range(0)] * len(self._opening), [range(0)] * len(self._closing)
         return [

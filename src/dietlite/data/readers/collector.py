@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dietlite.data.audit import look_alikes
 from dietlite.data.corpus import Corpus, Place, Record
 from dietlite.data.readers.decoding import decode, read_bytes
 from dietlite.data.regexes import compile_regex
@@ -95,6 +96,7 @@ class Collector:
 
     def finish(self) -> Corpus:
         corpus = self.corpus
+        corpus.warnings += look_alikes(corpus.examples)
         if not (corpus.records or corpus.errors):
             unread = [f"not read: {line}" for line in corpus.describe_unread()]
             corpus.errors += [f"{corpus.path} holds no examples", *corpus.skipped, *unread]

@@ -8,11 +8,10 @@ from pathlib import Path
 from dietlite.data.readers.collector import Collector, LineError
 from dietlite.data.readers.examples import make_example, shown
 from dietlite.data.readers.tagged import tagged_spans, to_bilou
-from dietlite.errors import DataError
 from dietlite.schema import Example
 from dietlite.text.tokenizer import Token
 
-_SAID = re.compile(r"# ?(?P<key>intent|text) ?[=:] ?(?P<value>.*)", re.IGNORECASE)
+_SAID = re.compile(r"#[ \xa0]*(?P<key>intent|text)[ \xa0]*[=:](?P<value>.*)", re.IGNORECASE)
 _Row = tuple[int, list[str]]  # a line's number and its columns
 
 
@@ -31,7 +30,7 @@ def read_conll(path: Path, collector: Collector) -> None:
         collector.pass_over("the columns between word and tag")
     for said, rows in sentences:
         with collector.row(rows[0][0]):
-            collector.add(_example(said, rows, width, word_column=int(counted)))
+            collector.add(_example(said, rows, width, int(counted), collector))
 
 
 def _columns(line: str) -> list[str]:
@@ -49,28 +48,32 @@ def _sentences(lines: Sequence[str], collector: Collector) -> Iterator[tuple[dic
             yield said, rows
             said, rows = {}, []
         if comment:
-            said[comment["key"].lower()] = comment["value"]
+            said[comment["key"].lower()] = comment["value"].strip()
         elif line.startswith("#") and not to_bilou(columns[-1]) and (columns[0] == "#" or not rows):
             collector.pass_over("comments")
         elif line.strip() and columns[0] != "-DOCSTART-":
             rows.append((number, columns))
 
 
-def _example(said: dict[str, str], rows: Sequence[_Row], width: int, word_column: int) -> Example:
+def _example(said: dict[str, str], rows: Sequence[_Row], width: int, word_column: int, collector: Collector) -> Example:
     for number, columns in rows:
         if len(columns) != width or not to_bilou(columns[-1]):
             expected = f"{width} columns that end in a tag such as O or B-city"
             raise LineError(number, f"expected {expected}, found {shown(' '.join(columns))}")
     words = [columns[word_column] for _, columns in rows]
-    text = said.get("text", " ".join(words))
-    spans = tagged_spans(text, _locate(words, text), [columns[-1] for _, columns in rows])
-    return make_example(text, said.get("intent"), spans)
+    text = said.get("text", "")
+    if not (located := _locate(words, text)):
+        if text:
+            collector.warn(f"the words do not spell '# text = {text[:60]}', so they are joined by spaces instead")
+        located = _locate(words, text := " ".join(words))
+    return make_example(text, said.get("intent"), tagged_spans(text, located, [columns[-1] for _, columns in rows]))
 
 
 def _locate(words: Sequence[str], text: str) -> list[Token]:
+    """Empty unless all are there."""
     tokens, position = [], 0
     for word in words:
         if (start := text.find(word, position)) < 0:
-            raise DataError(f"the word {word!r} is not where '# text = {text[:60]}' has it. Mend or delete that line")
+            return []
         tokens.append(Token(word, start, position := start + len(word)))
     return tokens

@@ -1,5 +1,6 @@
 """Checks the parts of an example, whichever format they came from."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
@@ -11,6 +12,7 @@ from dietlite.errors import DataError
 from dietlite.schema import Example, Span
 from dietlite.text.tokenizer import MAX_TOKENS, has_tokens, tokenize
 
+_WHOLE = re.compile(r"-?[0-9]{1,9}(\.0)?")  # exports also write 7.0 and "7"
 _DETAILS = ("value", "role", "group")
 _KEYS = ("start", "end", "entity", *_DETAILS)
 
@@ -19,12 +21,12 @@ def make_span(start: Any, end: Any, labels: Any, collector: Collector | None) ->
     """Builds a span from parsed JSON, in which `labels` has `entity` and maybe `value`, `role` and `group`."""
     if not isinstance(labels, dict) or not isinstance(labels.get("entity"), str) or not labels["entity"].strip():
         raise DataError(f'expected an entity with its type under "entity", found {shown(labels)}')
-    if type(start) is not int or type(end) is not int:
+    if not all(_WHOLE.fullmatch(str(offset)) for offset in (start, end)):
         raise DataError(f'expected whole numbers for "start" and "end", found {shown(start)} and {shown(end)}')
     if collector:
         collector.pass_over(*(f"{key!r} of entities" for key in labels if key not in _KEYS))
     details = {key: str(labels[key]) for key in _DETAILS if labels.get(key) is not None}
-    return Span(start, end, labels["entity"].strip(), **details)
+    return Span(int(float(start)), int(float(end)), labels["entity"].strip(), **details)
 
 
 def make_spans(entities: Any, collector: Collector) -> list[Span]:

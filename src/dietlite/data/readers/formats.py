@@ -31,6 +31,10 @@ def _is_table(text: str) -> bool:
     return found is not None and len(found[0].columns) > 1
 
 
+def _read_json_lines(path: Path, collector: Collector) -> None:
+    (read_json if preview(path).lstrip().startswith("[") else read_jsonl)(path, collector)
+
+
 def _read_text(path: Path, collector: Collector) -> None:
     """Excel's "Unicode text" is a table, and MEDIA's files are columns."""
     (read_delimited if _is_table(preview(path)) else read_conll)(path, collector)
@@ -38,7 +42,7 @@ def _read_text(path: Path, collector: Collector) -> None:
 
 _FORMATS = {
     **dict.fromkeys([".yml", ".yaml"], Format(read_yaml, looks_like_yaml)),
-    **dict.fromkeys([".jsonl", ".ndjson"], Format(read_jsonl)),
+    **dict.fromkeys([".jsonl", ".ndjson"], Format(_read_json_lines)),
     **dict.fromkeys([".csv", ".tsv", ".tab"], Format(read_delimited)),
     **dict.fromkeys([".xlsx", ".xlsm"], Format(read_workbook)),
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], Format(read_conll)),

@@ -36,12 +36,12 @@ def _words(example: Example) -> list[Token]:
 
 
 def _sentence(record: Record, words: Sequence[Token], losses: Losses) -> str:
-    example, text = record.example, record.example.text.replace("\n", " ")
+    example, text = record.example, record.example.text.replace("\n", " ").strip()
     chunks = align(example.entities, words)
     if tuple(to_span(chunk, words, example.text) for chunk in chunks) != example.entities:
         losses.note("entities' roles, groups, values, second types or outer spaces", f"({record.place})")
     if text != example.text:
-        losses.note("line breaks in a text", f"({record.place})")
+        losses.note("line breaks in a text, and spaces around it", f"({record.place})")
     lines = [f"# intent = {example.intent}"] if example.intent else []
     if text != " ".join(word.text for word in words):
         lines.append(f"# text = {text}")
