@@ -70,7 +70,7 @@ def in_numpy(inputs):
     return {"intent": (2 * intents + bag) / 3, "tags": tags / 3}
 
 
-in_onnx = Session(to_graph(model))
+in_onnx = Session(to_graph(model), threads=1)
 for batch in (1, 64):
     size = (batch, LENGTH, shape["sparse_width"] + shape["shallow_width"])
     inputs = {"sparse": np.random.default_rng(0).normal(size=size).astype(np.float32)}

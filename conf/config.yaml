@@ -33,6 +33,18 @@ inference:  # docs/own-data.md explains these
   extract: null
   calibrate: true
 
+search:  # population-based training; docs/french.md explains it
+  population: null  # how many models; null trains one, with the settings as given
+  interval: 1  # epochs between two selections
+  epochs: [5, 100]
+  batch_size: [8, 32]
+  learning_rate: [0.001, 0.008]
+
+costs:
+  energy: false  # also meter time, energy and CO2
+  runs: 5
+  country: FRA
+
 trainer:
   accelerator: auto  # auto, cpu or cuda
   max_epochs: null  # null leaves it to model.training

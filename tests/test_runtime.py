@@ -31,12 +31,13 @@ from dietlite.inference.policy import Policy
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import read_model
 from dietlite.inference.viterbi import Decoder
-from dietlite.models.architecture import Architecture
+from dietlite.models.architecture import Architecture, ClassifierArchitecture
 from dietlite.models.batch import Batch
 from dietlite.models.crf import Crf
 from dietlite.models.diet import Diet
 from dietlite.models.pretrained import Pretrained
 from dietlite.models.saving import to_saved
+from dietlite.models.token_classifier import TokenClassifier
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
 
@@ -56,6 +57,13 @@ LABELS = {
     "intents": Labels(("x", "y"), TagSet((), "bio")),
     "entities": Labels((), TagSet(("a",), "bio")),
 }
+
+
+def assert_same_output(found, expected):
+    assert found.details.keys() == expected.details.keys()
+    arrays = ([one.intents, one.tags, one.marginals, *one.details.values()] for one in (found, expected))
+    for ours, theirs in zip(*arrays, strict=True):
+        assert ours is theirs is None or ours == pytest.approx(theirs, abs=2e-4)
 
 
 def random_network(model, featurizer, labels, **changes):
@@ -80,13 +88,18 @@ def test_the_graph_computes_what_the_module_does(model, features, labels, layers
     export(saved, tmp_path / "exported", int8=False)
     for runtime in map(load_runtime, (saved, read_model(tmp_path / "exported"))):
         for texts in (["Oslo", "?"], ["play the Weather in Oslo 7 xyz", "the the in in play 3pm"]):
-            found, expected = runtime.run(featurizer(texts)), network(Batch.of(featurizer(texts)))
-            assert found.details.keys() == expected.details.keys()
-            for ours, theirs in zip(
-                *([one.intents, one.tags, one.marginals, *one.details.values()] for one in (found, expected)),
-                strict=True,
-            ):
-                assert ours is theirs is None or ours == pytest.approx(theirs, abs=2e-4)
+            assert_same_output(runtime.run(featurizer(texts)), network(Batch.of(featurizer(texts))))
+
+
+@pytest.mark.parametrize("labels", LABELS)
+def test_the_classifiers_graph_computes_what_its_module_does(labels):
+    featurizer, labels = Featurizer(None, VECTORS), LABELS[labels]
+    torch.manual_seed(0)
+    network = TokenClassifier(ClassifierArchitecture("token_classifier", True, True, 8, 0.1), featurizer, labels).eval()
+    sentences = featurizer(["play the weather", "in oslo xyz"])
+    assert_same_output(
+        load_runtime(to_saved(network, featurizer, labels, Policy())).run(sentences), network(Batch.of(sentences))
+    )
 
 
 @given(st.integers(1, 12), st.sampled_from(["bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999))

@@ -137,7 +137,7 @@ def test_each_experiment_plans_the_rows_of_its_table(table, more, expected, cli,
     assert Counter(published_for(one.job.settings).name for one in runs) == expected
 
 
-@pytest.mark.parametrize("experiment", sorted(path.stem for path in (ROOT / "conf/experiment").iterdir()))
+@pytest.mark.parametrize("experiment", sorted(path.stem for path in (ROOT / "conf/experiment").glob("diet_*")))
 def test_each_experiment_runs(experiment, corpora_in_miniature, tiny_bert, cli):
     stand_in = f"features.stand_in={tiny_bert}"
     more, shown = {

@@ -20,7 +20,7 @@ MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
 @pytest.mark.parametrize(
     ("overrides", "messages"),
     [
-        ("dataset=atiss", ["There is no dataset=atiss", "atis, banking77"]),
+        ("dataset=atiss", ["There is no dataset=atiss", "atis_fr, banking77"]),
         ("features=glove+sparse", ["sparse+glove"]),
         ("model.layerz=1", ["no setting model.layerz. Did you mean layers?"]),
         ("dataset.fold=2", ["no setting dataset.fold"]),

@@ -42,6 +42,7 @@ training:
   learning_rate: 0.004
   sparse_learning_rate: 0.3
   encoder_learning_rate: null
+  tune_subwords: false
   warmup: 0.06
   cosine_decay: true
   weight_decay: 0.1

@@ -42,6 +42,7 @@ training:
   learning_rate: 0.001
   sparse_learning_rate: null
   encoder_learning_rate: null
+  tune_subwords: false
   warmup: 0.0
   cosine_decay: false
   weight_decay: 0.0

@@ -30,7 +30,10 @@ def main(arguments: Sequence[str]) -> None:
     write_text(out / "evaluation.json", to_json(assessment, indent=2) + "\n")
     write_text(out / "mistakes.csv", mistakes_to_csv(assessment))
     write_text(out / "report.html", to_html(assessment))
-    print(*format_scores(f"{assessment['examples']:,} examples", assessment["scores"]), sep="\n")
+    print(
+        *format_scores(f"{assessment['examples']:,} examples", assessment["scores"], assessment["concept_errors"]),
+        sep="\n",
+    )
     print(f"Mistakes: {len(assessment['mistakes']):,}. See {out / 'report.html'}")
     _require(options.min_score, assessment["scores"])
 

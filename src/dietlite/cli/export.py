@@ -1,7 +1,6 @@
 """`dietlite export`: a model as ONNX, and what that costs in accuracy."""
 
 import argparse
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from dietlite.evaluation.scores import ALL_TASK_NAMES, score
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
 from dietlite.inference.saved import read_model
-from dietlite.schema import Example, Span
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -29,7 +27,9 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     source, out = options.model.expanduser(), new_folder(options.out)
     saved = read_model(source, options.encoder)
-    examples = [one.example for one in select(read_corpus(options.data), "test")] if options.data else _tested(source)
+    examples, _ = RunFolder(source).read_predictions()
+    if options.data:
+        examples = [record.example for record in select(read_corpus(options.data), "test")]
     export(saved, out, options.int8)
     print(f"Saved in {out}: {sum(path.stat().st_size for path in out.rglob('*') if path.is_file()) / 1e6:.1f} MB")
     if not examples:
@@ -45,12 +45,3 @@ def main(arguments: Sequence[str]) -> None:
             f"{ALL_TASK_NAMES[task]:<24}"
             + "".join(f"{100 * one[task]['micro']['f1']:>10.2f}" for one in (before, after))
         )
-
-
-def _tested(run: Path) -> list[Example]:
-    path = RunFolder(run).predictions
-    try:
-        rows = [json.loads(line)["gold"] for line in path.read_bytes().splitlines()]
-        return [Example(row["text"], row["intent"], tuple(Span(**one) for one in row["entities"])) for row in rows]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []

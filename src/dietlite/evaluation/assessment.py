@@ -6,7 +6,7 @@ from typing import Any
 from dietlite.data.audit import by_wording
 from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
-from dietlite.evaluation.scores import confusion, score
+from dietlite.evaluation.scores import confusion, score, score_further
 from dietlite.inference.decoding import Labels
 from dietlite.schema import FALLBACK, Prediction, Span
 
@@ -29,6 +29,7 @@ def assess(
     return {
         "examples": len(examples),
         "scores": scores,
+        **score_further(examples, predictions, scores),
         "confusion": [
             {"intent": gold, "predicted": name, "count": count}
             for (gold, name), count in confusion(examples, predictions).most_common()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.errors import TrainingError, listed
+from dietlite.schema import Entity, Example, Intent, Prediction, Span
 from dietlite.storage import to_json, write_text
 
 JOB_FILE = "job.json"
@@ -53,13 +54,30 @@ class RunFolder:
         return self.path / "checkpoints" / "last.ckpt"
 
     @property
+    def search(self) -> Path:
+        return self.path / "search.json"
+
+    @property
     def error(self) -> Path:
         """Why the latest attempt failed."""
         return self.path / "error.txt"
 
     def work(self) -> list[str]:
         """The names of what another job would overwrite."""
-        return [path.name for path in (self.model, self.metrics, self.predictions, self.checkpoint) if path.exists()]
+        paths = (self.model, self.metrics, self.predictions, self.checkpoint, self.search)
+        return [path.name for path in paths if path.exists()]
+
+    def read_predictions(self) -> tuple[list[Example], list[Prediction]]:
+        """The test examples, and as much of the replies as scores need. Empty if they cannot be read."""
+        try:
+            rows = [json.loads(line) for line in self.predictions.read_bytes().splitlines()]
+            gold = [row["gold"] for row in rows]
+            examples = [
+                Example(one["text"], one["intent"], tuple(Span(**span) for span in one["entities"])) for one in gold
+            ]
+            return examples, list(map(_to_prediction, rows))
+        except (OSError, ValueError, LookupError, TypeError):
+            return [], []
 
     def read_job(self) -> Job:
         record = read_json(self.path / JOB_FILE)
@@ -92,6 +110,16 @@ class RunFolder:
         """Records `job`, unless there is work here already."""
         if not self.work():
             write_text(self.path / JOB_FILE, to_json(asdict(job), indent=2))
+
+
+def _to_prediction(reply: Mapping[str, Any]) -> Prediction:
+    intent = reply["intent"]
+    guess = Intent(intent.get("full_retrieval_intent_name", intent["name"]), intent["confidence"])
+    entities = (
+        Entity(one["start"], one["end"], one["entity"], confidence=one["confidence_entity"])
+        for one in reply["entities"]
+    )
+    return Prediction(reply["text"], entities=tuple(entities), guess=guess)
 
 
 def read_json(path: Path) -> dict[str, Any]:

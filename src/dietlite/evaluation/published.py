@@ -1,7 +1,7 @@
 """Published figures, in percent, and which of them belongs beside a job.
 
 Those of NLU-Benchmark are from Tables 1 to 4 of the DIET paper; Joint BERT's are from Chen, Zhuo and Wang (2019), and
-BANKING77's from Casanueva et al. (2020).
+BANKING77's from Casanueva et al. (2020). Those of MEDIA and ATIS-FR are from Table 2 of the French benchmark.
 """
 
 from collections.abc import Mapping
@@ -45,6 +45,21 @@ _OTHER_CORPORA = {  # by corpus and shots
     ("banking77", None): Published("USE + ConveRT", {"intent": _accuracy(93.36)}),
     ("banking77", 10): Published("USE + ConveRT", {"intent": _accuracy(85.19)}),
 }
+_FRENCH = {  # F1 and CER on MEDIA, and on ATIS-FR
+    "flaubert/flaubert_base_cased": ((89.0, 8.1), (92.5, 5.3)),
+    "camembert/camembert-large": ((89.2, 7.8), (94.1, 3.3)),
+    "camembert/camembert-base-ccnet": ((89.9, 7.5), (94.0, 3.7)),
+    "almanach/camembert-base": ((89.3, 7.9), (93.9, 3.7)),
+    "camembert/camembert-base-oscar-4gb": ((89.7, 8.3), (93.6, 3.7)),
+    "camembert/camembert-base-ccnet-4gb": ((89.7, 8.3), (93.8, 3.8)),
+    "camembert/camembert-base-wikipedia-4gb": ((90.0, 8.4), (92.5, 4.2)),
+    "qwant/fralbert-base": ((89.8, 8.6), (92.8, 4.3)),
+    "FacebookAI/xlm-roberta-base": ((89.5, 8.5), (92.5, 4.3)),
+    "FacebookAI/xlm-roberta-large": ((89.9, 8.0), (92.7, 4.4)),
+    "google-bert/bert-base-multilingual-cased": ((88.9, 8.7), (93.6, 5.0)),
+    "distilbert/distilbert-base-multilingual-cased": ((87.5, 10.1), (88.1, 6.0)),
+    "Geotrend/bert-base-fr-cased": ((88.8, 8.1), (93.3, 5.3)),
+}
 _ENCODERS = {"google-bert/bert-base-uncased": "BERT", "bert-base-uncased": "BERT", "convert": "ConveRT"}
 
 
@@ -54,6 +69,8 @@ def published_for(settings: Mapping[str, Any]) -> Published | None:
         return next(
             (one for key, one in _OTHER_CORPORA.items() if key == (corpus, settings.get("dataset.shots"))), None
         )
+    if "model.kind" in settings:
+        return None
     features, masked = _features(settings), bool(settings.get("model.mask_loss"))
     intents, entities = settings.get("model.intent_loss"), settings.get("model.entity_loss")
     if settings.get("model.training.encoder_learning_rate"):
@@ -65,6 +82,14 @@ def published_for(settings: Mapping[str, Any]) -> Published | None:
     intent, entity = _TABLE_3[features][masked]
     name = f"DIET, {features}{', mask loss' if masked else ''}"
     return Published(name, {"intent": _accuracy(intent), "entity_overlap": entity})
+
+
+def french_figures(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Cells for a table, if the job is one of the paper's."""
+    corpora = dict(zip(("media", "atis_fr"), _FRENCH.get(str(settings.get("features.encoder")), ()), strict=False))
+    figures = corpora.get(str(settings.get("dataset._target_")).removeprefix("dietlite.data.french."))
+    is_papers = figures and settings.get("model.kind") == "token_classifier"
+    return dict(zip(("published F1", "published CER"), map(str, figures or ()), strict=True)) if is_papers else {}
 
 
 def _features(settings: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
+from dietlite.evaluation import costs, french
 from dietlite.evaluation.chart import draw_chart
 from dietlite.evaluation.published import HERMIT, Published, published_for
 from dietlite.evaluation.runs import Group, Run, find_runs, group_runs
@@ -23,29 +24,48 @@ _WITH_PRECISION = {"diet_table1", "diet_table2", "diet_table4"}
 
 
 def report(folder: Path) -> None:
-    """Prints Markdown, and saves report.csv and report.png in `folder`."""
+    """Prints Markdown, and saves tables and plots in `folder`."""
     runs = find_runs(folder)
     groups = group_runs(runs)
-    print("\n\n".join(_sections(groups, runs)), flush=True)
+    shared = {
+        key: value
+        for one in groups[:1]
+        for key, value in one.label.items()
+        if all(g.label[key] == value for g in groups)
+    }
+    labels = [{key: value for key, value in group.label.items() if key not in shared} for group in groups]
+    sections = list(_scores(groups, shared, labels)) if groups else []
+    is_french, is_metered = french.applies(groups), any(map(costs.is_metered, groups))
+    sections += french.sections(folder, groups, labels) if is_french else []
+    sections += costs.sections(groups, labels) if is_french or is_metered else []
+    print("\n\n".join([*sections, *french.lineages(folder, groups), *_unfinished(groups, runs)]), flush=True)
+
+    saved = ["report.csv", "report.png"]
     write_text(folder / "report.csv", to_csv([_record(group) for group in groups]))
     with staged(folder / "report.png") as draft:
         draw_chart(groups, draft)
-    log.info("Saved report.csv and report.png in %s", folder)
+    if is_french and (concepts := french.concept_rows(list(zip(groups, labels, strict=True)))):
+        write_text(folder / "concepts.csv", to_csv(concepts))
+        saved.append("concepts.csv")
+    if is_metered:
+        with staged(folder / "energy.png") as draft:
+            costs.draw_energy(groups, labels, draft)
+        saved.append("energy.png")
+    log.info("Saved %s in %s", ", ".join(saved), folder)
 
 
-def _sections(groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:
-    if groups:
-        shared = {key: value for key, value in groups[0].label.items() if all(g.label[key] == value for g in groups)}
-        if shared:
-            yield escape("; ".join(f"{key}: {value}" for key, value in shared.items()))
-        labels = [{key: value for key, value in group.label.items() if key not in shared} for group in groups]
-        yield to_markdown([label | _cells(group) for label, group in zip(labels, groups, strict=True)])
-        yield _CAPTION + (_PUBLISHED if any(published_for(group.runs[0].job.settings) for group in groups) else "")
+def _scores(groups: Sequence[Group], shared: dict[str, str], labels: Sequence[dict[str, str]]) -> Iterator[str]:
+    if shared:
+        yield escape("; ".join(f"{key}: {value}" for key, value in shared.items()))
+    yield to_markdown([label | _cells(group) for label, group in zip(labels, groups, strict=True)])
+    yield _CAPTION + (_PUBLISHED if any(published_for(group.runs[0].job.settings) for group in groups) else "")
 
-        experiments = {run.job.choices.get("experiment") for run in runs}
-        if experiments & _WITH_PRECISION:
-            yield to_markdown(list(_precision_rows(groups, labels, [HERMIT] if "diet_table1" in experiments else [])))
+    experiments = {run.job.choices.get("experiment") for group in groups for run in group.runs}
+    if experiments & _WITH_PRECISION:
+        yield to_markdown(list(_precision_rows(groups, labels, [HERMIT] if "diet_table1" in experiments else [])))
 
+
+def _unfinished(groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:
     counted = {run.name for group in groups for run in group.runs}
     if failed := [run for run in runs if run.error is not None]:
         yield "Failed:\n\n" + "\n".join(f"- {escape(run.name)}: {escape(_reason(run))}" for run in failed)
@@ -94,7 +114,13 @@ def _record(group: Group) -> dict[str, str | float | None]:
     record["seconds"] = round(fmean(one["seconds"] for one in group.finished), 1) if group.finished else None
     published = published_for(group.runs[0].job.settings) or Published("", {})
     figures = {f"published_{task}_f1": getattr(published.scores.get(task), "f1", None) for task in TASK_NAMES}
-    return record | {"published": published.name} | figures
+    rates = [one.get("concept_errors", {}).get(group.split) for one in group.finished]
+    errors = {
+        name: round(100 * fmean(one[name]["rate"] for one in rates), 4)
+        for name in ("cer", "cver")
+        if rates and all(rates)
+    }
+    return record | {"published": published.name} | figures | errors | costs.record(group)
 
 
 def _counts(group: Group) -> dict[str, int]:

@@ -11,7 +11,7 @@ from dietlite.evaluation.folder import INCIDENTAL_SETTINGS, JOB_FILE, Job, RunFo
 from dietlite.storage import to_json
 
 _REPEATS = ("dataset.fold", "seed")
-_IGNORED = {*_REPEATS, *INCIDENTAL_SETTINGS, "dataset.name", "features.bundle"}
+_IGNORED = {*_REPEATS, *INCIDENTAL_SETTINGS, "dataset.name", "features.bundle", "costs.energy", "costs.runs"}
 
 
 @dataclass(frozen=True)

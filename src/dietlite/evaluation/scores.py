@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, get_args
 
+from dietlite.evaluation.concepts import concept_errors
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
+from dietlite.evaluation.significance import interval, terms
 from dietlite.inference.decoding import Labels
 from dietlite.schema import Example, Prediction
 
@@ -29,6 +31,18 @@ def score(examples: Sequence[Example], predictions: Sequence[Prediction], labels
     return report
 
 
+def score_further(
+    examples: Sequence[Example], predictions: Sequence[Prediction], report: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Concept error rates and 95% intervals, for the tasks that `report` has."""
+    errors = concept_errors(examples, predictions) if "entity_exact" in report else {}
+    counted = terms(examples, predictions).items()
+    return {
+        "concept_errors": errors,
+        "intervals": {name: interval(one) for name, one in counted if name in (*report, *errors)},
+    }
+
+
 def confusion(examples: Sequence[Example], predictions: Sequence[Prediction]) -> Counter[tuple[str, str]]:
     """How often each pair of a gold and a predicted intent came about."""
     pairs = zip((example.intent for example in examples), (found.guess.name for found in predictions), strict=True)
@@ -44,12 +58,18 @@ def _score_intents(pairs: Counter[tuple[str, str]]) -> dict[str, Any]:
     return {"accuracy": scores["micro"]["recall"], **scores}
 
 
-def format_scores(title: str, report: Mapping[str, Any]) -> list[str]:
+def format_scores(title: str, report: Mapping[str, Any], errors: Mapping[str, Any]) -> list[str]:
     """The lines of a short table."""
     lines = [f"{title:<24}{'precision':>10}{'recall':>10}{'F1':>10}{'macro F1':>10}"]
     for task, scores in report.items():
         figures = [*(scores["micro"][measure] for measure in _MEASURES), scores["macro"]["f1"]]
         lines.append(f"{ALL_TASK_NAMES[task]:<24}" + "".join(f"{100 * figure:>10.2f}" for figure in figures))
+    if errors:
+        cer, edits = errors["cer"], ("substitutions", "deletions", "insertions")
+        parts = ", ".join(f"{name} {cer[name]:,}" for name in edits)
+        lines.append(
+            f"concept error rate {100 * cer['rate']:.2f} ({parts}); with values {100 * errors['cver']['rate']:.2f}"
+        )
     return lines
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from onnx import ModelProto, helper, numpy_helper
 
+from dietlite.graphs import protos
 from dietlite.graphs.quantization import quantize
 
 Weights = Mapping[str, NDArray[Any]]
@@ -45,7 +45,7 @@ class Value:
         return self("Shape")("Gather", axis)
 
     def as_float(self) -> "Value":
-        return self("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(np.float32)))
+        return self("Cast", to=protos.FLOAT)
 
 
 Operand = Value | ArrayLike
@@ -56,32 +56,34 @@ class Graph:
 
     def __init__(self, weights: Weights, int8: bool = False) -> None:
         self.weights, self._int8 = weights, int8
-        self._model = ModelProto(ir_version=_IR_VERSION, opset_import=[helper.make_opsetid("", _OPSET)])
+        self._model = protos.ModelProto(ir_version=_IR_VERSION, opset_import=[{"domain": "", "version": _OPSET}])
         self._model.producer_name = self._model.graph.name = "dietlite"
         self._count = 0
         self._matrices: dict[str, Value] = {}
 
-    def input(self, name: str, shape: Sequence[str | int], kind: type = np.float32) -> Value:
-        self._model.graph.input.append(_describe(name, shape, kind))
+    def input(self, name: str, shape: Sequence[str | int]) -> Value:
+        self._model.graph.input.add(**protos.floats(name, shape))
         return Value(self, name)
 
     def output(self, name: str, value: Value, shape: Sequence[str | int]) -> None:
-        self._model.graph.node.append(helper.make_node("Identity", [value.name], [name]))
-        self._model.graph.output.append(_describe(name, shape, np.float32))
+        self._model.graph.node.add(op_type="Identity", input=[value.name], output=[name])
+        self._model.graph.output.add(**protos.floats(name, shape))
 
     def constant(self, values: Operand) -> Value:
         if isinstance(values, Value):
             return values
         array, value = np.asarray(values), self._fresh()
         array = array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
-        self._model.graph.initializer.append(numpy_helper.from_array(array, value.name))
+        self._model.graph.initializer.add(**protos.tensor(value.name, array))
         return value
 
     def apply(
         self, operator: str, inputs: Sequence[Operand], attributes: Mapping[str, Any], count: int = 1
     ) -> list[Value]:
         names, outputs = [self.constant(one).name for one in inputs], [self._fresh() for _ in range(count)]
-        self._model.graph.node.append(helper.make_node(operator, names, [one.name for one in outputs], **attributes))
+        settings = [protos.attribute(key, value) for key, value in attributes.items()]
+        node = self._model.graph.node.add(op_type=operator, input=names, attribute=settings)
+        node.output.extend(one.name for one in outputs)
         return outputs
 
     def matrix(self, rows: NDArray[Any]) -> Value:
@@ -123,7 +125,3 @@ def into_heads(values: Value, heads: int) -> Value:
 
 def from_heads(values: Value) -> Value:
     return values("Transpose", perm=[0, 2, 1, 3])("Reshape", [0, 0, -1])
-
-
-def _describe(name: str, shape: Sequence[str | int], kind: type) -> Any:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)

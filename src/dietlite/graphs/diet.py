@@ -13,7 +13,7 @@ _TOKENS = ("batch", "length")
 _EPSILON = 1e-6
 
 
-def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: int, int8: bool = False) -> bytes:
+def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: int, int8: bool) -> bytes:
     graph = Graph(weights, int8)
     _Diet(graph, SimpleNamespace(**architecture), dense_width).build()
     return graph.serialize()
@@ -49,9 +49,7 @@ class _Diet:
         if "tag_head.weight" in weights:
             scores = _blend(graph.linear(tokens, "tag_head"), windows and self._shallow_tags(windows))
             graph.output("tags", scores, [*_TOKENS, len(weights["tag_head.weight"])])
-        for kind in ("role", "group"):
-            if (bias := weights.get(f"detail_heads.{kind}.bias")) is not None:
-                graph.output(kind, graph.linear(tokens, f"detail_heads.{kind}"), [*_TOKENS, len(bias)])
+        add_details(graph, tokens)
 
     def _embed(self, name: str, table: int) -> tuple[Value, Value]:
         tokens, cls = self.dense[:1], self.dense[1:]
@@ -112,6 +110,12 @@ class _Diet:
         """The sum over the length to this power. As a product, since ReduceSum's order of adding follows the batch."""
         share = self.length.as_float()("Pow", float(-power))
         return share("Expand", self.length("Unsqueeze", [0]))("Unsqueeze", [0]) @ tokens
+
+
+def add_details(graph: Graph, tokens: Value) -> None:
+    for kind in ("role", "group"):
+        if (bias := graph.weights.get(f"detail_heads.{kind}.bias")) is not None:
+            graph.output(kind, graph.linear(tokens, f"detail_heads.{kind}"), [*_TOKENS, len(bias)])
 
 
 def _neighbours(tokens: Value, offsets: Sequence[int]) -> Value:

@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from dietlite.graphs.protos import ModelProto
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
 
-import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
 
@@ -21,10 +22,10 @@ _OPERATORS = {
 
 
 class Session:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = count_threads()
+        options.intra_op_num_threads = threads
         options.enable_cpu_mem_arena = False  # it would keep what the longest text took
         options.enable_mem_pattern = False  # likewise for each shape
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads leave the cores alone
@@ -40,22 +41,16 @@ class Session:
         return dict(zip(self.outputs, self._session.run(None, inputs), strict=True))
 
 
-def count_threads() -> int:
-    """onnxruntime itself counts the host's cores, even in a container, and does not heed OMP_NUM_THREADS."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(asked) if asked.isdecimal() and int(asked) else min(cores, 4)
-
-
 def vetted(graph: bytes) -> bytes:
     """A graph from a file may only compute: it must not loop or open other files."""
     try:
-        model = onnx.load_model_from_string(graph)
+        model = ModelProto.FromString(graph)
     except DecodeError as error:
         raise ValueError(f"its graph is not ONNX: {error}") from error
     if foreign := {node.op_type for node in model.graph.node if node.domain or node.op_type not in _OPERATORS}:
         raise ValueError(f"its graph has operators that dietlite does not write: {', '.join(sorted(foreign))}")
     outside = any(one.external_data or one.data_location for one in model.graph.initializer)
+    outside |= any(one.HasField("t") or one.HasField("g") for node in model.graph.node for one in node.attribute)
     if outside or model.functions or model.graph.sparse_initializer:
         raise ValueError("its graph refers to functions or files of its own")
     return graph

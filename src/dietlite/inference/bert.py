@@ -21,6 +21,7 @@ from dietlite.features.subwords import LONGEST_WINDOW, Subwords, Window, window_
 from dietlite.graphs.bert import WORDS, build_bert, is_supported, plain_name
 from dietlite.graphs.quantization import Table
 from dietlite.graphs.session import Session, vetted
+from dietlite.inference.threads import count_threads
 from dietlite.text.tokenizer import Token
 
 _GRAPH, _WEIGHTS = "encoder.onnx", "model.safetensors"
@@ -48,7 +49,8 @@ class OnnxEncoder:
         try:
             weights, config = _Weights(folder), _read_json(folder / "config.json")
             exported = folder / _GRAPH
-            self._session = Session(vetted(exported.read_bytes()) if exported.exists() else build_bert(weights, config))
+            graph = vetted(exported.read_bytes()) if exported.exists() else build_bert(weights, config)
+            self._session = Session(graph, count_threads())
             self._words = Table.stored(weights, WORDS)
             longest = _read_json(folder / "tokenizer_config.json").get("model_max_length") or LONGEST_WINDOW
             size = window_size(longest, config.get("max_position_embeddings"))

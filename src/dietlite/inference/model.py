@@ -14,6 +14,7 @@ from dietlite.inference.decoding import Output
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
 from dietlite.inference.saved import SavedModel, read_model
+from dietlite.inference.threads import count_threads
 from dietlite.schema import Prediction
 
 _TEXTS_AT_ONCE = 2048  # bounds the memory for features
@@ -60,10 +61,10 @@ class Model:
 
     def _outputs(self, batches: Sequence[Sequence[Sentence]]) -> Iterator[Output]:
         """With many texts, threads run the network while this one writes the replies."""
-        if sum(map(len, batches)) < _WORTH_THREADS:
+        if sum(map(len, batches)) < _WORTH_THREADS or count_threads() == 1:
             yield from map(self._runtime.run, batches)
             return
-        with ThreadPoolExecutor(2) as threads:
+        with ThreadPoolExecutor(count_threads()) as threads:
             yield from threads.map(self._runtime.run, batches)
 
 

@@ -12,11 +12,14 @@ from dietlite.features.featurizer import Sentence
 from dietlite.graphs.diet import SPARSE_TABLES, build_diet
 from dietlite.graphs.quantization import Table
 from dietlite.graphs.session import Session, vetted
+from dietlite.graphs.token_classifier import build_token_classifier
 from dietlite.inference.decoding import Output, softmax
 from dietlite.inference.saved import SavedModel
 from dietlite.inference.viterbi import Decoder
 
 TRANSITIONS = "crf.transitions"
+# A model picks from this table; it cannot name code of its own.
+_GRAPHS = {"diet": build_diet, "token_classifier": build_token_classifier}
 _WORDS_KEPT = 2**13
 
 
@@ -26,23 +29,26 @@ class Runtime(Protocol):
 
 
 def load_runtime(model: SavedModel) -> Runtime:
-    if model.kind != "diet":
+    if model.kind not in list(_GRAPHS):
         raise ModelError(f"This release cannot run a model of kind {model.kind!r}. Upgrade dietlite.")
     try:
-        return DietRuntime(model)
+        return OnnxRuntime(model)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise ModelError(f"The model is damaged: its manifest does not describe its weights. {error}") from error
 
 
-class DietRuntime:
-    """The sparse layer and the CRF are NumPy's work, and all between them is onnxruntime's."""
+class OnnxRuntime:
+    """The sparse layer and the CRF are NumPy's work, and all between them is onnxruntime's.
+
+    The network is too small to divide among threads, so `Model` gives each thread batches of its own.
+    """
 
     def __init__(self, model: SavedModel) -> None:
         weights, labels, self._featurizer = model.weights, model.labels, model.featurizer
-        self._session = Session(vetted(model.graph) if model.graph else to_graph(model))
+        self._session = Session(vetted(model.graph) if model.graph else to_graph(model), threads=1)
         self._tables = [Table.stored(weights, name) for name in SPARSE_TABLES if name in weights]
         self._decode = Decoder(weights[TRANSITIONS], labels.tags) if labels.tags.entities else None
-        self._embed = _SparseLayer(self._tables, model.architecture["normalize_inputs"])
+        self._embed = _SparseLayer(self._tables, bool(self._tables) and model.architecture["normalize_inputs"])
 
         widths = {"intent": len(labels.intents), "tags": len(labels.tags.names) if self._decode else 0}
         widths |= {kind: len(choices) for kind, choices in labels.details.items()}
@@ -77,7 +83,7 @@ class DietRuntime:
 
 
 def to_graph(model: SavedModel, int8: bool = False) -> bytes:
-    return build_diet(model.weights, model.architecture, model.featurizer.dense_width, int8)
+    return _GRAPHS[model.kind](model.weights, model.architecture, model.featurizer.dense_width, int8)
 
 
 class _SparseLayer:

@@ -7,6 +7,7 @@ from dietlite.inference.decoding import Floats
 from dietlite.text.tags import TagSet
 
 _UNLIKELY = 1e-3
+_ROWS_AT_ONCE = 16
 _FLOOR = -200.0  # under a token's best score; keeps some valid path above zero
 
 
@@ -15,6 +16,7 @@ class Decoder:
         allowed = tags.allowed()
         self._scores = np.where(allowed, transitions.astype(float) - transitions.max(), -np.inf)
         self._weights = np.exp(self._scores)
+        self._reversed = self._weights.T.copy()
         self._may_start, self._may_end = allowed[0], allowed[:, 0]  # a sentence's edges behave as O
 
     def __call__(self, emissions: Floats) -> tuple[NDArray[np.int64], Floats]:
@@ -51,12 +53,12 @@ class Decoder:
         for at in range(length):
             step = forward[:, at]
             if at:
-                step *= forward[:, at - 1] @ self._weights
+                step *= _product(forward[:, at - 1], self._weights)
             totals[:, at] = step.sum(axis=1, keepdims=True)
             step /= totals[:, at]
         backward, scaled = np.ones_like(weights[:, 0]), weights / totals
         for at in range(length - 1, 0, -1):
-            backward = (backward * scaled[:, at]) @ self._weights.T
+            backward = _product(backward * scaled[:, at], self._reversed)
             forward[:, at - 1] *= backward
         return forward, np.log(totals).sum(axis=(1, 2))
 
@@ -72,3 +74,10 @@ class Decoder:
         for pointers in reversed(came_from):
             path.append(pointers[path[-1]])
         return among[path[::-1]], best.max()
+
+
+def _product(rows: Floats, matrix: Floats) -> Floats:
+    """In small pieces. For a larger one BLAS starts threads, which then spin on the cores that the network needs."""
+    if len(rows) <= _ROWS_AT_ONCE:
+        return rows @ matrix
+    return np.concatenate([rows[at : at + _ROWS_AT_ONCE] @ matrix for at in range(0, len(rows), _ROWS_AT_ONCE)])

@@ -58,3 +58,12 @@ class Architecture:
         if problems:
             raise ValueError("; ".join(problems))
         return self
+
+
+@dataclass(frozen=True, config=CLOSED)
+class ClassifierArchitecture:
+    kind: Literal["token_classifier"]
+    intent_loss: bool
+    entity_loss: bool
+    width: Size
+    dropout: Rate

@@ -10,7 +10,6 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from dietlite.features.featurizer import Featurizer
 from dietlite.inference.decoding import Labels, Output
@@ -19,7 +18,7 @@ from dietlite.models.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
 from dietlite.models.encoder import Encoder
-from dietlite.models.heads import IntentHead, MaskHead
+from dietlite.models.heads import DetailHeads, IntentHead, MaskHead
 from dietlite.models.shallow import Shallow
 
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
@@ -45,9 +44,7 @@ class Diet(nn.Module):
             self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width)
         if shape.shallow_width:
             self.shallow = Shallow(Embedder(featurizer, shape.shallow_width, shape), shape.width, intents, tags)
-        self.detail_heads = nn.ModuleDict(
-            {kind: nn.Linear(shape.width, len(choices)) for kind, choices in labels.details.items()}
-        )
+        self.detail_heads = DetailHeads(shape.width, labels)
 
     def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
         """The terms of equation 4 by name, and those of the parts that the paper lacks."""
@@ -58,9 +55,7 @@ class Diet(nn.Module):
         losses = self._task_losses(self, tokens, sentences, batch, targets)
         if self.mask_head:
             losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen], self.shape)
-        for kind, head in self.detail_heads.items():
-            total = cross_entropy(head(tokens), targets.details[kind], ignore_index=NO_LABEL, reduction="sum")
-            losses[kind] = total / len(sentences)
+        losses |= self.detail_heads.losses(tokens, targets)
         if self.shallow:
             windows, bags = self.shallow(batch)
             shallow = self._task_losses(self.shallow, windows, bags, batch, targets)
@@ -79,10 +74,8 @@ class Diet(nn.Module):
         intents = scores["intent"].softmax(dim=1).cpu().numpy() if "intent" in scores else None
         if "entity" not in scores:
             return Output(intents, None, None)
-        tags = self.crf.decode(scores["entity"], batch.lengths)
-        marginals = self.crf.marginals(scores["entity"], batch.lengths).gather(1, tags[:, None])[:, 0]
-        details = {kind: head(tokens).cpu().numpy() for kind, head in self.detail_heads.items()}
-        return Output(intents, tags.cpu().numpy(), marginals.cpu().numpy(), details)
+        tags, marginals = self.crf.predict(scores["entity"], batch.lengths)
+        return Output(intents, tags, marginals, self.detail_heads.scores(tokens))
 
     def _encode(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """`[tokens, width]` and `[sentences, width]`."""

@@ -1,9 +1,12 @@
-"""The heads that compare by dot product: sentences with intents, and masked tokens with their inputs."""
+"""The heads for intents and masked tokens, which compare by dot product, and those for roles and groups."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 
+from dietlite.inference.decoding import Floats, Labels
 from dietlite.models.architecture import Architecture
+from dietlite.models.batch import NO_LABEL, Targets
 from dietlite.models.losses import dot_product_loss, two_sided_loss
 
 
@@ -53,3 +56,21 @@ class MaskHead(nn.Module):
         if shape.two_sided_loss:
             return two_sided_loss(outputs, inputs, targets, shape.negatives, kinds=words)
         return dot_product_loss(outputs @ inputs.T, targets, shape.negatives, kinds=words)
+
+
+class DetailHeads(nn.ModuleDict):
+    """Each token of an entity votes for its role and its group."""
+
+    def __init__(self, width: int, labels: Labels) -> None:
+        super().__init__({kind: nn.Linear(width, len(choices)) for kind, choices in labels.details.items()})
+
+    def losses(self, tokens: Tensor, targets: Targets) -> dict[str, Tensor]:
+        """Summed over a sentence, as the CRF's is."""
+        return {
+            kind: cross_entropy(head(tokens), targets.details[kind], ignore_index=NO_LABEL, reduction="sum")
+            / len(targets.intents)
+            for kind, head in self.items()
+        }
+
+    def scores(self, tokens: Tensor) -> dict[str, Floats]:
+        return {kind: head(tokens).cpu().numpy() for kind, head in self.items()}

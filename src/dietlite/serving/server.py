@@ -71,8 +71,8 @@ def create_worker() -> Any:
 def _bind(host: str, port: int) -> socket.socket:
     """Before the model loads, so that a port in use is told at once."""
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, UnicodeError, TypeError) as error:
         raise ConfigError(f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each reply's body waits 40 ms after its head
+    return listener

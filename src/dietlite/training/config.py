@@ -5,6 +5,7 @@ The defaults are in conf/. A field's default here is what a run folder or a user
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import field
 from functools import partial, wraps
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,8 +13,10 @@ from typing import Annotated, Any, Literal, Self
 
 import torch
 from pydantic import (
+    Discriminator,
     Field,
     PlainValidator,
+    Tag,
     TypeAdapter,
     ValidationError,
     field_validator,
@@ -26,7 +29,7 @@ from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, listed
 from dietlite.features.encoder import Encoder
 from dietlite.features.vectors import WordVectors
-from dietlite.models.architecture import CLOSED, Architecture, Count, Rate, Size
+from dietlite.models.architecture import CLOSED, Architecture, ClassifierArchitecture, Count, Rate, Size
 from dietlite.text.tags import Scheme
 
 CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
@@ -113,7 +116,9 @@ class FeaturesConfig:
                 "another small sentence encoder"
             )
         if not (self.sparse or self.vectors or self.encoder):
-            raise ValueError("no kind of feature is switched on")
+            raise ValueError(
+                "no kind of feature is switched on. Add one, such as features=minilm or features.encoder=NAME"
+            )
         return self
 
 
@@ -137,11 +142,52 @@ class Recipe:
     restyled: Rate = 0.0
     gibberish: Rate = 0.0
     temperature: Positive = 1.0
+    tune_subwords: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, config=CLOSED)
 class ModelConfig(Architecture):
     training: Recipe
+
+
+@dataclass(frozen=True, config=CLOSED)
+class ClassifierConfig(ClassifierArchitecture):
+    training: Recipe
+
+
+def _family(model: Any) -> str:
+    """`_describe` leaves these names out."""
+    return (
+        "classifier" if isinstance(model, ClassifierConfig) or (isinstance(model, dict) and "kind" in model) else "diet"
+    )
+
+
+AnyModel = Annotated[
+    Annotated[ModelConfig, Tag("diet")] | Annotated[ClassifierConfig, Tag("classifier")], Discriminator(_family)
+]
+
+
+@dataclass(frozen=True, config=CLOSED)
+class CostsConfig:
+    energy: bool = False
+    runs: Size = 5
+    country: str = "FRA"
+
+
+@dataclass(frozen=True, config=CLOSED)
+class SearchConfig:
+    population: Annotated[int, Field(strict=True, ge=2)] | None
+    interval: Size
+    epochs: tuple[Size, Size]
+    batch_size: tuple[Size, Size]
+    learning_rate: tuple[Positive, Positive]
+
+    @field_validator("epochs", "batch_size", "learning_rate")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        if ends[0] > ends[1]:
+            raise ValueError(f"expected [lowest,highest], found {list(ends)}")
+        return ends
 
 
 @dataclass(frozen=True, config=CLOSED)
@@ -169,11 +215,13 @@ class InferenceConfig:
 class Config:
     dataset: DatasetConfig
     features: FeaturesConfig
-    model: ModelConfig
+    model: AnyModel
     trainer: TrainerConfig
     seed: Annotated[Count, Field(lt=2**32)]
     init_from: Path | None = None
     inference: InferenceConfig | None = None  # None learns no roles, groups, synonyms or patterns either
+    costs: CostsConfig = field(default_factory=CostsConfig)
+    search: SearchConfig | None = None
 
     @model_validator(mode="after")
     def _can_tune(self) -> Self:
@@ -183,6 +231,10 @@ class Config:
                 "fine-tuning needs an encoder of the transformers library. Add features=bert, features=minilm or "
                 "features.encoder=NAME"
             )
+        if isinstance(self.model, ClassifierConfig) and self.features.sparse:
+            raise ValueError("token_classifier reads no sparse features, so features.sparse must be false")
+        if self.search and self.search.population and self.costs.energy:
+            raise ValueError("costs.energy is for one model. Measure it in a run without search.population")
         return self
 
 
@@ -194,7 +246,7 @@ def parse_config(settings: Mapping[str, Any]) -> Config:
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"] if part != "corpus") or "model"
+    key = ".".join(str(part) for part in problem["loc"] if part not in ("corpus", "diet", "classifier")) or "model"
     if problem["type"] == "value_error":
         return f"{key}: {problem['ctx']['error']}."
     if problem["type"].startswith("missing"):

@@ -1,4 +1,4 @@
-"""DIET's training and validation steps."""
+"""The training and validation steps of either network."""
 
 from collections.abc import Iterator
 from random import Random
@@ -13,8 +13,8 @@ from dietlite.errors import TrainingError
 from dietlite.inference.decoding import Output
 from dietlite.inference.replies import Replier
 from dietlite.models.batch import Batch
-from dietlite.models.diet import Diet
 from dietlite.models.embedder import HintTable, SparseLinear
+from dietlite.models.saving import Network
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
 from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
@@ -29,11 +29,12 @@ class DietModule(LightningModule):
 
     def __init__(
         self,
-        network: Diet,
+        network: Network,
         tuned: "Pretrained | None",
         reply: Replier,
         recipe: Recipe,
         plateau: Plateau,
+        epochs: int,
         seed: int,
     ) -> None:
         super().__init__()
@@ -42,11 +43,12 @@ class DietModule(LightningModule):
         self.tuned = tuned
         if tuned:
             # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
-            tuned.train().model.get_input_embeddings().requires_grad_(False)
+            tuned.train().model.get_input_embeddings().requires_grad_(recipe.tune_subwords)
         self.reply = reply
         self.recipe = recipe
         self.plateau = plateau
         self.validation = plateau.validation
+        self.epochs = epochs
         self.seed = seed
         self._densify = Densifier()
 
@@ -103,12 +105,14 @@ class DietModule(LightningModule):
             add_l2_gradient(self._penalized(), self.recipe.l2)
         if not self.recipe.sparse_learning_rate:
             self._densify(self._tables())
-        factor = rate_factor(epochs_done / (self.trainer.max_epochs or 1), self.recipe.warmup, self.recipe.cosine_decay)
+        factor = rate_factor(epochs_done / self.epochs, self.recipe.warmup, self.recipe.cosine_decay)
         factor *= self.plateau.rate_factor(epochs_done)
         optimizers = self.optimizers()
-        for optimizer in optimizers if isinstance(optimizers, list) else [optimizers]:
-            for group in optimizer.param_groups:
-                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+        # From the recipe, not from the optimizer: a search changes it between checkpoints.
+        rates = [self.recipe.learning_rate, self.recipe.encoder_learning_rate], [self.recipe.sparse_learning_rate]
+        for optimizer, own in zip(optimizers if isinstance(optimizers, list) else [optimizers], rates, strict=False):
+            for group, rate in zip(optimizer.param_groups, own, strict=False):
+                group["lr"] = (rate or 0) * factor
             optimizer.step()
             optimizer.zero_grad()
 

@@ -3,10 +3,9 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,26 +13,26 @@ import torch
 from pytorch_lightning.loggers import TensorBoardLogger
 
 from dietlite.data.splits import PARTS, Splits
+from dietlite.errors import ConfigError
 from dietlite.evaluation.folder import Job, RunFolder, read_json
-from dietlite.evaluation.scores import confusion, score
-from dietlite.inference.model import load
 from dietlite.inference.policy import Policy
 from dietlite.inference.replies import Replier
 from dietlite.inference.saved import write_model
 from dietlite.models.batch import NO_LABEL
-from dietlite.models.diet import Diet
-from dietlite.models.saving import to_saved
-from dietlite.schema import Example, Prediction
+from dietlite.models.saving import build_network, to_saved
 from dietlite.storage import to_json, write_text
 from dietlite.training import loop
 from dietlite.training.callbacks import Curves, Progress
 from dietlite.training.config import Config, parse_config
+from dietlite.training.costs import Costs
 from dietlite.training.datamodule import NluData
 from dietlite.training.lesson import Lesson
 from dietlite.training.metrics import Scorecard
 from dietlite.training.module import DietModule
 from dietlite.training.policy import fit_temperature
+from dietlite.training.search import Search
 from dietlite.training.stopping import Plateau
+from dietlite.training.testing import score_saved_model
 from dietlite.training.warm_start import copy_weights, open_earlier
 
 log = logging.getLogger(__name__)
@@ -64,41 +63,50 @@ def run(
     job = replace(job, data=lesson.digest())
     folder.check(job)
     folder.error.unlink(missing_ok=True)
+    if config.search and config.search.population and not lesson.splits.valid:
+        raise ConfigError("A search selects on validation data. Give dataset.valid=, or dataset.hold_out=N.")
     if folder.metrics.exists() and folder.model.exists():
         log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
         return read_json(folder.metrics)
-    data = NluData(lesson, config)
-    folder.claim(job)
-    for name, text in extra_files.items():
-        write_text(folder.path / name, text)
+    with closing(Costs(config.costs)) as costs:
+        with costs.preparing():
+            data = NluData(lesson, config)
+        folder.claim(job)
+        for name, text in extra_files.items():
+            write_text(folder.path / name, text)
 
-    count, device = len(lesson.splits.train), config.trainer.accelerator
-    log.info("Training on %s examples of %s (%s)", f"{count:,}", config.dataset.name, device)
-    logger = TensorBoardLogger(folder.tensorboard, name="", version="")
-    curves = Curves(logger, Scorecard(lesson.labels, lesson.splits.valid))
-    try:
-        epochs = _train(config, lesson, data, folder, curves)
-        metrics = _describe(config, lesson, epochs) | _evaluate(lesson, folder, curves)
-        curves.log_hyperparameters(job.settings | job.choices | {"features": " + ".join(metrics["features"])})
-    finally:
-        logger.finalize("done")
-    metrics["seconds"] = round(time.perf_counter() - started, 1)
+        count, device = len(lesson.splits.train), config.trainer.accelerator
+        log.info("Training on %s examples of %s (%s)", f"{count:,}", config.dataset.name, device)
+        logger = TensorBoardLogger(folder.tensorboard, name="", version="")
+        curves = Curves(logger, Scorecard(lesson.labels, lesson.splits.valid))
+        try:
+            epochs = _train(config, lesson, data, folder, curves, costs)
+            metrics = _describe(config, lesson, epochs) | score_saved_model(lesson, folder, curves)
+            curves.log_hyperparameters(job.settings | job.choices | {"features": " + ".join(metrics["features"])})
+        finally:
+            logger.finalize("done")
+        metrics["seconds"] = round(time.perf_counter() - started, 1)
+        texts = [example.text for example in lesson.splits.test]
+        metrics["costs"] = costs.report(folder.model, lesson.features.featurizer.encoder, texts)
     write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
 
 
-def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, curves: Curves) -> int:
+def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, curves: Curves, costs: Costs) -> int:
     """Saves the model, and returns how many epochs it took."""
     torch.manual_seed(config.seed)
     features, labels, policy, recipe = lesson.features, lesson.labels, lesson.policy, config.model.training
-    network = Diet(config.model, features.featurizer, labels)
+    network = build_network(config.model, features.featurizer, labels)
     if lesson.earlier:
         copy_weights(lesson.earlier.weights, network)
     plateau = Plateau(curves.validation, None if config.trainer.max_epochs else recipe.patience)
     reply = Replier(labels, Policy(knows_gibberish=policy.knows_gibberish))
-    module = DietModule(network, features.tuned, reply, recipe, plateau, config.seed)
-    callbacks = [curves, plateau, Progress(curves.validation)]
-    epochs = loop.fit(module, data, callbacks, config.trainer.accelerator, folder.checkpoint)
+    module = DietModule(network, features.tuned, reply, recipe, plateau, data.epochs, config.seed)
+    if config.search and config.search.population:
+        epochs = Search(config, config.search, module, data, folder, curves.logger).run()
+    else:
+        callbacks = [costs, curves, plateau, Progress(curves.validation)]
+        epochs = loop.fit(module, data, callbacks, config.trainer.accelerator, folder.checkpoint)
     if config.inference and config.inference.calibrate and labels.intents:
         policy = replace(policy, temperature=_calibrate(module, data) or policy.temperature)
     write_model(to_saved(network, features.featurizer, labels, policy), folder.model, features.bundle)
@@ -126,23 +134,3 @@ def _describe(config: Config, lesson: Lesson, epochs: int) -> dict[str, Any]:
         "device": config.trainer.accelerator,
         "examples": {split: len(lesson.part(split)) for split in PARTS},
     }
-
-
-def _evaluate(lesson: Lesson, folder: RunFolder, curves: Curves) -> dict[str, Any]:
-    """Scores the model as users will load it, so that the figures are those of `dietlite predict --threshold 0`."""
-    model, reports = load(folder.model, encoder=lesson.features.frozen.encoder, threshold=0), {}
-    for split in ("valid", "test"):
-        examples = lesson.part(split)
-        predictions = model.parse_batch(example.text for example in examples)
-        reports[split] = score(examples, predictions, lesson.labels)
-        curves.log_scores(split, reports[split])
-        if "intent" in reports[split]:
-            curves.log_confusion(split, confusion(examples, predictions))
-        if split == "test":
-            _write_predictions(folder.predictions, examples, predictions)
-    return reports
-
-
-def _write_predictions(path: Path, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-    rows = (found.to_dict() | {"gold": gold.to_dict()} for gold, found in zip(examples, predictions, strict=True))
-    write_text(path, "".join(to_json(row) + "\n" for row in rows))

@@ -12,7 +12,8 @@ def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
     lines = [f"{metrics['dataset']} with {' + '.join(metrics['features'])}: {metrics['epochs']} epochs"]
     split = next((split for split in ("test", "valid") if metrics[split]), None)
     if split:
-        lines += format_scores(f"{split}, {metrics['examples'][split]:,} examples", metrics[split])
+        errors = metrics.get("concept_errors", {}).get(split)  # an earlier release's run has none
+        lines += format_scores(f"{split}, {metrics['examples'][split]:,} examples", metrics[split], errors)
     else:
         lines.append("There are no labelled test or validation examples, so there are no scores.")
         lines.append("`dietlite evaluate DATA --folds 5 --out DIR` cross-validates.")

@@ -12,6 +12,7 @@ from torch import nn
 from dietlite.errors import ConfigError
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model, require_weights
+from dietlite.models.saving import kind_of
 from dietlite.training.config import CONVERT, Config
 from dietlite.training.encoders import make_custom
 
@@ -43,7 +44,9 @@ def open_earlier(config: Config) -> tuple[Config, SavedModel | None]:
                 f"{config.init_from} was trained without features.{kind}, and its weights fit no other features. "
                 "Leave out features=, or train from the start."
             )
-    sizes = {key: earlier.architecture[key] for key in _INHERITED}
+    if earlier.kind != kind_of(config.model):
+        raise ConfigError(f"{config.init_from} is of the kind {earlier.kind}. Add model={earlier.kind}.")
+    sizes = {key: earlier.architecture[key] for key in _INHERITED if key in earlier.architecture}
     changed = [f"model.{key}={value}" for key, value in sizes.items() if value != getattr(config.model, key)]
     log.info("Going on from %s, with its features%s", config.init_from, "".join(f", {one}" for one in changed))
     return replace(config, model=replace(config.model, **sizes)), earlier

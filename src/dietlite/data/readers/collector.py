@@ -40,7 +40,7 @@ class Collector:
             yield
 
     @contextmanager
-    def row(self, number: int) -> Iterator[None]:
+    def row(self, number: int | None) -> Iterator[None]:
         """As `line`, for a block that stands for one example or pattern, which the user may ask to skip."""
         problems = self.corpus.skipped if self._skip_bad_rows else self.corpus.errors
         with self._at(Place(self.place.file, number), problems):

@@ -10,6 +10,7 @@ from dietlite.data.readers.decoding import preview
 from dietlite.data.readers.delimited import find_header, read_delimited
 from dietlite.data.readers.jsonl import read_jsonl
 from dietlite.data.readers.markdown import looks_like_markdown, read_markdown
+from dietlite.data.readers.media import looks_like_media, read_media
 from dietlite.data.readers.rasa_json import looks_like_json, read_json
 from dietlite.data.readers.rasa_yaml import looks_like_yaml, read_yaml
 from dietlite.data.readers.seq import SEQ_FILES, read_seq
@@ -48,6 +49,7 @@ _FORMATS = {
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], Format(read_conll)),
     ".md": Format(read_markdown, looks_like_markdown),
     ".json": Format(read_json, looks_like_json),
+    ".xml": Format(read_media, looks_like_media),
     ".txt": Format(_read_text, lambda text: looks_like_conll(text) or _is_table(text)),
 }
 

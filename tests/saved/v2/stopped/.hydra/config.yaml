@@ -18,6 +18,22 @@ inference:
   threshold: null
   extract: true
   calibrate: true
+search:
+  population: null
+  interval: 1
+  epochs:
+  - 5
+  - 100
+  batch_size:
+  - 8
+  - 32
+  learning_rate:
+  - 0.001
+  - 0.008
+costs:
+  energy: false
+  runs: 5
+  country: FRA
 trainer:
   accelerator: cpu
   max_epochs: 2
@@ -70,6 +86,7 @@ model:
     learning_rate: 0.03
     sparse_learning_rate: 0.3
     encoder_learning_rate: null
+    tune_subwords: false
     warmup: 0.06
     cosine_decay: true
     weight_decay: 0.1

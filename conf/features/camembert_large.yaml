@@ -1,0 +1,2 @@
+encoder: camembert/camembert-large  # CamemBERT large, CCNet 135 GB
+pooling: cls

@@ -1,0 +1,2 @@
+encoder: distilbert/distilbert-base-multilingual-cased  # distil-mBERT base
+pooling: cls

@@ -1,0 +1,2 @@
+encoder: flaubert/flaubert_base_cased  # FlauBERT base
+pooling: cls

@@ -1,0 +1,2 @@
+encoder: qwant/fralbert-base  # FrALBERT base
+pooling: cls

@@ -1,0 +1,2 @@
+encoder: Geotrend/bert-base-fr-cased  # small-mBERT base, French
+pooling: cls

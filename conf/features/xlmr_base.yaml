@@ -1,0 +1,2 @@
+encoder: FacebookAI/xlm-roberta-base  # XLM-R base
+pooling: cls

@@ -1,0 +1,2 @@
+encoder: FacebookAI/xlm-roberta-large  # XLM-R large
+pooling: cls

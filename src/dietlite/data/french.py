@@ -1,0 +1,101 @@
+"""The corpora of the French benchmark, and MASSIVE, which is open and stands in for them."""
+
+import logging
+import shutil
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from dietlite.data.download import Published, cache_folder, data_folder, fetch, find_supplied
+from dietlite.data.own import read_splits
+from dietlite.data.readers import announce, read_corpus
+from dietlite.data.readers.collector import Collector, require_sound
+from dietlite.data.readers.media import read_media
+from dietlite.data.splits import PARTS, Splits
+from dietlite.errors import DataError
+from dietlite.schema import Example
+from dietlite.storage import staged
+
+log = logging.getLogger(__name__)
+
+_ARCHIVE = "amazon-massive-dataset-1.1.tar.gz"
+_MASSIVE = Published(
+    f"massive/{_ARCHIVE}",
+    f"https://amazon-massive-nlu-dataset.s3.amazonaws.com/{_ARCHIVE}",
+    "4cba5faa11c71437928e17cb1b9b3d8b8e727e7ea363a3a9a8045e19c0491577",
+)
+_FILE_STEMS = ("train", "dev", "test")
+_MEDIA_XML = ([f"media_lot{lot}.xml" for lot in range(1, 5)], ["media_testHC_a_blanc.xml"], ["media_testHC.xml"])
+
+
+def massive(locale: Annotated[str, Field(pattern="^[a-z]{2}-[A-Z]{2}$")]) -> Splits:
+    """FitzGerald et al. (2023)."""
+    corpus = read_corpus(find_supplied(f"massive/{locale}.jsonl") or _unpacked(locale))
+    return Splits(*([record.example for record in corpus.part(part)] for part in PARTS))
+
+
+def _unpacked(locale: str) -> Path:
+    target = cache_folder() / f"massive/{locale}.jsonl"
+    if not target.is_file():
+        try:
+            with tarfile.open(path := fetch(_MASSIVE)) as archive:
+                members = {Path(one.name).stem: one for one in archive if one.name.endswith(".jsonl")}
+                if not (source := archive.extractfile(members[locale]) if locale in members else None):
+                    raise DataError(f"MASSIVE has no locale {locale}. Choose from: {', '.join(sorted(members))}.")
+                with staged(target) as draft, draft.open("wb") as out:
+                    shutil.copyfileobj(source, out)
+        except (tarfile.TarError, EOFError) as error:
+            raise DataError(f"{path} is not a whole archive: {error}. Get it again from {_MASSIVE.url}") from error
+    return target
+
+
+def atis_fr(skip_bad_rows: bool = True) -> Splits:
+    """The French part of MultiATIS++ (Xu, Haider and Mansour, 2020). Some published rows have more tags than words."""
+    names = [f"atis_fr/{part}_FR.tsv" for part in _FILE_STEMS]
+    if not (paths := _supplied(names)):
+        raise _licensed("ATIS-FR", 'MultiATIS++, which the LDC publishes as "ATIS - Seven Languages"', names)
+    return read_splits(paths, skip_bad_rows, None)
+
+
+def media(labels: Literal["full", "relax"] = "full", skip_bad_rows: bool = False) -> Splits:
+    """Bonneau-Maynard et al. (2005), from its XML or from columns."""
+    xml = [[f"media/{name}" for name in part] for part in _MEDIA_XML]
+    if paths := _supplied([f"media/{labels}/{part}.txt" for part in _FILE_STEMS]):
+        return read_splits(paths, skip_bad_rows, None)
+    if all(parts := [_supplied(names) for names in xml]):
+        return Splits(*(_read_xml(part, labels == "full", skip_bad_rows) for part in parts))
+    if paths := _supplied(columns := [f"media/{part}.txt" for part in _FILE_STEMS]):
+        if labels == "relax":
+            log.warning("Columns do not set specifiers apart, so the labels of media/*.txt are taken as they are.")
+        return read_splits(paths, skip_bad_rows, None)
+    raise _licensed(
+        "MEDIA", "ELRA-S0272, at https://catalogue.elra.info", columns, [name for one in xml for name in one]
+    )
+
+
+def _read_xml(paths: Sequence[Path], specifiers: bool, skip_bad_rows: bool) -> list[Example]:
+    collector = Collector(paths[0].parent, skip_bad_rows)
+    for path in paths:
+        with collector.file(path):
+            read_media(path, collector, specifiers)
+    require_sound(corpus := collector.finish())
+    announce(corpus)
+    return corpus.examples
+
+
+def _supplied(names: Sequence[str]) -> list[Path]:
+    """All of them, or none."""
+    paths = list(filter(None, map(find_supplied, names)))
+    return paths if len(paths) == len(names) else []
+
+
+def _licensed(name: str, source: str, *layouts: Sequence[str]) -> DataError:
+    place = data_folder() or "a folder that DIETLITE_DATA names"
+    files = "\n  or ".join(", ".join(names) for names in layouts)
+    return DataError(
+        f"{name} is licensed, so it cannot be downloaded. Get {source}.\n  Then put these below {place}:\n  {files}\n"
+        "  dataset=massive is an open French corpus."
+    )

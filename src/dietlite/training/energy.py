@@ -1,0 +1,88 @@
+"""Time, energy and CO2 of a piece of work, from codecarbon, which is kept offline."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from statistics import fmean, stdev
+from typing import Any
+
+from dietlite.errors import ConfigError
+
+Cost = dict[str, float | None]  # seconds, watt_hours and grams; None where the meter gave nothing
+_COUNTERS = ("intel_rapl", "intel_power_gadget", "windows_emi")
+
+
+class Meter:
+    """`country` is a three-letter code, whose electricity decides the CO2."""
+
+    def __init__(self, country: str) -> None:
+        from codecarbon import OfflineEmissionsTracker  # takes a second
+        from codecarbon.input import DataSource
+
+        if country not in DataSource().get_global_energy_mix_data():
+            raise ConfigError(f"costs.country: expected a three-letter code such as FRA or USA, found {country!r}.")
+        logging.getLogger("codecarbon").disabled = True
+        # Each of these is given, since the library's own config files could otherwise name a server.
+        self._tracker = OfflineEmissionsTracker(
+            country_iso_code=country,
+            region=None,
+            cloud_provider=None,
+            cloud_region=None,
+            output_methods=[],
+            output_handlers=[],
+            emissions_endpoint=None,
+            live_output_file=None,
+            electricitymaps_api_token="",
+            tracking_mode="process",
+            allow_multiple_runs=True,
+            log_level="critical",
+        )
+        self._started: float | None = None
+
+    def start(self) -> None:
+        self._tracker.start_task()
+        self._started = time.perf_counter()
+
+    def stop(self) -> Cost:
+        seconds, self._started = time.perf_counter() - (self._started or 0), None
+        used = self._tracker.stop_task()
+        computed = used is not None and used.cpu_energy + used.gpu_energy > 0  # without a counter, some report 0
+        return {
+            "seconds": seconds,
+            "watt_hours": 1000 * used.energy_consumed if computed else None,
+            "grams": 1000 * used.emissions or None if computed else None,
+        }
+
+    @contextmanager
+    def measuring(self, costs: list[Cost]) -> Iterator[None]:
+        self.start()
+        yield
+        costs.append(self.stop())
+
+    def sources(self) -> dict[str, str]:
+        """For each part of the machine, whether its energy is measured or estimated."""
+        kinds = {type(part).__name__: getattr(part, "_mode", None) for part in self._tracker._hardware}
+        return {
+            kind.lower(): "measured" if kind in ("GPU", "AppleSiliconChip") or mode in _COUNTERS else "estimated"
+            for kind, mode in sorted(kinds.items())
+        }
+
+    def close(self) -> None:
+        if self._started is not None:
+            self.stop()
+        self._tracker.stop()
+
+
+def mean_cost(costs: Sequence[Cost]) -> dict[str, Any]:
+    summary: dict[str, Any] = {"runs": len(costs)}
+    for key in ("seconds", "watt_hours", "grams"):
+        known = [value for cost in costs if (value := cost[key]) is not None]
+        summary[key] = fmean(known) if known and len(known) == len(costs) else None
+        summary[f"{key}_sd"] = stdev(known) if summary[key] and len(known) > 1 else None
+    return summary
+
+
+def total_cost(costs: Sequence[Cost]) -> Cost:
+    mean = mean_cost(costs)
+    return {key: mean[key] and mean[key] * len(costs) for key in ("seconds", "watt_hours", "grams")}
