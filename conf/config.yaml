@@ -48,6 +48,8 @@ costs:
 trainer:
   accelerator: auto  # auto, cpu or cuda
   max_epochs: null  # null leaves it to model.training
+  devices: 1  # processes that share each batch; docs/scaling.md explains these two
+  graph: false  # on CUDA, replay the step as a graph
 
 hydra:
   run:

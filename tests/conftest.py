@@ -1,11 +1,17 @@
 import functools
 import http.server
 import json
+import signal
 import string
+import subprocess
+import sys
 import threading
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import safetensors.numpy
 from hypothesis import settings
 
 import dietlite
@@ -23,6 +29,13 @@ TINY = {
     "model.feed_forward": 16,
     "model.layers": 1,
 }
+# Two such runs differ by rounding alone, however their batches are laid out or shared.
+WITHOUT_CHANCE = {
+    **{f"model.{name}": 0.0 for name in ("dropout", "sparse_dropout", "word_dropout", "embedding_dropout")},
+    "model.shallow_width": 0,
+    "features.shapes": False,
+}
+TRAIN = [sys.executable, "-m", "dietlite.train"]
 GLOVE = "the 0.1 0.2 0.3\nto 0.5 -0.1 0.0\nplay -0.4 0.9 0.2\nweather 0.7 0.7 -0.6\noslo 0.0 -0.8 0.4\n"
 
 
@@ -131,6 +144,34 @@ def write_files(folder, contents):
 
 def overrides(settings):
     return [f"{key}={value}" for key, value in settings.items()]
+
+
+def weights(run):
+    return Path(run, "model/weights.safetensors").read_bytes()
+
+
+def assert_nearly_the_same_weights(run, other):
+    """Adam turns a gradient of about zero into a whole step either way, so a few weights may differ."""
+    one, two = (safetensors.numpy.load(weights(folder)) for folder in (run, other))
+    assert one.keys() == two.keys()
+    assert {name: share for name in one if (share := (abs(one[name] - two[name]) > 2e-4).mean()) > 0.02} == {}
+
+
+@contextmanager
+def started(command, until):
+    """A process that heeds Ctrl-C, at a moment when `until()` holds."""
+
+    def heed_signals():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_signals) as process:
+        try:
+            while not until():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
 
 
 def roughly(reply):

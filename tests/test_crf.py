@@ -52,6 +52,18 @@ def test_the_loss_and_its_gradients_match_brute_force(seed, scheme, lengths, con
 
 
 @settings(max_examples=40)
+@given(seeds, schemes, st.lists(st.integers(1, 6), min_size=1, max_size=3), st.booleans())
+def test_the_padded_loss_matches_the_packed_one_whatever_the_padding_holds(seed, scheme, lengths, constrained):
+    tags, crf, emissions, gold = make_case(seed, scheme, lengths, constrained)
+    is_token = torch.arange(6) < torch.tensor([*lengths, 0])[:, None]
+    cells, count = is_token.flatten().nonzero()[:, 0], len(tags.names)
+    padded = (9 * torch.randn(is_token.numel(), count).double()).index_copy(0, cells, emissions)
+    found = crf.padded_loss(padded, torch.randint(count, (is_token.numel(),)).index_copy(0, cells, gold), is_token)
+    expected = crf.loss(emissions, gold, lengths)
+    assert_close(with_gradients(found, crf, emissions), with_gradients(expected, crf, emissions))
+
+
+@settings(max_examples=40)
 @given(seeds, schemes, st.lists(st.integers(1, 4), min_size=1, max_size=3), st.booleans(), st.sampled_from([1, 30]))
 def test_the_best_path_and_marginals_match_brute_force_over_valid_paths(seed, scheme, lengths, constrained, scale):
     tags, crf, emissions, _ = make_case(seed, scheme, lengths, constrained, scale)

@@ -159,7 +159,7 @@ def test_the_two_sided_loss_matches_a_loop_over_its_pairs(negatives):
 
 def test_masking_chooses_15_percent_and_treats_them_70_10_20():
     inputs = torch.arange(1.0, 100_001)[:, None]
-    corrupted, chosen = MaskHead(1, 1, 1).corrupt(inputs)
+    corrupted, (chosen, _) = MaskHead(1, 1, 1).corrupt(inputs, batch_of(*["a " * 100] * 1000))
     masked, changed = corrupted[chosen] == 0, corrupted[chosen] != inputs[chosen]
     assert len(chosen) / len(inputs) == pytest.approx(0.15, abs=0.005)
     shares = [part.float().mean().item() for part in (masked, changed & ~masked, ~changed)]
@@ -168,4 +168,4 @@ def test_masking_chooses_15_percent_and_treats_them_70_10_20():
 
 
 def test_masking_always_chooses_a_token():
-    assert all(len(MaskHead(1, 1, 1).corrupt(torch.ones(1, 1))[1]) == 1 for _ in range(20))
+    assert all(len(MaskHead(1, 1, 1).corrupt(torch.ones(1, 1), batch_of("a"))[1].rows) == 1 for _ in range(20))

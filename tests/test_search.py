@@ -45,7 +45,7 @@ def test_the_worst_copies_the_best_and_settings_stay_in_their_ranges():
 
 
 def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch, cli):
-    turns, fit_part, update = [], loop.fit_part, DietModule._update
+    turns, fit_part, set_rates = [], loop.fit_part, DietModule._set_rates
 
     def fingerprint(module):
         return sum(weight.sum().item() for weight in module.parameters())
@@ -57,11 +57,11 @@ def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch
 
     def note_step(module, epochs_done):
         turns[-1].setdefault("start", fingerprint(module))
-        update(module, epochs_done)
+        set_rates(module, epochs_done)
         turns[-1]["rate"] = module.trainer.optimizers[0].param_groups[0]["lr"]
 
     monkeypatch.setattr(loop, "fit_part", note_turn)
-    monkeypatch.setattr(DietModule, "_update", note_step)
+    monkeypatch.setattr(DietModule, "_set_rates", note_step)
     metrics = dietlite.fit("run", {**SEARCH, "model.training.cosine_decay": False})
     search = json.loads(Path("run/search.json").read_text())
     history = search["history"]

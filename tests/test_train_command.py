@@ -1,19 +1,17 @@
 import json
 import os
-import signal
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import pytest
 import torch
+from conftest import TRAIN
 from omegaconf import OmegaConf
 
 import dietlite
 
 QUICK = ("trainer.max_epochs=1", "trainer.accelerator=cpu")
-TRAIN = [sys.executable, "-m", "dietlite.train"]
 MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
 
 
@@ -37,6 +35,9 @@ MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
         ("features=glove", ["Cannot download glove/glove.6B.zip"]),
         ("dataset._target_=no.such.corpus", ["cannot import the _target_ no.such.corpus"]),
         ("model.intent_loss=false model.entity_loss=false", ["nothing to predict"]),
+        ("trainer.graph=true model.crf=pytorch-crf", ["trainer.graph is for DIET with frozen features"]),
+        ("trainer.graph=true trainer.devices=2 trainer.accelerator=cpu", ["on one device"]),
+        ("trainer.devices=0", ["trainer.devices: should be greater than or equal to 1"]),
         ("model.width=30", ["multiple of heads"]),
         (
             "dataset=nlu_benchmark dataset.fold=11 dataset.tagging=iob model.mask_loss=maybe "
@@ -81,20 +82,6 @@ def test_a_terminal_shows_a_progress_bar():
                 shown += chunk
     os.close(screen)
     assert b"100%|" in shown
-
-
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
-def test_a_signal_is_not_a_success(stop, status, tmp_path):
-    command = [*TRAIN, "trainer.max_epochs=100000", "hydra.run.dir=run"]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)
-    ) as job:
-        while not (tmp_path / "run/checkpoints/last.ckpt").exists() and job.poll() is None:
-            time.sleep(0.1)
-        job.send_signal(stop)
-        assert b"To resume" in job.communicate()[1]
-    assert job.returncode == status
-    assert not (tmp_path / "run/model").exists()
 
 
 def test_repeating_a_command_says_that_it_has_finished(cli):

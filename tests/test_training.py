@@ -4,13 +4,11 @@ import sys
 from itertools import product
 
 import pytest
-import torch
-from conftest import json_lines, write_jsonl
+from conftest import json_lines, weights, write_jsonl
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dietlite
 from dietlite.data import corpora
-from dietlite.training.module import DietModule
 
 QUICK = {"trainer.max_epochs": 2, "trainer.accelerator": "cpu"}
 PAPER = {**QUICK, "model": "diet_paper", "model.width": 32, "model.feed_forward": 32}
@@ -22,10 +20,6 @@ def events(run):
 
 def losses(run):
     return {tag.removeprefix("loss/") for tag in events(run).Tags()["scalars"] if tag.startswith("loss/")}
-
-
-def weights(run):
-    return (run / "model/weights.safetensors").read_bytes()
 
 
 def own_data(folder, change):
@@ -145,25 +139,6 @@ def test_the_seed_decides_the_result(settings, tmp_path):
     assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
 
 
-@pytest.mark.parametrize("settings", [QUICK, PAPER])
-def test_an_interrupted_run_resumes_to_the_weights_of_an_unbroken_one(settings, tmp_path, monkeypatch, caplog):
-    settings = {**settings, "trainer.max_epochs": 4}
-
-    def interrupt(module, batch, index):
-        if (module.current_epoch, index) == (2, 1):
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(DietModule, "on_train_batch_start", interrupt)
-        dietlite.fit(tmp_path / "broken", settings)
-    assert not (tmp_path / "broken/model").exists()
-    with caplog.at_level("INFO", "dietlite"):
-        dietlite.fit(tmp_path / "broken", settings)
-    dietlite.fit(tmp_path / "whole", settings)
-    assert "Resuming after epoch 2" in caplog.text
-    assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
-
-
 def test_a_finished_job_is_not_repeated_and_another_may_not_take_its_folder(tmp_path):
     settings, run = own_data(tmp_path, dict), tmp_path / "run"
     metrics = dietlite.fit(run, settings)
@@ -180,17 +155,3 @@ def test_a_folder_with_someone_elses_model_is_left_alone(tmp_path):
     (tmp_path / "model").mkdir()
     with pytest.raises(dietlite.TrainingError, match="holds other work"):
         dietlite.fit(tmp_path, QUICK)
-
-
-def test_a_loss_that_is_not_finite_leaves_no_model(tmp_path):
-    with pytest.raises(dietlite.TrainingError, match="The loss became"):
-        dietlite.fit(tmp_path, {**QUICK, "model.training.learning_rate": 1e30})
-    assert not (tmp_path / "model").exists()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", ["diet", "diet_paper"])
-def test_a_model_trains_on_a_gpu_and_loads_on_the_cpu(model, tmp_path):
-    metrics = dietlite.fit(tmp_path, {"model": model, "trainer.accelerator": "cuda", "trainer.max_epochs": 40})
-    assert metrics["device"] == "cuda"
-    assert metrics["test"]["intent"]["accuracy"] > 0.7

@@ -13,17 +13,31 @@ log = logging.getLogger("dietlite")
 
 
 class _Formatter(logging.Formatter):
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self._source = source
+
     def format(self, record: logging.LogRecord) -> str:
         prefix = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
-        return prefix + record.getMessage()
+        return self._source + prefix + record.getMessage()
 
 
-def show_log() -> logging.Handler:
+def show_log(source: str = "") -> logging.Handler:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Formatter())
+    handler.setFormatter(_Formatter(source))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     return handler
+
+
+@contextmanager
+def shown_log(source: str) -> Iterator[None]:
+    """For a process that shares the terminal with others. `source` begins each of its notes."""
+    handler = show_log(source)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 @contextmanager

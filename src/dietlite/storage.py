@@ -1,7 +1,9 @@
 """Writing files so that a reader finds all of one or none of it."""
 
+import errno
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,18 +11,42 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yields a path at which to make a file or folder, and renames that to `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
     stage = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
+    draft, old = stage / "new", stage / "old"
     try:
-        yield stage / "new"
+        yield draft
+        for path in (draft, *draft.rglob("*")):
+            _flush(path)
         if target.is_dir():  # a rename cannot replace a folder that has contents
-            target.rename(stage / "old")
-        (stage / "new").replace(target)
+            target.rename(old)
+        draft.replace(target)
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # a failed write names no file
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
     finally:
+        if old.exists() and not target.exists():
+            old.rename(target)
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def _flush(path: Path) -> None:
+    """A network's disk may say only now that it is full, and after a power cut the new name could be empty."""
+    if path.is_file():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def remove_drafts(target: Path) -> None:
+    """What was left when a process was killed while it wrote `target`. No other may be writing it."""
+    for stage in target.parent.glob(f".{target.name}.{'?' * 8}/"):
         shutil.rmtree(stage, ignore_errors=True)
 
 

@@ -5,8 +5,8 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from dietlite.console import friendly_exit
+from dietlite.console import friendly_exit, shown_log
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DietliteError, TrainingError, listed
 from dietlite.evaluation.folder import JOB_FILE, RunFolder, unflatten
+from dietlite.training.launch import Launch
 from dietlite.training.overrides import explain, quote_if_needed, to_override
 from dietlite.training.summary import format_summary
 from dietlite.training.sweep import register_resolvers, to_job
@@ -31,6 +32,7 @@ log = logging.getLogger("dietlite.train")
 # A wheel has conf/ inside the package; a checkout has it at the top.
 _PACKAGE = Path(__file__).resolve().parent
 _CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+_OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
 
 
 def fit(run_dir: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -84,6 +86,9 @@ def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> DietliteError
         with suppress(OSError):
             folder.rmdir()  # only if Hydra made it for nothing
         return error
+    except (KeyboardInterrupt, SystemExit):
+        log.warning("Stopped. To resume, repeat the command with hydra.run.dir=%s", folder)
+        raise
     return None
 
 
@@ -104,42 +109,65 @@ def _train_in_sweep(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> bool:
     return True
 
 
+def _run_job(cfg: DictConfig, hydra_cfg: Any, folder: Path, launch: Launch) -> None:
+    """A launcher may call it in another process, or on another machine."""
+    with ExitStack() as setting:
+        if launch.is_elsewhere:
+            gc.set_threshold(_OBJECTS_A_COLLECTION)
+            setting.enter_context(shown_log(f"[{hydra_cfg.job.num}] "))
+            setting.enter_context(launch.seated(cfg))
+        if not _train_in_sweep(cfg, hydra_cfg, folder):
+            launch.note_failure(hydra_cfg.job.num, " ".join(hydra_cfg.overrides.task))
+
+
+@contextmanager
+def _explained(launch: Launch) -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise ConfigError(explain(error)) from None
+    except (KeyboardInterrupt, SystemExit):
+        if launch.sweep:
+            log.warning("Stopped. To resume, repeat the command with hydra.sweep.dir=%s", launch.sweep)
+        if launch.launcher == "submitit_slurm":
+            log.warning("Jobs that Slurm already has go on. scancel stops them.")
+        raise
+    except RuntimeError as error:  # the launchers', when a job was killed or could not be submitted
+        if not type(error).__module__.startswith(("joblib", "submitit")) and not launch.launcher.startswith("submitit"):
+            raise
+        raise TrainingError(
+            f"The launcher could not finish the sweep: {str(error).strip()}\n"
+            f"To resume, repeat the command with hydra.sweep.dir={launch.sweep}"
+        ) from None
+
+
 def main(arguments: Sequence[str]) -> None:
-    sweep: Path | None = None
-    mistake: DietliteError | None = None
-    failures: list[str] = []
+    launch, mistakes = Launch(), list[DietliteError | None]()
 
     @hydra.main(config_path=str(_CONF), config_name="config", version_base="1.3")
     def job(cfg: DictConfig) -> None:
-        nonlocal sweep, mistake
         hydra_cfg = HydraConfig.get()
         folder = Path(hydra_cfg.runtime.output_dir)
-        try:
-            if hydra_cfg.mode is not RunMode.MULTIRUN:
-                mistake = _train_alone(cfg, hydra_cfg, folder)
-                return
-            sweep = Path(hydra_cfg.sweep.dir).absolute()
-            if not _train_in_sweep(cfg, hydra_cfg, folder):
-                failures.append(f"job {hydra_cfg.job.num}: {' '.join(hydra_cfg.overrides.task)}")
-        except (KeyboardInterrupt, SystemExit):
-            where = f"hydra.sweep.dir={sweep}" if sweep else f"hydra.run.dir={folder}"
-            log.warning("Stopped. To resume, repeat the command with %s", where)
-            raise
+        if hydra_cfg.mode is RunMode.MULTIRUN:
+            launch.sweep = launch.sweep or Path(hydra_cfg.sweep.dir).absolute()
+            _run_job(cfg, hydra_cfg, folder, launch)
+        else:
+            mistakes.append(_train_alone(cfg, hydra_cfg, folder))
 
-    gc.set_threshold(100_000)  # else the collector walks through all of torch many times, which takes seconds
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     register_resolvers()
-    sys.argv[1:] = map(quote_if_needed, arguments)
+    # Hydra refuses overrides on both sides of a flag.
+    sys.argv[1:] = sorted(map(quote_if_needed, arguments), key=lambda word: word not in ("-m", "--multirun"))
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
-    try:
+    with launch.running(), _explained(launch):
         job()
-    except (HydraException, OmegaConfBaseException) as error:
-        raise ConfigError(explain(error)) from None
-    if mistake:
+        failures = launch.failures()
+    for mistake in filter(None, mistakes):
         raise mistake
-    if sweep and any(sweep.rglob(JOB_FILE)):
+    if launch.sweep and any(launch.sweep.rglob(JOB_FILE)):
         from dietlite.evaluation.report import report
 
-        report(sweep)
+        report(launch.sweep)
     if failures:
         raise TrainingError(listed("Jobs of the sweep failed", failures))
 

@@ -2,22 +2,28 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from dietlite.errors import TrainingError, listed
 from dietlite.schema import Entity, Example, Intent, Prediction, Span
-from dietlite.storage import to_json, write_text
+from dietlite.storage import remove_drafts, to_json, write_text
 
 JOB_FILE = "job.json"
+_LOCK = ".lock"
 JOB_VERSION = 2  # rises with each release that adds a setting or changes a default
-INCIDENTAL_SETTINGS = {"trainer.accelerator", "features.cache_gigabytes"}  # they do not make it another job
+# These do not make it another job.
+INCIDENTAL_SETTINGS = {"trainer.accelerator", "trainer.devices", "trainer.graph", "features.cache_gigabytes"}
 # What these name is hashed as data.
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
 _CHANGED_DEFAULTS = {"dataset.hold_out", "model.training.min_steps"}  # since the first release
+_SECONDS_TO_LEAVE = 5  # for a process that has just been told to stop
 
 
 @dataclass(frozen=True)
@@ -106,10 +112,31 @@ class RunFolder:
                 heading = f"{self.path} holds other work, which is kept. Choose another folder, or delete it"
                 raise TrainingError(listed(heading, reasons))
 
-    def claim(self, job: Job) -> None:
+    def plan(self, job: Job) -> None:
+        """Claims the folder for later, unless a process is at work in it."""
+        if not self.work():
+            with suppress(Timeout), FileLock(self.path / _LOCK).acquire(timeout=0):
+                self._claim(job)
+
+    def _claim(self, job: Job) -> None:
         """Records `job`, unless there is work here already."""
         if not self.work():
             write_text(self.path / JOB_FILE, to_json(asdict(job), indent=2))
+
+    @contextmanager
+    def occupied(self, job: Job) -> Iterator[None]:
+        """Claims the folder, and keeps other processes from training in it. A killed one's lock ends with it."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.path / _LOCK).acquire(timeout=_SECONDS_TO_LEAVE))
+            except Timeout:
+                raise TrainingError(f"Another process is training in {self.path}. Wait for it, or stop it.") from None
+            self.check(job)  # it may have been taken meanwhile
+            self._claim(job)
+            self.error.unlink(missing_ok=True)
+            for written in (self.model, self.checkpoint):
+                remove_drafts(written)
+            yield
 
 
 def _to_prediction(reply: Mapping[str, Any]) -> Prediction:

@@ -40,6 +40,19 @@ class Grid:
         return spread.flatten(0, 1).index_select(0, self.cells)
 
 
+class PaddedGrid(Grid):
+    """A row for each sentence of a padded batch. Its padding moves up a cell, to make room for CLS."""
+
+    def __init__(self, is_token: Tensor) -> None:
+        self.rows, self.length = len(is_token), is_token.shape[1] + 1
+        lengths, cell = is_token.sum(dim=1), torch.arange(self.length, device=is_token.device)
+        of_tokens, starts = cell[:-1] + ~is_token, self.length * torch.arange(self.rows, device=is_token.device)
+        self.positions = torch.cat([of_tokens.flatten(), lengths])
+        self.cells = torch.cat([(starts[:, None] + of_tokens).flatten(), starts + lengths])
+        is_used = cell <= lengths[:, None]
+        self.hidden = (is_used[:, :, None] != is_used[:, None, :])[:, None]
+
+
 class RelativeAttention(nn.Module):
     """Each head adds a learnt vector to a key and to a value, chosen by their clipped offset from the query."""
 

@@ -14,6 +14,7 @@ from torch import Tensor
 
 # If a step keeps less of its weight than this, paths that float32 has rounded to zero might have mattered.
 _LEAST_SAFE_TOTAL = 1e-12
+_LEAST_WEIGHT = 1e-25  # sums of its reciprocal still fit into float32
 
 
 class Steps:
@@ -94,6 +95,21 @@ class _LogNormalizer(torch.autograd.Function):
 def log_normalizer(scores: Tensor, transitions: Tensor, steps: Steps) -> Tensor:
     """The log of the summed weight of all paths, added up over the batch. `scores` is `[rows, tags]`."""
     return _LogNormalizer.apply(scores, transitions, steps)
+
+
+def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor) -> Tensor:
+    """The same in fixed shapes, for `[sentences, cells, tags]`.
+
+    It cannot ask whether float32 suffices. Weights have a floor instead, which errs only upwards, and only where a
+    token's scores lie some 50 apart.
+    """
+    top = transitions.detach().max()
+    moves, (so_far, *later) = (transitions - top).exp(), scores.unbind(1)
+    for own, is_real in zip(later, is_token[:, 1:, None].unbind(1), strict=True):
+        peak = so_far.detach().amax(dim=1, keepdim=True)
+        arriving = ((so_far - peak).exp() @ moves).clamp(min=_LEAST_WEIGHT).log()
+        so_far = torch.where(is_real, arriving + own + (peak + top), so_far)
+    return (so_far.logsumexp(dim=1) * is_token[:, 0]).sum()
 
 
 @torch.no_grad()

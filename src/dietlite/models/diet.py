@@ -19,6 +19,7 @@ from dietlite.models.crf import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
 from dietlite.models.encoder import Encoder
 from dietlite.models.heads import DetailHeads, IntentHead, MaskHead
+from dietlite.models.padded import PaddedBatch
 from dietlite.models.shallow import Shallow
 
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
@@ -49,13 +50,13 @@ class Diet(nn.Module):
     def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
         """The terms of equation 4 by name, and those of the parts that the paper lacks."""
         inputs, cls = self.embedder(batch)
-        corrupted, chosen = self.mask_head.corrupt(inputs) if self.mask_head else (inputs, None)
+        corrupted, chosen = self.mask_head.corrupt(inputs, batch) if self.mask_head else (inputs, None)
         tokens, sentences = self._encode(corrupted, cls, batch)
 
         losses = self._task_losses(self, tokens, sentences, batch, targets)
-        if self.mask_head:
-            losses["mask"] = self.mask_head.loss(tokens[chosen], inputs[chosen], batch.words[chosen], self.shape)
-        losses |= self.detail_heads.losses(tokens, targets)
+        if self.mask_head and chosen:
+            losses["mask"] = self.mask_head.loss(tokens, inputs, batch.words, chosen, self.shape)
+        losses |= self.detail_heads.losses(tokens, batch, targets)
         if self.shallow:
             windows, bags = self.shallow(batch)
             shallow = self._task_losses(self.shallow, windows, bags, batch, targets)
@@ -85,10 +86,12 @@ class Diet(nn.Module):
     def _task_losses(
         self, heads: "Diet | Shallow", tokens: Tensor, sentences: Tensor, batch: Batch, targets: Targets
     ) -> dict[str, Tensor]:
-        losses, labelled = {}, targets.intents != NO_LABEL
-        if heads.intent_head and labelled.any():
-            losses["intent"] = heads.intent_head.loss(sentences[labelled], targets.intents[labelled], self.shape)
-        if heads.tag_head:
+        losses, labelled = {}, batch.choose(targets.intents != NO_LABEL, most=len(sentences))
+        if heads.intent_head and len(labelled.rows):
+            losses["intent"] = heads.intent_head.loss(sentences, targets.intents, labelled, self.shape)
+        if heads.tag_head and isinstance(batch, PaddedBatch):
+            losses["entity"] = self.crf.padded_loss(heads.tag_head(tokens), targets.tags, batch.is_token)
+        elif heads.tag_head:
             losses["entity"] = self.crf.loss(heads.tag_head(tokens), targets.tags, batch.lengths)
         return losses
 

@@ -13,8 +13,15 @@ _DENSE_SCALE = 0.3
 _HINT_DROPOUT = 0.25
 
 
-class SparseLinear(nn.Module):
-    """A fully connected layer over each token's sparse features. Its gradient has only the rows that were used.
+class Table(nn.Module):
+    """A row of weights for each feature. With `sparse_gradient`, a gradient has only the rows that were used."""
+
+    weight: nn.Parameter
+    sparse_gradient = True
+
+
+class SparseLinear(Table):
+    """A fully connected layer over each token's sparse features.
 
     Training drops single features at the rate `dropout`, and all of a token's at `word_dropout`.
     """
@@ -29,18 +36,17 @@ class SparseLinear(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """`[tokens, width]`."""
         ids, token, count = batch.sparse_ids, batch.token_of_entry, len(batch.words)
-        scale = self.weight.new_ones(count)
+        scale, kept = self.weight.new_ones(count), None
         if self.normalize:  # each token's multi-hot vector to length 1
-            scale /= token.bincount(minlength=count).clamp(min=1).to(scale.dtype).sqrt()
+            scale /= batch.count_features().clamp(min=1).to(scale.dtype).sqrt()
         if self.training:
             word_kept = torch.rand(count, device=ids.device) >= self.word_dropout
-            kept = ((torch.rand(len(ids), device=ids.device) >= self.dropout) & word_kept[token]).nonzero()[:, 0]
-            ids, token, scale = ids[kept], token[kept], scale / (1 - self.dropout)
-        offsets = torch.searchsorted(token, torch.arange(count, device=ids.device))
-        return nn.functional.embedding_bag(ids, self.weight, offsets, mode="sum", sparse=True) * scale[:, None]
+            kept = (torch.rand(len(ids), device=ids.device) >= self.dropout) & word_kept[token]
+            scale /= 1 - self.dropout
+        return batch.sum_rows(self.weight, ids, token, kept, self.sparse_gradient) * scale[:, None]
 
 
-class HintTable(nn.Module):
+class HintTable(Table):
     """Starts at zero, so that a hint which training never sees has no effect.
 
     Training hides all of a sentence's hints at the rate `dropout`, so that the network also finds what no list has.
@@ -53,8 +59,7 @@ class HintTable(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """`[tokens, width]`."""
-        offsets = torch.searchsorted(batch.token_of_hint, torch.arange(len(batch.words), device=batch.words.device))
-        hints = nn.functional.embedding_bag(batch.hint_ids, self.weight, offsets, mode="sum", sparse=True)
+        hints = batch.sum_rows(self.weight, batch.hint_ids, batch.token_of_hint, None, self.sparse_gradient)
         if not self.training:
             return hints
         kept = torch.rand(len(batch.lengths), 1, device=hints.device) >= self.dropout

@@ -48,7 +48,7 @@ class Encoder(nn.Module):
 
     def forward(self, tokens: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """`[tokens, input width]` and `[sentences, input width]` to the same at the transformer's width."""
-        grid, sizes = Grid(batch.lengths, tokens.device), [len(tokens), len(cls)]
+        grid, sizes = batch.grid(), [len(tokens), len(cls)]
         states = self.project(torch.cat([tokens, cls]))
         if self.absolute_positions:
             width = states.shape[1]

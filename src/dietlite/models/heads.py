@@ -6,8 +6,8 @@ from torch.nn.functional import cross_entropy
 
 from dietlite.inference.decoding import Floats, Labels
 from dietlite.models.architecture import Architecture
-from dietlite.models.batch import NO_LABEL, Targets
-from dietlite.models.losses import dot_product_loss, two_sided_loss
+from dietlite.models.batch import NO_LABEL, Batch, Chosen, Targets
+from dietlite.models.losses import Real, dot_product_loss, two_sided_loss
 
 
 class IntentHead(nn.Module):
@@ -22,11 +22,12 @@ class IntentHead(nn.Module):
         """`[sentences, width]` to `[sentences, intents]`."""
         return self.embed(sentences) @ self.labels.T
 
-    def loss(self, sentences: Tensor, intents: Tensor, shape: Architecture) -> Tensor:
+    def loss(self, sentences: Tensor, intents: Tensor, labelled: Chosen, shape: Architecture) -> Tensor:
+        sentences, intents, real = labelled.of(sentences), labelled.of(intents).clamp(min=0), Real(labelled.real)
         if shape.two_sided_loss:
             kinds = torch.arange(len(self.labels), device=intents.device)
-            return two_sided_loss(self.embed(sentences), self.labels, intents, shape.negatives, kinds)
-        return dot_product_loss(self(sentences), intents, shape.negatives, shape.label_smoothing)
+            return two_sided_loss(self.embed(sentences), self.labels, intents, shape.negatives, kinds, real)
+        return dot_product_loss(self(sentences), intents, shape.negatives, shape.label_smoothing, real=real)
 
 
 class MaskHead(nn.Module):
@@ -41,21 +42,24 @@ class MaskHead(nn.Module):
         self.embed_output = nn.Linear(width, label_width)
         self.embed_input = nn.Linear(input_width, label_width)
 
-    def corrupt(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """`[tokens, input width]` to the same shape, and the indices of the chosen tokens."""
+    def corrupt(self, inputs: Tensor, batch: Batch) -> tuple[Tensor, Chosen]:
+        """`[tokens, input width]` to the same shape, and the chosen tokens."""
         choice, fate = torch.rand(2, len(inputs), 1, device=inputs.device)
+        choice = batch.without_padding(choice, fill=1)
         chosen = choice <= choice.min().clamp(min=self.CHOSEN)  # at least one, so that the loss has a value
-        random_tokens = inputs.index_select(0, torch.randint(len(inputs), (len(inputs),), device=inputs.device))
+        random_tokens = inputs.index_select(0, batch.draw_tokens())
         corrupted = torch.where(chosen & (fate < self.MASKED + self.SWAPPED), random_tokens, inputs)
-        return torch.where(chosen & (fate < self.MASKED), self.mask, corrupted), chosen.nonzero()[:, 0]
+        corrupted = torch.where(chosen & (fate < self.MASKED), self.mask, corrupted)
+        return corrupted, batch.choose(chosen[:, 0], most=len(inputs) // 4)
 
-    def loss(self, outputs: Tensor, inputs: Tensor, words: Tensor, shape: Architecture) -> Tensor:
-        """Each tensor has a row for each chosen token. The other chosen words are its negatives."""
-        outputs, inputs = self.embed_output(outputs), self.embed_input(inputs)
+    def loss(self, outputs: Tensor, inputs: Tensor, words: Tensor, chosen: Chosen, shape: Architecture) -> Tensor:
+        """Each tensor has a row for each token. A chosen token's negatives are the other chosen words."""
+        outputs, inputs = self.embed_output(chosen.of(outputs)), self.embed_input(chosen.of(inputs))
+        words, real = chosen.of(words), Real(chosen.real, chosen.real)
         targets = torch.arange(len(words), device=words.device)
         if shape.two_sided_loss:
-            return two_sided_loss(outputs, inputs, targets, shape.negatives, kinds=words)
-        return dot_product_loss(outputs @ inputs.T, targets, shape.negatives, kinds=words)
+            return two_sided_loss(outputs, inputs, targets, shape.negatives, words, real)
+        return dot_product_loss(outputs @ inputs.T, targets, shape.negatives, kinds=words, real=real)
 
 
 class DetailHeads(nn.ModuleDict):
@@ -64,11 +68,11 @@ class DetailHeads(nn.ModuleDict):
     def __init__(self, width: int, labels: Labels) -> None:
         super().__init__({kind: nn.Linear(width, len(choices)) for kind, choices in labels.details.items()})
 
-    def losses(self, tokens: Tensor, targets: Targets) -> dict[str, Tensor]:
+    def losses(self, tokens: Tensor, batch: Batch, targets: Targets) -> dict[str, Tensor]:
         """Summed over a sentence, as the CRF's is."""
         return {
             kind: cross_entropy(head(tokens), targets.details[kind], ignore_index=NO_LABEL, reduction="sum")
-            / len(targets.intents)
+            / batch.size
             for kind, head in self.items()
         }
 

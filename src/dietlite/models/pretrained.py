@@ -1,5 +1,7 @@
 """An encoder of the transformers library, pooled from subwords to tokens. It is frozen unless an optimizer takes it."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -63,9 +65,14 @@ class Pretrained(nn.Module):
         return {"kind": "transformers", "source": self.origin.source, "pooling": self.pooling}
 
     def save(self, folder: Path) -> None:
-        with _quiet():
-            self.model.save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+        try:
+            with _quiet():
+                self.model.save_pretrained(folder)
+                self.tokenizer.save_pretrained(folder)
+        except Exception as error:  # safetensors and tokenizers give the system's errors as text
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
 
     def _states(self, batch: Sequence[Window]) -> Tensor:
         """`[windows, longest, width]`."""

@@ -27,7 +27,7 @@ class TokenClassifier(nn.Module):
         self.crf = Crf(labels.tags, constrained_loss=False).requires_grad_(False)
 
     def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        losses = self.detail_heads.losses(batch.word_vectors, targets)
+        losses = self.detail_heads.losses(batch.word_vectors, batch, targets)
         if self.intent_head and (targets.intents != NO_LABEL).any():
             scores = self.intent_head(batch.sentence_vectors)
             losses["intent"] = cross_entropy(scores, targets.intents, ignore_index=NO_LABEL)

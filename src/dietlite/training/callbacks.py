@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
+from multiprocessing import parent_process
 from typing import Any
 
 import torch
@@ -37,15 +38,17 @@ class Curves(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, losses: Any, batch: Any, index: int
     ) -> None:
+        if not losses:
+            return
         self.step += 1
-        for name, loss in (losses or {}).items():
+        for name, loss in losses.items():
             self._window[f"loss/{name}"].append(loss)
-        self._window["train/batch_size"].append(torch.tensor(float(len(batch.rows))))
+        self._window["train/batch_size"].append(torch.tensor(float(len(batch))))
         if self.step % _STEPS_A_POINT == 0 or index + 1 == trainer.num_training_batches:
             point = {name: torch.stack(values) for name, values in self._window.items()}
             scalars = {name: values.mean().item() for name, values in point.items()}
             scalars["train/batch_size"] = point["train/batch_size"].max().item()  # not the epoch's remainder
-            scalars["train/learning_rate"] = trainer.optimizers[0].param_groups[0]["lr"]
+            scalars["train/learning_rate"] = float(trainer.optimizers[0].param_groups[0]["lr"])
             self.logger.log_metrics(scalars, self.step)
             self._window.clear()
 
@@ -78,7 +81,8 @@ class Progress(Callback):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         layout = "{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]"
-        self._bar = tqdm(total=trainer.max_epochs, initial=trainer.current_epoch, bar_format=layout, disable=None)
+        hidden = True if parent_process() else None  # a launcher's workers share one terminal
+        self._bar = tqdm(total=trainer.max_epochs, initial=trainer.current_epoch, bar_format=layout, disable=hidden)
 
     def on_train_batch_end(
         self, trainer: Trainer, module: LightningModule, losses: Any, batch: Any, index: int

@@ -194,6 +194,8 @@ class SearchConfig:
 class TrainerConfig:
     accelerator: Literal["auto", "cpu", "cuda"]
     max_epochs: Size | None
+    devices: Size = 1
+    graph: bool = False
 
     @field_validator("accelerator")
     @classmethod
@@ -235,6 +237,18 @@ class Config:
             raise ValueError("token_classifier reads no sparse features, so features.sparse must be false")
         if self.search and self.search.population and self.costs.energy:
             raise ValueError("costs.energy is for one model. Measure it in a run without search.population")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_the_machine(self) -> Self:
+        devices, gpus = self.trainer.devices, torch.cuda.device_count()
+        if self.trainer.accelerator == "cuda" and devices > gpus:
+            raise ValueError(f"trainer.devices is {devices}, but torch finds {gpus} GPUs")
+        if devices > 1 and self.costs.energy:
+            raise ValueError("costs.energy meters one process, so it needs trainer.devices=1")
+        is_plain = isinstance(self.model, ModelConfig) and self.model.crf == "dietlite" and devices == 1
+        if self.trainer.graph and (not is_plain or self.model.training.encoder_learning_rate):
+            raise ValueError("trainer.graph is for DIET with frozen features and model.crf=dietlite, on one device")
         return self
 
 

@@ -23,13 +23,16 @@ class Costs(Callback):
         self._meter = Meter(settings.country) if settings.energy else None
         self._preparation: list[Cost] = []
         self._epochs: list[Cost] = []
+        self._parts: list[Cost] = []  # of an epoch that was interrupted
 
     def state_dict(self) -> dict[str, Any]:
-        return {"preparation": self._preparation, "epochs": self._epochs}
+        if self._meter and self._meter.is_running:
+            self._parts.append(self._meter.stop())
+        return {"preparation": self._preparation, "epochs": self._epochs, "parts": self._parts}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """A resumed run's own preparation finds the vectors in the cache, so the first one's counts."""
-        self._preparation, self._epochs = state_dict["preparation"], state_dict["epochs"]
+        self._preparation, self._epochs, self._parts = (state_dict[key] for key in ("preparation", "epochs", "parts"))
 
     @contextmanager
     def preparing(self) -> Iterator[None]:
@@ -44,7 +47,8 @@ class Costs(Callback):
         self, trainer: Trainer, module: LightningModule, losses: Any, batch: Any, index: int
     ) -> None:
         if self._meter and index + 1 == trainer.num_training_batches:
-            self._epochs.append(self._meter.stop())
+            self._epochs.append(total_cost([*self._parts, self._meter.stop()]))
+            self._parts = []
 
     def report(self, folder: Path, encoder: Encoder | None, texts: Sequence[str]) -> dict[str, Any]:
         """`folder` has the saved model, and `encoder` is the one that trained with it."""

@@ -40,6 +40,10 @@ class Meter:
         )
         self._started: float | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._started is not None
+
     def start(self) -> None:
         self._tracker.start_task()
         self._started = time.perf_counter()
@@ -69,7 +73,7 @@ class Meter:
         }
 
     def close(self) -> None:
-        if self._started is not None:
+        if self.is_running:
             self.stop()
         self._tracker.stop()
 

@@ -4,83 +4,120 @@ import logging
 import signal
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 import torch
-from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.strategies import DDPStrategy, SingleDeviceStrategy, Strategy
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from dietlite.errors import TrainingError
-from dietlite.storage import staged
+from dietlite.training.checkpoints import Interrupted, Keeper, StagedCheckpoints, describe_progress
+from dietlite.training.config import TrainerConfig
 from dietlite.training.datamodule import NluData
+from dietlite.training.module import DietModule
+from dietlite.training.signals import leave
+from dietlite.training.team import Member, team
 
 log = logging.getLogger(__name__)
 
 _VALIDATIONS = 10  # about; small data trains for many short epochs
 
 
-def fit(module: LightningModule, data: NluData, callbacks: Sequence[Callback], device: str, checkpoint: Path) -> int:
-    """Goes on from `checkpoint` if it exists, and replaces it as epochs end. Returns how many epochs there were."""
-    if resuming := checkpoint.exists():
-        log.info("Resuming after epoch %d, from %s", _epochs_done(checkpoint), checkpoint)
-    saver = ModelCheckpoint(
-        checkpoint.parent,
-        checkpoint.stem,
-        every_n_epochs=data.epochs_a_checkpoint,
-        save_on_train_epoch_end=True,
-        enable_version_counter=False,
-    )
-    options = {"max_epochs": data.epochs, "check_val_every_n_epoch": max(round(data.epochs / _VALIDATIONS), 1)}
-    start = checkpoint if resuming else None
-    return _train(module, data, device, start, callbacks=[*callbacks, saver], **options).current_epoch
+def fit(module: DietModule, data: NluData, observers: Sequence[Callback], settings: TrainerConfig, path: Path) -> int:
+    """Goes on from the checkpoint at `path` if it exists, and keeps it up to date. Returns the count of epochs."""
+    if resuming := path.exists():
+        log.info("Resuming %s, from %s", describe_progress(path), path)
+    keeper, between = Keeper(path, data.epochs_a_checkpoint, any_time=True), max(round(data.epochs / _VALIDATIONS), 1)
+    plan = _Plan(module, data, settings, _devices(settings), path if resuming else None, data.epochs, between, keeper)
+    return plan.lead(observers)
 
 
-def fit_part(module: LightningModule, data: NluData, device: str, start: Path | None, stop: int, end: Path) -> None:
+def fit_part(
+    module: DietModule, data: NluData, settings: TrainerConfig, start: Path | None, stop: int, end: Path
+) -> None:
     """From the checkpoint `start` until epoch `stop` is done, then validates and saves `end`."""
     if start:
-        _epochs_done(start)
-    options = {"max_epochs": stop, "check_val_every_n_epoch": stop, "enable_checkpointing": False}
-    trainer = _train(module, data, device, start, **options)
-    with staged(end) as draft, _quiet():
-        trainer.save_checkpoint(draft, weights_only=False)
+        describe_progress(start)  # refuses a damaged one
+    _Plan(module, data, settings, _devices(settings), start, stop, stop, Keeper(end, stop, any_time=False)).lead([])
 
 
-def _train(module: LightningModule, data: NluData, device: str, start: Path | None, **options: Any) -> Trainer:
-    with _quiet():
-        on_interrupt = signal.getsignal(signal.SIGINT)
-        trainer = Trainer(
-            accelerator=device,
-            devices=1,
-            plugins=[LightningEnvironment()],  # one process, even inside a cluster's job
-            reload_dataloaders_every_n_epochs=1,  # the batches grow
-            limit_val_batches=None if data.valid_rows else 0,
-            num_sanity_val_steps=0,
-            logger=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            **options,
-        )
-        try:
-            trainer.fit(module, data, ckpt_path=start, weights_only=True)
-        except SystemExit as stop:  # Lightning's answer to a signal; after SIGTERM its exit status would be 0
-            if not (isinstance(stop, SIGTERMException) or trainer.interrupted):
-                raise
-            signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
-            raise (SystemExit(143) if isinstance(stop, SIGTERMException) else KeyboardInterrupt) from None
-    return trainer
+def _devices(settings: TrainerConfig) -> list[torch.device]:
+    """One for each process. GPUs count from the current one, which a sweep chooses for each job."""
+    if settings.accelerator == "cpu":
+        return [torch.device("cpu")] * settings.devices
+    first, count = torch.cuda.current_device(), torch.cuda.device_count()
+    return [torch.device("cuda", (first + rank) % count) for rank in range(settings.devices)]
 
 
-def _epochs_done(checkpoint: Path) -> int:
+class _AddUp(Callback):
+    """Adding up the processes' counts takes all of them. It comes first, and what asks later gets the same sums."""
+
+    def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        module.validation.report()
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What each process of a run does."""
+
+    module: DietModule
+    data: NluData
+    settings: TrainerConfig
+    devices: list[torch.device]
+    start: Path | None
+    epochs: int
+    epochs_a_validation: int
+    keeper: Keeper
+
+    def lead(self, observers: Sequence[Callback]) -> int:
+        with team(len(self.devices), self.settings.accelerator, self.take_part):
+            epochs = self.take_part(0, observers)
+        self.keeper.interruption.carry_out()
+        return epochs
+
+    def take_part(self, rank: int, observers: Sequence[Callback] = ()) -> int:
+        with _quiet():
+            trainer = Trainer(
+                accelerator=self.settings.accelerator,
+                devices=len(self.devices),
+                strategy=self._strategy(),
+                plugins=[Member(rank), StagedCheckpoints()],
+                callbacks=[_AddUp(), self.module.plateau, *observers, self.keeper],
+                max_epochs=self.epochs,
+                check_val_every_n_epoch=self.epochs_a_validation,
+                reload_dataloaders_every_n_epochs=1,  # the batches grow
+                use_distributed_sampler=False,  # the data module shares each batch out
+                limit_val_batches=None if self.data.valid_rows else 0,
+                num_sanity_val_steps=0,
+                logger=False,
+                enable_checkpointing=False,
+                enable_progress_bar=False,
+                enable_model_summary=False,
+            )
+            with suppress(Interrupted):
+                _fit(trainer, self.module, self.data, self.start)
+        return trainer.current_epoch
+
+    def _strategy(self) -> Strategy:
+        if len(self.devices) == 1:
+            return SingleDeviceStrategy(self.devices[0])
+        # A process's part of a batch may have nothing for one of the heads.
+        return DDPStrategy(parallel_devices=self.devices, find_unused_parameters=True)
+
+
+def _fit(trainer: Trainer, module: LightningModule, data: NluData, start: Path | None) -> None:
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return torch.load(checkpoint, map_location="meta", weights_only=True)["epoch"] + 1
-    except (RuntimeError, UnpicklingError, EOFError, OSError, KeyError) as error:
-        raise TrainingError(f"{checkpoint} is damaged. Delete it to train from the start.") from error
+        trainer.fit(module, data, ckpt_path=start, weights_only=True)
+    except SystemExit as stop:  # Lightning's answer to a signal that was not put off; after SIGTERM its status is 0
+        if not isinstance(stop, SIGTERMException) and not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
+        leave(signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT)
 
 
 @contextmanager
@@ -89,7 +126,7 @@ def _quiet() -> Iterator[None]:
     loggers = {logger: logger.level for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric"))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
-        warnings.filterwarnings("ignore", "Checkpoint directory .* exists|The dirpath has changed|GPU available but")
+        warnings.filterwarnings("ignore", "GPU available but|Be aware that when using `ckpt_path`|.*capturable=True")
         warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
         try:
             for logger in loggers:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.optim import Optimizer
 
-from dietlite.errors import TrainingError
 from dietlite.inference.decoding import Output
 from dietlite.inference.replies import Replier
 from dietlite.models.batch import Batch
-from dietlite.models.embedder import HintTable, SparseLinear
+from dietlite.models.embedder import Table
 from dietlite.models.saving import Network
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
@@ -50,7 +49,13 @@ class DietModule(LightningModule):
         self.validation = plateau.validation
         self.epochs = epochs
         self.seed = seed
+        self.passing_over = False  # set for the batches that a resumed epoch has behind it
         self._densify = Densifier()
+
+    def setup(self, stage: str) -> None:
+        for module in self.modules():
+            if isinstance(module, Table):  # DDP expects dense gradients of any table but torch's own
+                module.sparse_gradient = self.trainer.world_size == 1
 
     def configure_optimizers(self) -> list[Optimizer]:
         recipe = self.recipe
@@ -65,28 +70,32 @@ class DietModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         # A resumed run then draws the same numbers as an unbroken one.
-        torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch").getrandbits(32))
+        own = f"/{self.global_rank}" if self.global_rank else ""
+        torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch{own}").getrandbits(32))
 
-    def training_step(self, batch: LabelledBatch, index: int) -> dict[str, Tensor] | None:
-        losses = self.network.losses(self._inputs(batch), batch.targets)
-        if not losses:  # no example of this batch has a label
+    def training_step(self, batch: Any, index: int) -> dict[str, Tensor] | None:
+        if self.passing_over:
             return None
-        total = torch.stack(list(losses.values())).sum()
-        if not total.isfinite():
-            raise TrainingError(
-                f"The loss became {total.item()} in epoch {self.current_epoch + 1}, so no model was saved. "
-                "Try a lower model.training.learning_rate."
-            )
-        self.manual_backward(total)
-        self._update(epochs_done=self.current_epoch + (index + 0.5) / self.trainer.num_training_batches)
+        self._set_rates(epochs_done=self.current_epoch + (index + 0.5) / self.trainer.num_training_batches)
+        return self._learn(batch)
+
+    def _learn(self, batch: Any) -> dict[str, Tensor] | None:
+        losses = self.network.losses(self._inputs(batch), batch.targets)
+        if not losses and self.trainer.world_size == 1:  # no example of this batch has a label
+            return None
+        # Other processes wait for this one's gradient, even if it has nothing to add.
+        total = torch.stack(list(losses.values()) or [0 * next(self.network.parameters()).sum()]).sum()
+        self.manual_backward(total * batch.weight)
+        self._update()
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
 
     def on_validation_epoch_start(self) -> None:
         self.validation.reset()
 
     def validation_step(self, batch: LabelledBatch) -> None:
-        predictions = self.reply([row.sentence for row in batch.rows], self(batch))
-        self.validation.update([row.example for row in batch.rows], predictions)
+        rows = batch.rows if batch.weight else []
+        predictions = self.reply([row.sentence for row in rows], self(batch)) if rows else []
+        self.validation.update([row.example for row in rows], predictions)
 
     @torch.no_grad()
     def forward(self, batch: LabelledBatch) -> Output:
@@ -100,24 +109,27 @@ class DietModule(LightningModule):
             *self.tuned([one.text for one in sentences], [one.tokens for one in sentences])
         )
 
-    def _update(self, epochs_done: float) -> None:
+    def _set_rates(self, epochs_done: float) -> None:
+        factor = rate_factor(epochs_done / self.epochs, self.recipe.warmup, self.recipe.cosine_decay)
+        factor *= self.plateau.rate_factor(epochs_done)
+        # From the recipe, not from the optimizer: a search changes it between checkpoints.
+        rates = [self.recipe.learning_rate, self.recipe.encoder_learning_rate], [self.recipe.sparse_learning_rate]
+        for optimizer, own in zip(self.trainer.optimizers, rates, strict=False):
+            for group, rate in zip(optimizer.param_groups, own, strict=False):
+                now = (rate or 0) * factor
+                group["lr"] = group["lr"].fill_(now) if isinstance(group["lr"], Tensor) else now
+
+    def _update(self) -> None:
         if self.recipe.l2:
             add_l2_gradient(self._penalized(), self.recipe.l2)
         if not self.recipe.sparse_learning_rate:
             self._densify(self._tables())
-        factor = rate_factor(epochs_done / self.epochs, self.recipe.warmup, self.recipe.cosine_decay)
-        factor *= self.plateau.rate_factor(epochs_done)
-        optimizers = self.optimizers()
-        # From the recipe, not from the optimizer: a search changes it between checkpoints.
-        rates = [self.recipe.learning_rate, self.recipe.encoder_learning_rate], [self.recipe.sparse_learning_rate]
-        for optimizer, own in zip(optimizers if isinstance(optimizers, list) else [optimizers], rates, strict=False):
-            for group, rate in zip(optimizer.param_groups, own, strict=False):
-                group["lr"] = (rate or 0) * factor
+        for optimizer in self.trainer.optimizers:
             optimizer.step()
             optimizer.zero_grad()
 
     def _tables(self) -> list[Tensor]:
-        return [module.weight for module in self.modules() if isinstance(module, SparseLinear | HintTable)]
+        return [module.weight for module in self.modules() if isinstance(module, Table)]
 
     def _penalized(self) -> Iterator[Tensor]:
         """The matrices outside the transformer's blocks."""

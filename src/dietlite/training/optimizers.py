@@ -20,14 +20,20 @@ class RowAdagrad(Optimizer):
         for group in self.param_groups:
             for table in group["params"]:
                 if table.grad is not None:
-                    self._update(table, table.grad.coalesce(), group["lr"])
+                    self._update(table, table.grad, group["lr"])
         return loss
 
     @torch.no_grad()
-    def _update(self, table: Tensor, gradient: Tensor, rate: float) -> None:
+    def _update(self, table: Tensor, gradient: Tensor, rate: Any) -> None:
         if not self.state[table]:
             self.state[table]["squares"] = table.new_zeros(len(table))
-        squares, rows, values = self.state[table]["squares"], gradient.indices()[0], gradient.values()
+        squares = self.state[table]["squares"]
+        if not gradient.is_sparse:
+            squares += gradient.square().mean(dim=1)
+            table.addcmul_(gradient, (-rate / (squares.sqrt() + 1e-8))[:, None])
+            return
+        gradient = gradient.coalesce()
+        rows, values = gradient.indices()[0], gradient.values()
         squares.index_add_(0, rows, values.square().mean(dim=1))
         table.index_add_(0, rows, values * (-rate / (squares[rows].sqrt() + 1e-8))[:, None])
 
@@ -40,7 +46,7 @@ class Densifier:
 
     def __call__(self, tables: Iterable[Tensor]) -> None:
         for table in tables:
-            if table.grad is not None:
+            if table.grad is not None and table.grad.is_sparse:
                 if table not in self._buffers:
                     self._buffers[table] = torch.empty_like(table)
                 table.grad = self._buffers[table].zero_().add_(table.grad)

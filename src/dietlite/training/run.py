@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,8 @@ from dietlite.training import loop
 from dietlite.training.callbacks import Curves, Progress
 from dietlite.training.config import Config, parse_config
 from dietlite.training.costs import Costs
-from dietlite.training.datamodule import NluData
+from dietlite.training.datamodule import LabelledBatch, NluData
+from dietlite.training.graphed import GraphedModule
 from dietlite.training.lesson import Lesson
 from dietlite.training.metrics import Scorecard
 from dietlite.training.module import DietModule
@@ -62,16 +63,16 @@ def run(
     lesson = Lesson(corpus or config.dataset.corpus(), config, earlier)
     job = replace(job, data=lesson.digest())
     folder.check(job)
-    folder.error.unlink(missing_ok=True)
     if config.search and config.search.population and not lesson.splits.valid:
         raise ConfigError("A search selects on validation data. Give dataset.valid=, or dataset.hold_out=N.")
     if folder.metrics.exists() and folder.model.exists():
         log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
+        folder.error.unlink(missing_ok=True)
         return read_json(folder.metrics)
-    with closing(Costs(config.costs)) as costs:
+    with closing(Costs(config.costs)) as costs, ExitStack() as held:
         with costs.preparing():
             data = NluData(lesson, config)
-        folder.claim(job)
+        held.enter_context(folder.occupied(job))
         for name, text in extra_files.items():
             write_text(folder.path / name, text)
 
@@ -88,7 +89,7 @@ def run(
         metrics["seconds"] = round(time.perf_counter() - started, 1)
         texts = [example.text for example in lesson.splits.test]
         metrics["costs"] = costs.report(folder.model, lesson.features.featurizer.encoder, texts)
-    write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
+        write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
 
 
@@ -99,14 +100,15 @@ def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, cur
     network = build_network(config.model, features.featurizer, labels)
     if lesson.earlier:
         copy_weights(lesson.earlier.weights, network)
-    plateau = Plateau(curves.validation, None if config.trainer.max_epochs else recipe.patience)
+    search = config.search if config.search and config.search.population else None
+    plateau = Plateau(curves.validation, None if config.trainer.max_epochs or search else recipe.patience)
     reply = Replier(labels, Policy(knows_gibberish=policy.knows_gibberish))
-    module = DietModule(network, features.tuned, reply, recipe, plateau, data.epochs, config.seed)
-    if config.search and config.search.population:
-        epochs = Search(config, config.search, module, data, folder, curves.logger).run()
+    kind = GraphedModule if config.trainer.graph else DietModule
+    module = kind(network, features.tuned, reply, recipe, plateau, data.epochs, config.seed)
+    if search:
+        epochs = Search(config, search, module, data, folder, curves.logger).run()
     else:
-        callbacks = [costs, curves, plateau, Progress(curves.validation)]
-        epochs = loop.fit(module, data, callbacks, config.trainer.accelerator, folder.checkpoint)
+        epochs = loop.fit(module, data, [costs, curves, Progress(curves.validation)], config.trainer, folder.checkpoint)
     if config.inference and config.inference.calibrate and labels.intents:
         policy = replace(policy, temperature=_calibrate(module, data) or policy.temperature)
     write_model(to_saved(network, features.featurizer, labels, policy), folder.model, features.bundle)
@@ -116,7 +118,7 @@ def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, cur
 def _calibrate(module: DietModule, data: NluData) -> float | None:
     pairs = [
         (row.intent, probabilities)
-        for batch in data.val_dataloader()
+        for batch in map(LabelledBatch.of, data.valid_batches())
         for row, probabilities in zip(batch.rows, module.eval()(batch.to(module.device)).intents, strict=True)
         if row.intent != NO_LABEL
     ]

@@ -84,7 +84,7 @@ class Search:
             module.load_state_dict(self._untrained)
         name = f"round-{population.round + 1}-member-{population.turn}.ckpt"
         start = self._checkpoints / member.checkpoint if member.checkpoint else None
-        loop.fit_part(module.train(), data, self._config.trainer.accelerator, start, stop, self._checkpoints / name)
+        loop.fit_part(module.train(), data, self._config.trainer, start, stop, self._checkpoints / name)
 
         score = fmean([scores["micro"]["f1"] for scores in module.validation.report().values()] or [0])
         population.record(stop, score, name)

@@ -37,6 +37,8 @@ costs:
 trainer:
   accelerator: cpu
   max_epochs: 2
+  devices: 1
+  graph: false
 dataset:
   _target_: dietlite.data.corpora.files
   name: files
