@@ -143,7 +143,7 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_last_model(fill_disk, cli
         status, _, err = cli(*command)
     fill_disk(False)
     assert (status, describe_progress(CHECKPOINT)) == (1, "after epoch 1")
-    assert f"{os.strerror(errno.EFBIG)}: '{CHECKPOINT.absolute()}'" in err
+    assert f"{os.strerror(errno.EFBIG)}: '{CHECKPOINT.absolute()}'. Make room" in err
     assert list(CHECKPOINT.parent.iterdir()) == [CHECKPOINT]
 
     assert cli(*command)[0] == 0

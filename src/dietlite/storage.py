@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def staged(target: Path) -> Iterator[Path]:
             target.rename(old)
         draft.replace(target)
     except OSError as error:
-        if error.errno in _NO_ROOM:  # a failed write names no file
+        if error.errno in NO_ROOM:  # a failed write names no file
             raise OSError(error.errno, error.strerror, str(target)) from error
         raise
     finally:

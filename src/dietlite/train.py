@@ -22,6 +22,7 @@ from dietlite.console import friendly_exit, shown_log
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DietliteError, TrainingError, listed
 from dietlite.evaluation.folder import JOB_FILE, RunFolder, unflatten
+from dietlite.storage import NO_ROOM
 from dietlite.training.launch import Launch
 from dietlite.training.overrides import explain, quote_if_needed, to_override
 from dietlite.training.summary import format_summary
@@ -86,6 +87,10 @@ def _train_alone(cfg: DictConfig, hydra_cfg: Any, folder: Path) -> DietliteError
         with suppress(OSError):
             folder.rmdir()  # only if Hydra made it for nothing
         return error
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        return TrainingError(f"{error}. Make room, and repeat the command with hydra.run.dir={folder}")
     except (KeyboardInterrupt, SystemExit):
         log.warning("Stopped. To resume, repeat the command with hydra.run.dir=%s", folder)
         raise

@@ -1,9 +1,12 @@
 """What a run shows while it trains."""
 
 import logging
+import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from multiprocessing import parent_process
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,6 +21,22 @@ from dietlite.training.metrics import Scorecard, headline
 log = logging.getLogger(__name__)
 
 _STEPS_A_POINT = 25  # writing to TensorBoard costs a good part of a step
+
+
+@contextmanager
+def tensorboard_logger(folder: Path) -> Iterator[TensorBoardLogger]:
+    """If its thread cannot write, the next call raises that error. So the thread's own traceback is left out."""
+
+    def report(failure: threading.ExceptHookArgs) -> None:
+        if not (isinstance(failure.exc_value, OSError) and type(failure.thread).__module__.startswith("tensorboard")):
+            before(failure)
+
+    logger, before, threading.excepthook = TensorBoardLogger(folder, name="", version=""), threading.excepthook, report
+    try:
+        yield logger
+    finally:
+        threading.excepthook = before
+        logger.finalize("done")
 
 
 class Curves(Callback):

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from pytorch_lightning.loggers import TensorBoardLogger
 
 from dietlite.data.splits import PARTS, Splits
 from dietlite.errors import ConfigError
@@ -22,7 +21,7 @@ from dietlite.models.batch import NO_LABEL
 from dietlite.models.saving import build_network, to_saved
 from dietlite.storage import to_json, write_text
 from dietlite.training import loop
-from dietlite.training.callbacks import Curves, Progress
+from dietlite.training.callbacks import Curves, Progress, tensorboard_logger
 from dietlite.training.config import Config, parse_config
 from dietlite.training.costs import Costs
 from dietlite.training.datamodule import LabelledBatch, NluData
@@ -78,14 +77,11 @@ def run(
 
         count, device = len(lesson.splits.train), config.trainer.accelerator
         log.info("Training on %s examples of %s (%s)", f"{count:,}", config.dataset.name, device)
-        logger = TensorBoardLogger(folder.tensorboard, name="", version="")
-        curves = Curves(logger, Scorecard(lesson.labels, lesson.splits.valid))
-        try:
+        with tensorboard_logger(folder.tensorboard) as logger:
+            curves = Curves(logger, Scorecard(lesson.labels, lesson.splits.valid))
             epochs = _train(config, lesson, data, folder, curves, costs)
             metrics = _describe(config, lesson, epochs) | score_saved_model(lesson, folder, curves)
             curves.log_hyperparameters(job.settings | job.choices | {"features": " + ".join(metrics["features"])})
-        finally:
-            logger.finalize("done")
         metrics["seconds"] = round(time.perf_counter() - started, 1)
         texts = [example.text for example in lesson.splits.test]
         metrics["costs"] = costs.report(folder.model, lesson.features.featurizer.encoder, texts)
