@@ -27,7 +27,7 @@ def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeyp
         "model.mask_loss": False,
         "model.negatives": None,
         "model.training.batch_size": 1,
-        "model.training.last_batch_size": 9,
+        "model.training.last_batch_size": 3,
         "trainer.max_epochs": 2,
         "dataset": "files",
         "dataset.train": write_jsonl(Path("train.jsonl"), [example.to_dict() for example in splits.train[::8]]),
