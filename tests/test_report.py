@@ -2,9 +2,11 @@ import csv
 import io
 import json
 import sys
+from itertools import combinations
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from dietlite.cli import main
@@ -134,3 +136,27 @@ def test_a_folder_without_runs_is_an_error(cli):
 def test_what_the_paper_did_not_try_has_no_published_figure(changes):
     assert published_for(NLU).name == "DIET, sparse"
     assert published_for(NLU | changes) is None
+
+
+@pytest.mark.parametrize("energies", [(1.4, 1.5), (1.4, 19.4), (0.008, 300)])
+def test_the_energy_axis_is_readable_whatever_its_range(report, monkeypatch, energies):
+    for layers, energy in enumerate(energies):
+        path = write_run(f"{layers}", 0.9, {"model.layers": layers}) / "metrics.json"
+        steps = {key: {"seconds": 1, "watt_hours": energy, "grams": 1} for key in ("epoch", "inference", "training")}
+        costs = {"parameters": 1, "megabytes": 1, "sources": {"cpu": "estimated"}, **steps}
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"costs": costs}))
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(
+        Figure, "savefig", lambda figure, path, **how: (figures.append(figure), save(figure, path, **how))
+    )
+    report()
+    (panels,) = [figure.axes for figure in figures if "energy" in figure.axes[0].get_xlabel()]
+    for axes in panels:
+        low, high = axes.get_xlim()
+        shown = [
+            one for one in axes.get_xticklabels(which="both") if one.get_text() and low <= one.get_position()[0] <= high
+        ]
+        boxes = [label.get_window_extent() for label in shown]
+        assert low < min(energies) < max(energies) < high
+        assert len(boxes) >= 2
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from dietlite.evaluation.chart import any_script
 from dietlite.evaluation.runs import Group
@@ -77,6 +78,9 @@ def draw_energy(groups: Sequence[Group], labels: Sequence[Mapping[str, str]], pa
     panels = figure.subplots(1, 2, sharey=True)
     for axes, step in zip(panels, ("training", "inference"), strict=True):
         axes.set(xscale="log", xlabel=f"energy of {_STEPS[step]}, in Wh ({how})")
+        # The default labels are powers of ten, which run into each other when the range is short.
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+        axes.tick_params("x", labelrotation=45)
         axes.grid(color="0.92")
         axes.set_axisbelow(True)
         for index, (group, label) in enumerate(zip(groups, labels, strict=True)):
@@ -85,6 +89,7 @@ def draw_energy(groups: Sequence[Group], labels: Sequence[Mapping[str, str]], pa
                 marker = "osD^v"[index // 10 % 5]
                 axes.plot(energy, fmean(scores), marker, color=f"C{index % 10}", markersize=8, label=name or "the run")
     panels[0].set_ylabel(f"{TASK_NAMES[task]}: F1 in percent")
+    figure.align_xlabels()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", frameon=False, fontsize=8)
     with any_script():
         figure.savefig(path, format="png")
