@@ -43,11 +43,11 @@ def with_gradients(loss, crf, emissions):
 @given(seeds, schemes, st.lists(st.integers(1, 4), min_size=1, max_size=3), st.booleans())
 def test_the_loss_and_its_gradients_match_brute_force(seed, scheme, lengths, constrained):
     tags, crf, emissions, gold = make_case(seed, scheme, lengths, constrained)
-    expected = 0
-    for sentence, gold_path in zip(emissions.split(lengths), gold.split(lengths), strict=True):
+    expected, weights = 0, torch.randn(len(lengths)).double()
+    for sentence, gold_path, weight in zip(emissions.split(lengths), gold.split(lengths), weights, strict=True):
         paths, scores = all_paths(tags, crf, sentence, constrained)
-        expected -= scores.log_softmax(0)[(paths == gold_path).all(1)].sum() / len(lengths)
-    found = crf.loss(emissions, gold, lengths)
+        expected -= weight * scores.log_softmax(0)[(paths == gold_path).all(1)].sum()
+    found = crf.losses(emissions, gold, lengths) @ weights
     assert_close(with_gradients(found, crf, emissions), with_gradients(expected, crf, emissions))
 
 
@@ -59,7 +59,7 @@ def test_the_padded_loss_matches_the_packed_one_whatever_the_padding_holds(seed,
     cells, count = is_token.flatten().nonzero()[:, 0], len(tags.names)
     padded = (9 * torch.randn(is_token.numel(), count).double()).index_copy(0, cells, emissions)
     found = crf.padded_loss(padded, torch.randint(count, (is_token.numel(),)).index_copy(0, cells, gold), is_token)
-    expected = crf.loss(emissions, gold, lengths)
+    expected = crf.losses(emissions, gold, lengths).mean()
     assert_close(with_gradients(found, crf, emissions), with_gradients(expected, crf, emissions))
 
 
@@ -84,7 +84,10 @@ def test_both_back_ends_agree(seed, scheme, lengths, constrained):
     for kind in (Crf, PytorchCrf):
         _, crf, emissions, gold = make_case(seed, scheme, lengths, constrained, kind=kind)
         results.append(
-            (with_gradients(crf.loss(emissions, gold, lengths), crf, emissions), crf.decode(emissions, lengths))
+            (
+                with_gradients(crf.losses(emissions, gold, lengths).mean(), crf, emissions),
+                crf.decode(emissions, lengths),
+            )
         )
     assert_close(*results)
 
@@ -92,8 +95,8 @@ def test_both_back_ends_agree(seed, scheme, lengths, constrained):
 @pytest.mark.parametrize("scale", [1, 5, 10, 20, 40, 100])
 def test_float32_stays_accurate_on_a_long_sentence_with_sharp_scores(scale):
     _, oracle, emissions, gold = make_case(0, "bilou", [300, 2], scale=scale, kind=PytorchCrf)
-    expected = with_gradients(oracle.loss(emissions, gold, [300, 2]), oracle, emissions)
+    expected = with_gradients(oracle.losses(emissions, gold, [300, 2]).mean(), oracle, emissions)
     crf = make_case(0, "bilou", [300, 2])[1].float()
     emissions = emissions.detach().float().requires_grad_()
-    found = with_gradients(crf.loss(emissions, gold, [300, 2]), crf, emissions)
+    found = with_gradients(crf.losses(emissions, gold, [300, 2]).mean(), crf, emissions)
     assert_close(found, expected, check_dtype=False, atol=1e-3, rtol=1e-4)

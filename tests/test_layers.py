@@ -12,11 +12,12 @@ from dietlite import WordVectors
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.models.architecture import Architecture
-from dietlite.models.attention import Grid, RelativeAttention
+from dietlite.models.attention import RelativeAttention
 from dietlite.models.batch import Batch
 from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder, SparseLinear
 from dietlite.models.encoder import sinusoids
+from dietlite.models.grid import Grid
 from dietlite.models.heads import MaskHead
 from dietlite.models.losses import dot_product_loss, two_sided_loss
 
@@ -57,14 +58,14 @@ def test_attention_over_shared_rows_matches_one_sentence_at_a_time(lengths):
     *sentences, cls = states.split([*lengths, len(lengths)])
     alone = [attend_slowly(layer, torch.cat([tokens, cls[row, None]])) for row, tokens in enumerate(sentences)]
     expected = torch.cat([*(rows[:-1] for rows in alone), *(rows[-1:] for rows in alone)])
-    found = layer(states, Grid(lengths, states.device))
+    found = layer(states, Grid.of_packed(lengths, states.device))
     assert_close(found, expected)
     weights = [states, *layer.parameters()]
     assert_close(*(torch.autograd.grad(output.square().sum(), weights) for output in (found, expected)))
 
 
 def test_one_long_sentence_does_not_pad_the_others():
-    assert Grid([3] * 30 + [500] + [3] * 30, torch.device("cpu")).rows == 3
+    assert Grid.of_packed([3] * 30 + [500] + [3] * 30, torch.device("cpu")).rows == 3
 
 
 def test_sinusoids_alternate_sine_and_cosine():

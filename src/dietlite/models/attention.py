@@ -1,56 +1,10 @@
 """Self-attention with relative positions (Shaw, Uszkoreit and Vaswani, 2018)."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
-
-class Grid:
-    """Lays packed sentences out in rows as long as the longest. Short ones share a row, so little is padding.
-
-    The packed order is all tokens, then each sentence's CLS. In the grid, CLS follows its sentence's last token.
-    """
-
-    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
-        self.length = max(lengths) + 1
-        starts, free = [], 0
-        for length in lengths:
-            if free % self.length + length + 1 > self.length:
-                free += -free % self.length
-            starts.append(free)
-            free += length + 1
-        self.rows = -(-free // self.length)
-
-        sentence = np.concatenate([np.repeat(np.arange(len(lengths)), lengths), np.arange(len(lengths))])
-        position = np.concatenate([*map(np.arange, lengths), lengths])
-        self.positions = torch.from_numpy(position).to(device)
-        self.cells = torch.from_numpy(np.array(starts)[sentence] + position).to(device)
-        owner = self.spread(torch.from_numpy(sentence + 1).to(device))
-        self.hidden = (owner[:, :, None] != owner[:, None, :])[:, None]  # [rows, 1, length, length]
-
-    def spread(self, packed: Tensor) -> Tensor:
-        """`[packed, ...]` to `[rows, length, ...]`."""
-        cells = packed.new_zeros(self.rows * self.length, *packed.shape[1:])
-        return cells.index_copy_(0, self.cells, packed).unflatten(0, (self.rows, self.length))
-
-    def pack(self, spread: Tensor) -> Tensor:
-        """`[rows, length, ...]` to `[packed, ...]`."""
-        return spread.flatten(0, 1).index_select(0, self.cells)
-
-
-class PaddedGrid(Grid):
-    """A row for each sentence of a padded batch. Its padding moves up a cell, to make room for CLS."""
-
-    def __init__(self, is_token: Tensor) -> None:
-        self.rows, self.length = len(is_token), is_token.shape[1] + 1
-        lengths, cell = is_token.sum(dim=1), torch.arange(self.length, device=is_token.device)
-        of_tokens, starts = cell[:-1] + ~is_token, self.length * torch.arange(self.rows, device=is_token.device)
-        self.positions = torch.cat([of_tokens.flatten(), lengths])
-        self.cells = torch.cat([(starts[:, None] + of_tokens).flatten(), starts + lengths])
-        is_used = cell <= lengths[:, None]
-        self.hidden = (is_used[:, :, None] != is_used[:, None, :])[:, None]
+from dietlite.models.grid import Grid
 
 
 class RelativeAttention(nn.Module):
@@ -68,20 +22,20 @@ class RelativeAttention(nn.Module):
 
     def forward(self, states: Tensor, grid: Grid) -> Tensor:
         """`[packed, width]` to the same shape."""
-        projected = grid.spread(self.project(states)).unflatten(2, (3, self.heads, -1))
-        query, key, value = (part.transpose(1, 2).contiguous() for part in projected.unbind(2))
-        query = query * query.shape[-1] ** -0.5  # [rows, heads, length, head width]
-        offsets = self._offsets(grid.length, states.device).expand(grid.rows, self.heads, -1, -1)
+        projected = grid.spread(self.project(states).unflatten(1, (3 * self.heads, -1)))
+        query, key, value = projected.chunk(3)  # each is [heads, rows, length, head width]
+        offsets = grid.offsets(self.max_offset).expand(self.heads, -1, -1, -1)  # [heads, rows, length, length]
 
-        by_offset = query @ self.offset_keys.mT  # [rows, heads, length, offsets]
+        # The added column is for pairs from two sentences.
+        by_offset = pad(_per_head(query, self.offset_keys.mT), (0, 1), value=-torch.inf)
         scores = query @ key.mT + by_offset.gather(3, offsets)
-        weights = scores.masked_fill(grid.hidden, -torch.inf).softmax(dim=3)
+        weights = (scores * query.shape[3] ** -0.5).softmax(dim=3)
 
-        weight_of_offset = weights.new_zeros(by_offset.shape).scatter_add(3, offsets, weights)
-        mixed = weights @ value + weight_of_offset @ self.offset_values
-        return self.output(grid.pack(mixed.transpose(1, 2).flatten(2)))
+        weight_of_offset = weights.new_zeros(by_offset.shape).scatter_add_(3, offsets, weights)[..., :-1]
+        mixed = weights @ value + _per_head(weight_of_offset, self.offset_values)
+        return self.output(grid.pack(mixed).flatten(1))
 
-    def _offsets(self, length: int, device: torch.device) -> Tensor:
-        """`[queries, keys]`: the row of the offset tables for each pair."""
-        position = torch.arange(length, device=device)
-        return (position - position[:, None]).clamp(-self.max_offset, self.max_offset) + self.max_offset
+
+def _per_head(cells: Tensor, matrices: Tensor) -> Tensor:
+    """`[heads, rows, length, n]` times `[heads, n, m]`, without a copy of the matrices for each row."""
+    return (cells.flatten(1, 2) @ matrices).unflatten(1, cells.shape[1:3])

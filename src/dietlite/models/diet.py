@@ -24,6 +24,9 @@ from dietlite.models.shallow import Shallow
 
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
 
+# By the prefix of their losses' names: heads, and what they read for each token and for each sentence.
+Opinions = dict[str, tuple["Diet | Shallow", Tensor, Tensor]]
+
 
 class Diet(nn.Module):
     """A head exists only if `labels` has something for it to predict."""
@@ -52,16 +55,14 @@ class Diet(nn.Module):
         inputs, cls = self.embedder(batch)
         corrupted, chosen = self.mask_head.corrupt(inputs, batch) if self.mask_head else (inputs, None)
         tokens, sentences = self._encode(corrupted, cls, batch)
+        opinions: Opinions = {"": (self, tokens, sentences)}
+        if self.shallow:
+            opinions["shallow_"] = (self.shallow, *self.shallow(batch))
 
-        losses = self._task_losses(self, tokens, sentences, batch, targets)
+        losses = self._intent_losses(opinions, batch, targets) | self._entity_losses(opinions, batch, targets)
         if self.mask_head and chosen:
             losses["mask"] = self.mask_head.loss(tokens, inputs, batch.words, chosen, self.shape)
-        losses |= self.detail_heads.losses(tokens, batch, targets)
-        if self.shallow:
-            windows, bags = self.shallow(batch)
-            shallow = self._task_losses(self.shallow, windows, bags, batch, targets)
-            losses |= {f"shallow_{task}": loss for task, loss in shallow.items()}
-        return losses
+        return losses | self.detail_heads.losses(tokens, batch, targets)
 
     @torch.no_grad()
     def forward(self, batch: Batch) -> Output:
@@ -83,17 +84,27 @@ class Diet(nn.Module):
         tokens, cls = self.encoder(inputs, cls, batch)
         return tokens, cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls
 
-    def _task_losses(
-        self, heads: "Diet | Shallow", tokens: Tensor, sentences: Tensor, batch: Batch, targets: Targets
-    ) -> dict[str, Tensor]:
-        losses, labelled = {}, batch.choose(targets.intents != NO_LABEL, most=len(sentences))
-        if heads.intent_head and len(labelled.rows):
-            losses["intent"] = heads.intent_head.loss(sentences, targets.intents, labelled, self.shape)
-        if heads.tag_head and isinstance(batch, PaddedBatch):
-            losses["entity"] = self.crf.padded_loss(heads.tag_head(tokens), targets.tags, batch.is_token)
-        elif heads.tag_head:
-            losses["entity"] = self.crf.loss(heads.tag_head(tokens), targets.tags, batch.lengths)
-        return losses
+    def _intent_losses(self, opinions: Opinions, batch: Batch, targets: Targets) -> dict[str, Tensor]:
+        labelled = batch.choose(targets.intents != NO_LABEL, most=len(batch.lengths))
+        return {
+            f"{prefix}intent": heads.intent_head.loss(sentences, targets.intents, labelled, self.shape)
+            for prefix, (heads, _, sentences) in opinions.items()
+            if heads.intent_head and len(labelled.rows)
+        }
+
+    def _entity_losses(self, opinions: Opinions, batch: Batch, targets: Targets) -> dict[str, Tensor]:
+        emissions = {
+            f"{prefix}entity": heads.tag_head(tokens)
+            for prefix, (heads, tokens, _) in opinions.items()
+            if heads.tag_head
+        }
+        if not emissions:
+            return {}
+        if isinstance(batch, PaddedBatch):
+            return {name: self.crf.padded_loss(one, targets.tags, batch.is_token) for name, one in emissions.items()}
+        count = len(emissions)  # one pass through the CRF for all takes half the steps
+        losses = self.crf.losses(torch.cat([*emissions.values()]), targets.tags.repeat(count), batch.lengths * count)
+        return dict(zip(emissions, losses.view(count, -1).mean(dim=1), strict=True))
 
 
 def _scores(heads: Diet | Shallow, tokens: Tensor, sentences: Tensor) -> dict[str, Tensor]:

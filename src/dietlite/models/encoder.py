@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from dietlite.models.architecture import Architecture
-from dietlite.models.attention import Grid, RelativeAttention
+from dietlite.models.attention import RelativeAttention
 from dietlite.models.batch import Batch
 from dietlite.models.dropout import Dropout
+from dietlite.models.grid import Grid
 
 
 class Block(nn.Module):

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dietlite.models.attention import Grid, PaddedGrid
 from dietlite.models.batch import NO_LABEL, Batch, Chosen, Targets
+from dietlite.models.grid import Grid
 
 _SENTENCES_STEP, _FEWEST_CELLS = 32, 16
 
@@ -25,7 +25,7 @@ class PaddedBatch(Batch):
         return self.is_token[:, 0].sum()
 
     def grid(self) -> Grid:
-        return PaddedGrid(self.is_token)
+        return Grid.of_padded(self.is_token)
 
     def choose(self, wanted: Tensor, most: int) -> Chosen:
         return Chosen((~wanted).int().argsort(stable=True)[:most], wanted.sum().clamp(max=most))
