@@ -63,6 +63,10 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, "utf-8", newline="\n")
 
 
+def megabytes_in(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

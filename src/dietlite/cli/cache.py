@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dietlite.features.cache import encodings_folder
 from dietlite.features.vector_files import tables_folder
+from dietlite.storage import megabytes_in
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -13,7 +14,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
     clearing = parser.parse_args(arguments).action == "clear"
     for folder in (encodings_folder(), tables_folder()):
-        megabytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+        megabytes = megabytes_in(folder)
         if clearing and folder.exists():
             shutil.rmtree(folder)
         print(f"{'Cleared ' if clearing else ''}{megabytes:,.1f} MB in {folder}")

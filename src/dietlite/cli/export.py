@@ -12,6 +12,7 @@ from dietlite.evaluation.scores import ALL_TASK_NAMES, score
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
 from dietlite.inference.saved import read_model
+from dietlite.storage import megabytes_in
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str]) -> None:
     if options.data:
         examples = [record.example for record in select(read_corpus(options.data), "test")]
     export(saved, out, options.int8)
-    print(f"Saved in {out}: {sum(path.stat().st_size for path in out.rglob('*') if path.is_file()) / 1e6:.1f} MB")
+    print(f"Saved in {out}: {megabytes_in(out):.1f} MB")
     if not examples:
         print("There are no test examples. To compare the scores, give --data.")
         return

@@ -46,11 +46,7 @@ def gibberish(examples: Sequence[Example], count: int, random: Random) -> list[E
     words = [word for word in intents_of if word.isalpha()]
     letters = sorted({letter for word in words for letter in word})
     alphabet = "".join(letters) if 0 < len(letters) <= _LARGEST_ALPHABET else ascii_lowercase
-    common = [
-        word
-        for word in words
-        if len(intents_of[word]) >= 3 and max(intents_of[word].values()) < 0.6 * intents_of[word].total()
-    ]
+    common = [word for word in words if _says_little(intents_of[word])]
     weights = [intents_of[word].total() for word in common]
     long_words = [word for word in words if len(word) > 3] or [ascii_lowercase]
 

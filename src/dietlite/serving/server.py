@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
 from dietlite.console import show_log
 from dietlite.errors import ConfigError
@@ -52,13 +53,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         if workers == 1:
             uvicorn.Server(config).run([listener])
         else:
-            _supervise(config, listener)
-
-
-def _supervise(config: uvicorn.Config, listener: socket.socket) -> None:
-    from uvicorn.supervisors import Multiprocess
-
-    Multiprocess(config, sockets=[listener]).run()
+            Multiprocess(config, sockets=[listener]).run()
 
 
 def create_worker() -> Any:

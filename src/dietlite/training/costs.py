@@ -11,6 +11,7 @@ from torch import nn
 from dietlite.features.encoder import Encoder
 from dietlite.inference.model import load
 from dietlite.inference.saved import read_model
+from dietlite.storage import megabytes_in
 from dietlite.training.config import CostsConfig
 from dietlite.training.energy import Cost, Meter, mean_cost, total_cost
 
@@ -54,12 +55,12 @@ class Costs(Callback):
         """`folder` has the saved model, and `encoder` is the one that trained with it."""
         in_torch = encoder if isinstance(encoder, nn.Module) else None
         saved = read_model(folder, encoder)
-        size = _size(folder) + (_size(in_torch.origin.folder) if in_torch and not saved.bundled else 0)
+        size = megabytes_in(folder) + (megabytes_in(in_torch.origin.folder) if in_torch and not saved.bundled else 0)
         weights = [*saved.weights.values(), *([saved.featurizer.vectors.table] if saved.featurizer.vectors else [])]
         count = sum(one.size for one in weights) + (
             sum(one.numel() for one in in_torch.parameters()) if in_torch else 0
         )
-        report: dict[str, Any] = {"parameters": count, "megabytes": round(size / 1e6, 2)}
+        report: dict[str, Any] = {"parameters": count, "megabytes": round(size, 2)}
         if not self._meter:
             return report
         passes: list[Cost] = []
@@ -78,7 +79,3 @@ class Costs(Callback):
     def close(self) -> None:
         if self._meter:
             self._meter.close()
-
-
-def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -20,7 +20,7 @@ from dietlite.training.config import TrainerConfig
 from dietlite.training.datamodule import NluData
 from dietlite.training.module import DietModule
 from dietlite.training.signals import leave
-from dietlite.training.team import Member, team
+from dietlite.training.team import StartedProcess, team
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class _Plan:
                 accelerator=self.settings.accelerator,
                 devices=len(self.devices),
                 strategy=self._strategy(),
-                plugins=[Member(rank), StagedCheckpoints()],
+                plugins=[StartedProcess(rank), StagedCheckpoints()],
                 callbacks=[_AddUp(), self.module.plateau, *observers, self.keeper],
                 max_epochs=self.epochs,
                 check_val_every_n_epoch=self.epochs_a_validation,

@@ -24,7 +24,7 @@ from dietlite.errors import TrainingError
 _READY = b"ready\n"
 
 
-class Member(LightningEnvironment):
+class StartedProcess(LightningEnvironment):
     """Tells Lightning that the processes exist already, whatever a cluster's variables say."""
 
     def __init__(self, rank: int) -> None:
