@@ -16,6 +16,7 @@ from hypothesis import settings
 
 import dietlite
 from dietlite.cli import main
+from dietlite.data import corpora
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -58,6 +59,17 @@ def data_folder(tmp_path, monkeypatch):
     (folder / "glove/glove.6B.100d.txt").write_text(GLOVE)
     monkeypatch.setenv("DIETLITE_DATA", str(folder))
     return folder
+
+
+@pytest.fixture
+def corpora_in_miniature(data_folder):
+    (data_folder / "nlu-benchmark/KFold_1").mkdir(parents=True)
+    for part in ("train", "test"):
+        (data_folder / f"nlu-benchmark/KFold_1/{part}.md").write_bytes((corpora._HERE / "demo/test.md").read_bytes())
+    for folder in (data_folder / name / part for name in ("atis", "snips") for part in ("train", "valid", "test")):
+        folder.mkdir(parents=True)
+        for name, text in {"seq.in": "to bern\nhi\n", "seq.out": "O B-city\nO\n", "label": "go\ngreet\n"}.items():
+            (folder / name).write_text(text)
 
 
 @pytest.fixture

@@ -5,21 +5,18 @@ import http.client
 import http.server
 import json
 import os
-import re
 import shutil
 import socket
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from urllib.parse import parse_qs
 
 import pytest
 from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
+from running_server import TOKEN, serving
 
 import dietlite
 from dietlite.serving import duckling, queue, settings
@@ -28,35 +25,6 @@ from dietlite.serving.shortcuts import read_shortcut
 from dietlite.serving.slot import Slot
 
 SAVED = ROOT / "tests/saved"
-TOKEN = "s3cret"
-
-
-class Server:
-    def __init__(self, process):
-        self.process, self.port = process, int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
-
-    def ask(self, path, body=None, method=None):
-        """The status, and the reply as JSON where it is that."""
-        content = json.dumps(body).encode() if isinstance(body, dict | list) else body
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        connection.request(method or ("GET" if body is None else "POST"), path, content)
-        reply = connection.getresponse()
-        text, is_json = reply.read().decode(), reply.getheader("content-type") == "application/json"
-        connection.close()
-        return reply.status, json.loads(text) if is_json else text
-
-    def parse(self, text):
-        return self.ask("/model/parse", {"text": text, "token": TOKEN})
-
-
-@contextmanager
-def serving(*arguments):
-    command = [sys.executable, "-c", "from dietlite.cli import main; main()", "serve", *arguments, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Server(process)
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,6 @@ from tensorboard.plugins.hparams.backend_context import Context
 
 import dietlite
 from dietlite import train
-from dietlite.data import corpora
 from dietlite.evaluation.published import published_for
 from dietlite.evaluation.runs import find_runs
 from dietlite.training import run
@@ -26,17 +25,6 @@ SWEEP = ("train", "-m", *overrides(TINY), "hydra.sweep.dir=sweep")
 def states():
     runs = find_runs(Path("sweep"))
     return {one.job.settings["seed"]: "done" if one.metrics else "failed" if one.error else "missing" for one in runs}
-
-
-@pytest.fixture
-def corpora_in_miniature(data_folder):
-    (data_folder / "nlu-benchmark/KFold_1").mkdir(parents=True)
-    for part in ("train", "test"):
-        (data_folder / f"nlu-benchmark/KFold_1/{part}.md").write_bytes((corpora._HERE / "demo/test.md").read_bytes())
-    for folder in (data_folder / name / part for name in ("atis", "snips") for part in ("train", "valid", "test")):
-        folder.mkdir(parents=True)
-        for name, text in {"seq.in": "to bern\nhi\n", "seq.out": "O B-city\nO\n", "label": "go\ngreet\n"}.items():
-            (folder / name).write_text(text)
 
 
 def test_a_failed_job_loses_no_other_and_a_second_sweep_does_only_what_is_left(cli, monkeypatch):

@@ -1,0 +1,38 @@
+"""`dietlite serve` in a process of its own."""
+
+import http.client
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+TOKEN = "s3cret"
+
+
+class Server:
+    def __init__(self, process):
+        self.process, self.port = process, int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
+
+    def ask(self, path, body=None, method=None):
+        """The status, and the reply as JSON where it is that."""
+        content = json.dumps(body).encode() if isinstance(body, dict | list) else body
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        connection.request(method or ("GET" if body is None else "POST"), path, content)
+        reply = connection.getresponse()
+        text, is_json = reply.read().decode(), reply.getheader("content-type") == "application/json"
+        connection.close()
+        return reply.status, json.loads(text) if is_json else text
+
+    def parse(self, text):
+        return self.ask("/model/parse", {"text": text, "token": TOKEN})
+
+
+@contextmanager
+def serving(*arguments):
+    command = [sys.executable, "-c", "from dietlite.cli import main; main()", "serve", *arguments, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Server(process)
+        finally:
+            process.terminate()

@@ -1,0 +1,106 @@
+"""The commands and Python of the README and the quick docs, as written: for one epoch, on small stand-ins."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, write_files
+from running_server import serving
+
+from dietlite.features.hub import locate
+from dietlite.training import datamodule, encoders
+
+NLU = "nlu:\n" + "".join(
+    f"- intent: {intent}\n  examples: |\n" + "".join(f"    - {intent} my [{one}](thing)\n" for one in "abcde")
+    for intent in ("pay", "block")
+)
+PROJECT = {"data/nlu.yml": NLU, "config.yml": "pipeline: null\n"}
+NOT_RUN = ("make test", "pip install", "tensorboard")  # this suite; test_install.py; test_sweeps.py reads its files
+
+
+class Reader:
+    """Follows a page from top to bottom."""
+
+    def __init__(self, cli, monkeypatch, cleanup):
+        self.cli, self.monkeypatch, self.cleanup = cli, monkeypatch, cleanup
+        self.port, self.commands = None, 0
+
+    def follow(self, page):
+        text = (ROOT / page).read_text("utf-8")
+        for language, block, cell in re.findall(r"(?s)```(sh|python)\n(.*?)```|\| `(dietlite [^`]*)` \|\n", text):
+            if language == "python" and block.startswith("# mine.py"):
+                write_files(Path(), {"mine.py": block})
+            elif language == "python":
+                exec(block, {})
+            else:
+                for line in (block or cell).splitlines():
+                    self.run(line)
+
+    def run(self, line):
+        if line.startswith(NOT_RUN):
+            return
+        words = shlex.split(line, comments=True)
+        while "=" in words[0]:
+            self.monkeypatch.setenv(*words.pop(0).split("="))
+        getattr(self, Path(words[0]).name)(*words[1:])
+        self.commands += 1
+
+    def make(self, target):
+        dry_run = ["make", "--dry-run", "--silent", "--old-file=setup", "-C", ROOT, target]
+        for line in subprocess.check_output(dry_run, text=True).replace("\\\n", "").splitlines():
+            self.run(line)
+
+    def rm(self, _flags, folder):
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def dietlite(self, command, *arguments):
+        if command == "serve":
+            self.port = self.cleanup.enter_context(serving(*arguments)).port
+            return
+        is_table = any(one.startswith("experiment=") for one in arguments)
+        status, _, err = self.cli(command, *arguments, *["dataset.fold=1"] * is_table)
+        assert status == 0 or "Below --min-score" in err, err  # one epoch does not reach it
+
+    def curl(self, *arguments):
+        own = [one.replace("127.0.0.1:5005", f"127.0.0.1:{self.port}") for one in arguments]
+        subprocess.run(["curl", "--fail", "--silent", "--show-error", *own], check=True)
+
+
+@pytest.fixture
+def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
+    monkeypatch.setattr(datamodule, "count_epochs", lambda *_: 1)
+    monkeypatch.setattr(encoders, "locate", lambda *_: locate(str(tiny_bert), None))
+    monkeypatch.setattr("sys.stdin", (tmp_path / "data/atis/test/seq.in").open())
+    for name in ("my-bot", "PATH"):
+        write_files(tmp_path / "page" / name, PROJECT)
+    monkeypatch.chdir(write_files(tmp_path / "page", {**PROJECT, "test.yml": NLU}))
+    with ExitStack() as cleanup:
+        yield Reader(cli, monkeypatch, cleanup)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/configuration.md", "docs/from-rasa.md"])
+def test_a_pages_commands_run(page, reader):
+    reader.follow(page)
+    assert reader.commands
+
+
+def test_the_commands_for_serving_run(reader):
+    for place in ("outputs/bot", "models/monday", "models/tuesday"):
+        shutil.copytree(ROOT / "tests/saved/v2/diet", place)
+    reader.follow("docs/serving.md")
+    assert reader.commands
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_within_the_docs_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "x", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.is_file()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
