@@ -101,12 +101,13 @@ def check_speed(name: str, out: Path) -> list[bool]:
 def check_encoding() -> list[bool]:
     """All texts of a fold into an empty cache."""
     from dietlite.features.cache import CachedEncoder
+    from dietlite.features.encoder import Pooling
     from dietlite.features.featurizer import Featurizer
     from dietlite.features.hub import locate
     from dietlite.models.pretrained import Pretrained
 
     texts = [example.text for examples in vars(nlu_benchmark(1)).values() for example in examples]
-    encoder = Pretrained(locate(MINILM, None), "mean")
+    encoder = Pretrained(locate(MINILM, None), Pooling())
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, DIETLITE_CACHE=cache):
         started = time.perf_counter()
         Featurizer(None, None, CachedEncoder(encoder, gigabytes=1))(texts)

@@ -5,6 +5,7 @@ defaults:
   - model: diet
   - optional published: ${model}_${dataset}  # where a paper treats one corpus differently
   - optional assistant: ${model}_${dataset}  # what helps on an assistant's own data, and is not in the papers
+  - optional tuned: ${model}_${features}  # what helps beside those features
   - row: null  # one row of a table; experiments sweep over these
   - experiment: null
   - override hydra/hydra_logging: none
@@ -20,6 +21,7 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   encoder: null
   revision: null
   pooling: mean
+  layers: last
   bundle: null
   cache_gigabytes: 4
   convert: null

@@ -105,7 +105,7 @@ def tiny_bert(tmp_path_factory):
     return save_tiny_bert(tmp_path_factory.mktemp("encoders") / "tiny-bert")
 
 
-def save_tiny_bert(folder, seed=0):
+def save_tiny_bert(folder, seed=0, layers=1):
     """A BERT with random weights and a window of 24. It spells out all but a few words."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
@@ -115,7 +115,7 @@ def save_tiny_bert(folder, seed=0):
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{one}" for one in letters), *"[]?"]
     vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
     torch.manual_seed(seed)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": layers, "num_attention_heads": 2}
     config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=26, initializer_range=0.3, **sizes)
     BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
-from conftest import TINY, assert_answers_as_recorded, overrides, save_tiny_bert
+from conftest import TINY, assert_answers_as_recorded, overrides, save_tiny_bert, weights
 from safetensors.torch import load_file
 
 import dietlite
-from dietlite import ModelError
+from dietlite import Model, ModelError
+from dietlite.inference.saved import read_model
 from dietlite.models.pretrained import Pretrained
 from dietlite.training.callbacks import Progress
 
@@ -53,6 +54,29 @@ def test_a_bundle_needs_no_hub_and_is_checked(hub):
     Path("run/model/encoder/config.json").write_text("{}")
     with pytest.raises(ModelError, match=r"encoder/config\.json does not match its checksum"):
         dietlite.load("run")
+
+
+def test_the_choice_of_layers_reaches_the_cache_the_saved_model_and_its_export(cli, tmp_path):
+    settings = {**TINY, "features.encoder": save_tiny_bert(tmp_path / "deep", layers=2)}
+    for layers in ("last", "all"):
+        dietlite.fit(layers, settings | {"features.layers": layers})
+    assert weights("last") != weights("all")
+    assert cli("export", "all", "--out", "exported")[0] == 0
+    for folder in ("all", "exported"):
+        assert_answers_as_recorded(dietlite.load(folder), Path("all"))
+
+
+def test_the_probe_learns_by_itself_and_comes_with_a_sentence_encoder(tiny_bert):
+    settings = {**TINY, "trainer.max_epochs": 8, "features": "sparse+mpnet", "features.encoder": tiny_bert}
+    dietlite.fit("run", settings)
+    saved = read_model(Path("run"))
+    assert saved.architecture["probe_share"] > 0
+    texts, labels = ["play the music", "what is the weather"], saved.weights["probe.labels"]
+    assert labels.any()
+    saved.architecture["probe_share"] = 1.0
+    for found, sentence in zip(Model(saved, 0).parse_batch(texts), saved.featurizer(texts), strict=True):
+        scores = labels @ (sentence.sentence_vector - sentence.sentence_vector.mean())
+        assert found.intent.name == saved.labels.intents[scores[:-1].argmax()]  # the last is nlu_fallback
 
 
 def test_an_encoder_that_cannot_be_had_stops_the_run_before_it_starts(hub, cli):

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
 from dietlite import DataError
+from dietlite.features.encoder import Pooling
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hub import locate
 from dietlite.features.subwords import Subwords
@@ -19,7 +20,7 @@ from dietlite.text.tokenizer import tokenize
 
 @pytest.fixture(scope="module")
 def bert(tiny_bert):
-    return Pretrained(locate(str(tiny_bert), None), "mean")
+    return Pretrained(locate(str(tiny_bert), None), Pooling())
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +33,10 @@ def roberta(tmp_path_factory):
     bytewise.train_from_iterator(["it's the weather?!"], trainer)
     bytewise.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     transformers.PreTrainedTokenizerFast(tokenizer_object=bytewise, pad_token="<pad>").save_pretrained(folder)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1}
     config = transformers.RobertaConfig(vocab_size=bytewise.get_vocab_size(), max_position_embeddings=26, **sizes)
     transformers.RobertaModel(config).save_pretrained(folder)
-    return Pretrained(locate(str(folder), None), "mean")
+    return Pretrained(locate(str(folder), None), Pooling())
 
 
 def encode(encoder, *texts):
@@ -63,8 +64,18 @@ def test_sorted_batches_give_what_each_text_gives_alone(kind, request):
 
 
 def test_cls_pooling_takes_the_first_output(tiny_bert, bert):
-    [(_, sentence)] = encode(Pretrained(locate(str(tiny_bert), None), "cls"), "play jazz")
+    [(_, sentence)] = encode(Pretrained(locate(str(tiny_bert), None), Pooling("cls")), "play jazz")
     np.testing.assert_allclose(sentence, slow_and_obvious(bert, "play jazz")[1][0], atol=1e-5)
+
+
+def test_all_layers_go_into_the_tokens_and_the_last_alone_into_the_sentence(roberta):
+    mixed = Pretrained(roberta.origin, Pooling(layers="all"))
+    first = Pretrained(roberta.origin, Pooling())
+    del first.model.encoder.layer[1]
+    [found], [one], [two] = (encode(encoder, "it's the weather?!") for encoder in (mixed, first, roberta))
+    assert not np.allclose(one.words, two.words, atol=1e-4)
+    np.testing.assert_allclose(found.words, (one.words + two.words) / 2, atol=1e-5)
+    np.testing.assert_allclose(found.sentence, two.sentence, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
@@ -105,10 +116,10 @@ def test_a_folder_that_is_no_whole_encoder_is_refused(tiny_bert, tmp_path):
     weights = load_file(tiny_bert / "model.safetensors")
     save_file({name: weight for name, weight in weights.items() if "query" not in name}, folder / "model.safetensors")
     with pytest.raises(DataError, match="lacks 2 of its weights"):
-        Pretrained(locate(str(folder), None), "mean")
+        Pretrained(locate(str(folder), None), Pooling())
     (folder / "model.safetensors").write_bytes(b"cut")
     with pytest.raises(DataError, match=r"Cannot use .* as a text encoder"):
-        Pretrained(locate(str(folder), None), "mean")
+        Pretrained(locate(str(folder), None), Pooling())
     (folder / "tokenizer.json").unlink()
     with pytest.raises(DataError, match="has no tokenizer"):
         locate(str(folder), None)

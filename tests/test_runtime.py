@@ -19,6 +19,7 @@ from omegaconf import OmegaConf
 
 import dietlite
 from dietlite import ModelError, WordVectors
+from dietlite.features.encoder import Pooling
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
 from dietlite.features.hub import locate
@@ -83,7 +84,7 @@ def random_network(model, featurizer, labels, **changes):
 )
 def test_the_graph_computes_what_the_module_does(model, features, labels, layers, tmp_path):
     featurizer, labels = FEATURES[features], LABELS[labels]
-    network = random_network(model, featurizer, labels, layers=layers)
+    network = random_network(model, featurizer, labels, layers=layers, probe_share=0.4)
     saved = to_saved(network, featurizer, labels, Policy())
     export(saved, tmp_path / "exported", int8=False)
     for runtime in map(load_runtime, (saved, read_model(tmp_path / "exported"))):
@@ -145,7 +146,7 @@ def test_each_family_of_encoders_matches_transformers(family, with_head, tiny_be
     if family != "bert" and family not in ("albert", "distilbert"):  # their padding is id 1, which is [UNK] here
         texts, tokens = texts[::3], tokens[::3]
     assert runs_without_torch(folder)
-    for pooling in ("mean", "cls"):
+    for pooling in (Pooling(), Pooling("cls", "all")):
         encodings = (kind(origin, pooling).encode(texts, tokens) for kind in (OnnxEncoder, Pretrained))
         for found, expected in zip(*encodings, strict=True):
             assert np.vstack(found) == pytest.approx(np.vstack(expected), abs=1e-4)

@@ -26,6 +26,7 @@ two_sided_loss: false
 label_smoothing: 0.1
 pool_tokens: true
 shallow_width: 64
+probe_share: 0.0
 
 crf: dietlite
 constrained_loss: true

@@ -26,6 +26,7 @@ two_sided_loss: false
 label_smoothing: 0.0
 pool_tokens: false
 shallow_width: 0
+probe_share: 0.0
 
 crf: dietlite
 constrained_loss: false

@@ -17,12 +17,12 @@ from dietlite.storage import remove_drafts, to_json, write_text
 
 JOB_FILE = "job.json"
 _LOCK = ".lock"
-JOB_VERSION = 2  # rises with each release that adds a setting or changes a default
+JOB_VERSION = 3  # rises with each release that adds a setting or changes a default
 # These do not make it another job.
 INCIDENTAL_SETTINGS = {"trainer.accelerator", "trainer.devices", "trainer.graph", "features.cache_gigabytes"}
 # What these name is hashed as data.
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
-_CHANGED_DEFAULTS = {"dataset.hold_out", "model.training.min_steps"}  # since the first release
+_CHANGED_DEFAULTS = {"dataset.hold_out": 2, "model.training.min_steps": 2}  # and the version that last changed each
 _SECONDS_TO_LEAVE = 5  # for a process that has just been told to stop
 
 
@@ -101,7 +101,8 @@ class RunFolder:
             return job
         recorded = earlier.settings
         settings = {key: value for key, value in job.settings.items() if key in recorded or key in overridden}
-        former = {key: recorded[key] for key in _CHANGED_DEFAULTS if key in recorded and key not in overridden}
+        changed = {key for key, version in _CHANGED_DEFAULTS.items() if version > earlier.version}
+        former = {key: recorded[key] for key in changed if key in recorded and key not in overridden}
         return replace(job, settings=settings | former)
 
     def check(self, job: Job) -> None:

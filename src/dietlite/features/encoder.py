@@ -15,6 +15,16 @@ class Encoding(NamedTuple):
     sentence: NDArray[np.float32]  # [width]
 
 
+class Pooling(NamedTuple):
+    """Of a pretrained encoder's outputs. A token is the mean of its subwords, or zeros if it has none."""
+
+    sentence: str = "mean"  # of the last layer, or its `cls`
+    layers: str = "last"  # which the tokens are taken from, or the mean of `all`
+
+    def record(self) -> dict[str, str]:
+        return {"pooling": self.sentence, "layers": self.layers}
+
+
 class Encoder(Protocol):
     """`name` is what results call it. Vectors are cached by `name` and `revision`, so change one when they change."""
 

@@ -65,8 +65,8 @@ def plain_name(name: str) -> str:
     return name.partition(".")[2] if name.partition(".")[0] in _FAMILIES else name
 
 
-def build_bert(weights: Weights, config: Mapping[str, Any], int8: bool = False) -> bytes:
-    """From `words`, each subword's row of the table `WORDS`, to `states`."""
+def build_bert(weights: Weights, config: Mapping[str, Any], layers: str, int8: bool = False) -> bytes:
+    """From `words`, each subword's row of the table `WORDS`, to `states`, and `mean_of_layers` for `all`."""
     graph, config, family = Graph(weights, int8), _with_usual_keys(config), _FAMILIES[config["model_type"]]
     epsilon, heads = config.get("layer_norm_eps", 1e-12), config["num_attention_heads"]
     words = graph.input("words", ["batch", "length", weights[WORDS].shape[1]])
@@ -82,6 +82,7 @@ def build_bert(weights: Weights, config: Mapping[str, Any], int8: bool = False) 
     bias = _offset_bias(graph, positions) if config["model_type"] == "mpnet" else None
 
     width = len(weights[f"{family.layer.format(0)}.{family.norm}.bias"])
+    outputs = []
     for layer in map(family.layer.format, range(config["num_hidden_layers"])):
         *projections, output = (f"{layer}.{name}" for name in family.attention)
         query, key, value = (into_heads(graph.linear(states, name), heads) for name in projections)
@@ -91,7 +92,10 @@ def build_bert(weights: Weights, config: Mapping[str, Any], int8: bool = False) 
         widen, narrow = (f"{layer}.{name}" for name in family.feed_forward)
         hidden = graph.linear(states, widen)("Gelu", approximate=_GELUS[config["hidden_act"]])
         states = graph.norm(states + graph.linear(hidden, narrow), f"{layer}.{family.norm}", epsilon)
+        outputs.append(states)
     graph.output("states", states, ["batch", "length", width])
+    if layers == "all":
+        graph.output("mean_of_layers", sum(outputs[1:], outputs[0]) * (1 / len(outputs)), ["batch", "length", width])
     return graph.serialize()
 
 

@@ -33,8 +33,8 @@ class _Diet:
             words = graph.input("word_vectors", [*_TOKENS, dense_width])
             self.dense = [words, graph.input("sentence_vectors", ["batch", dense_width])("Unsqueeze", [1])]
         self.length = (self.sparse or self.dense[0]).length(1)
-        if dense_width and shape.normalize_inputs:
-            self.dense = [one("LayerNormalization", np.full(dense_width, 0.3), epsilon=1e-5) for one in self.dense]
+        self.normalized = [one("LayerNormalization", np.full(dense_width, 0.3), epsilon=1e-5) for one in self.dense]
+        self.dense = self.normalized if shape.normalize_inputs else self.dense
 
     def build(self) -> None:
         graph, weights = self.graph, self.weights
@@ -45,6 +45,9 @@ class _Diet:
 
         if "intent_head.labels" in weights:
             scores = _blend(self._intents(sentence, "intent_head"), bag and self._intents(bag, "shallow.intent_head"))
+            if "probe.labels" in weights:
+                probed = self.normalized[1] @ graph.matrix(weights["probe.labels"])
+                scores = _blend(scores, probed, self.shape.probe_share)
             graph.output("intent", scores("Squeeze", [1]), ["batch", len(weights["intent_head.labels"])])
         if "tag_head.weight" in weights:
             scores = _blend(graph.linear(tokens, "tag_head"), windows and self._shallow_tags(windows))
@@ -124,5 +127,5 @@ def _neighbours(tokens: Value, offsets: Sequence[int]) -> Value:
     return join([padded.cut(1, reach + offset, offset - reach or None) for offset in offsets], 2)
 
 
-def _blend(scores: Value, shallow: Value | None) -> Value:
-    return scores + (shallow - scores) * (1 / 3) if shallow else scores
+def _blend(scores: Value, other: Value | None, share: float = 1 / 3) -> Value:
+    return scores + (other - scores) * share if other else scores

@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
 from dietlite.errors import DataError
-from dietlite.features.encoder import Encoding
+from dietlite.features.encoder import Encoding, Pooling
 from dietlite.features.hub import Origin
 from dietlite.features.subwords import LONGEST_WINDOW, Subwords, Window, window_size
 from dietlite.graphs.bert import WORDS, build_bert, is_supported, plain_name
@@ -40,16 +40,14 @@ def runs_without_torch(folder: Path) -> bool:
 
 
 class OnnxEncoder:
-    """A token is the mean of its subwords, or zeros if it has none. `pooling` makes the sentence: `mean` or `cls`."""
-
-    def __init__(self, origin: Origin, pooling: str) -> None:
+    def __init__(self, origin: Origin, pooling: Pooling) -> None:
         self.origin, self.pooling = origin, pooling
         self.name, self.revision = origin.name, origin.revision
         folder = origin.folder
         try:
             weights, config = _Weights(folder), _read_json(folder / "config.json")
             exported = folder / _GRAPH
-            graph = vetted(exported.read_bytes()) if exported.exists() else build_bert(weights, config)
+            graph = vetted(exported.read_bytes()) if exported.exists() else build_bert(weights, config, pooling.layers)
             self._session = Session(graph, count_threads())
             self._words = Table.stored(weights, WORDS)
             longest = _read_json(folder / "tokenizer_config.json").get("model_max_length") or LONGEST_WINDOW
@@ -63,18 +61,19 @@ class OnnxEncoder:
         # The last row of each is the sentence's.
         sums = [np.zeros((len(row) + 1, self.width), np.float32) for row in tokens]
         counts = [np.zeros((len(row) + 1, 1), np.float32) for row in tokens]
-        for window, states in self._states(self._subwords.windows(texts, tokens)):
+        for window, for_tokens, for_sentence in self._states(self._subwords.windows(texts, tokens)):
             members = np.zeros((len(sums[window.text]), len(window.ids)), np.float32)
             for at, owners in enumerate(window.tokens):
                 members[owners.start : owners.stop, at] = 1
-            members[-1, : 1 if self.pooling == "cls" else None] = 1
-            sums[window.text] += members @ states
+            members[-1, : 1 if self.pooling.sentence == "cls" else None] = 1
+            sums[window.text][:-1] += members[:-1] @ for_tokens
+            sums[window.text][-1] += members[-1] @ for_sentence
             counts[window.text] += members.sum(axis=1, keepdims=True)
         for rows, count in zip(sums, counts, strict=True):
             rows /= np.maximum(count, 1)
         return [Encoding(rows[:-1], rows[-1]) for rows in sums]
 
-    def _states(self, windows: Sequence[Window]) -> Iterator[tuple[Window, NDArray[np.float32]]]:
+    def _states(self, windows: Sequence[Window]) -> Iterator[tuple[Window, NDArray[Any], NDArray[Any]]]:
         by_length = defaultdict(list)
         for window in windows:
             by_length[len(window.ids)].append(window)
@@ -82,18 +81,19 @@ class OnnxEncoder:
             size = max(_BATCH_SUBWORDS // length, 1)
             for batch in (alike[start : start + size] for start in range(0, len(alike), size)):
                 words = self._words[np.array([window.ids for window in batch])]
-                yield from zip(batch, self._session({"words": words})["states"], strict=True)
+                outputs = self._session({"words": words})
+                yield from zip(batch, outputs.get("mean_of_layers", outputs["states"]), outputs["states"], strict=True)
 
     def record(self) -> dict[str, Any]:
-        return {"kind": "transformers", "source": self.origin.source, "pooling": self.pooling}
+        return {"kind": "transformers", "source": self.origin.source, **self.pooling.record()}
 
     def save(self, folder: Path) -> None:
         self._copy([*_SETTINGS, _WEIGHTS], folder)
 
     def export(self, folder: Path, int8: bool) -> None:
         self._copy(_SETTINGS, folder)
-        source = self.origin.folder
-        (folder / _GRAPH).write_bytes(build_bert(_Weights(source), _read_json(source / "config.json"), int8))
+        weights, config = _Weights(self.origin.folder), _read_json(self.origin.folder / "config.json")
+        (folder / _GRAPH).write_bytes(build_bert(weights, config, self.pooling.layers, int8))
         save_file(self._words.to_store(WORDS, int8), folder / _WEIGHTS)
 
     def _copy(self, names: Sequence[str], folder: Path) -> None:

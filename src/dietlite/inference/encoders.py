@@ -9,7 +9,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from dietlite.errors import DataError, ModelError
 from dietlite.features.convert import FILE_IN_BUNDLE, Precomputed
-from dietlite.features.encoder import Encoder
+from dietlite.features.encoder import Encoder, Pooling
 from dietlite.features.hub import Origin, locate
 
 _PRETRAINED = "dietlite.models.pretrained:Pretrained"  # by name, so that this package imports no torch
@@ -71,10 +71,11 @@ def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None, in_
 
     from dietlite.inference.bert import OnnxEncoder, runs_without_torch  # a sparse model need not import tokenizers
 
+    pooling = Pooling(record["pooling"], record.get("layers", "last"))  # which came with format 3
     if not in_torch and runs_without_torch(origin.folder):
-        return OnnxEncoder(origin, record["pooling"])
+        return OnnxEncoder(origin, pooling)
     try:
-        return resolve_name(_PRETRAINED)(origin, record["pooling"], allow_pickle=not bundle)
+        return resolve_name(_PRETRAINED)(origin, pooling, allow_pickle=not bundle)
     except ModuleNotFoundError as error:
         raise ModelError(f"The encoder {record['name']} needs {error.name}. Install dietlite in full.") from error
 

@@ -24,7 +24,7 @@ from dietlite.release import installed_version
 from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.tags import TagSet
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
 _POLICY = "policy.json"

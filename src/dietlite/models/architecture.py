@@ -45,6 +45,7 @@ class Architecture:
 
     # Each default is what a saved model or a config file without that setting means.
     two_sided_loss: bool = False
+    probe_share: Rate = 0.0
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

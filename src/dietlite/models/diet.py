@@ -5,6 +5,7 @@
                                                         -> role and group heads
                                               -> masked -> mask head
 
+`Shallow` and `Probe` are not in the paper. They read the features themselves, and have a share of the vote.
 `diet` and `diet_paper` differ only in their `Architecture`.
 """
 
@@ -18,14 +19,11 @@ from dietlite.models.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
 from dietlite.models.encoder import Encoder
-from dietlite.models.heads import DetailHeads, IntentHead, MaskHead
+from dietlite.models.heads import DetailHeads, IntentHead, MaskHead, Probe
 from dietlite.models.padded import PaddedBatch
 from dietlite.models.shallow import Shallow
 
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
-
-# By the prefix of their losses' names: heads, and what they read for each token and for each sentence.
-Opinions = dict[str, tuple["Diet | Shallow", Tensor, Tensor]]
 
 
 class Diet(nn.Module):
@@ -43,11 +41,13 @@ class Diet(nn.Module):
         self.intent_head = IntentHead(shape.width, shape.label_width, intents) if intents else None
         self.tag_head = nn.Linear(shape.width, tags) if tags else None
         self.crf = (PytorchCrf if shape.crf == "pytorch-crf" else Crf)(labels.tags, shape.constrained_loss)
-        self.mask_head = self.shallow = None
+        self.mask_head = self.shallow = self.probe = None
         if shape.mask_loss:
             self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width)
         if shape.shallow_width:
             self.shallow = Shallow(Embedder(featurizer, shape.shallow_width, shape), shape.width, intents, tags)
+        if shape.probe_share and dense_width and intents:
+            self.probe = Probe(dense_width, intents)
         self.detail_heads = DetailHeads(shape.width, labels)
 
     def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
@@ -55,11 +55,22 @@ class Diet(nn.Module):
         inputs, cls = self.embedder(batch)
         corrupted, chosen = self.mask_head.corrupt(inputs, batch) if self.mask_head else (inputs, None)
         tokens, sentences = self._encode(corrupted, cls, batch)
-        opinions: Opinions = {"": (self, tokens, sentences)}
+        intent_heads = {"intent": (self.intent_head, sentences), "probe_intent": (self.probe, batch.sentence_vectors)}
+        tag_heads: dict[str, tuple[nn.Module | None, Tensor]] = {"entity": (self.tag_head, tokens)}
         if self.shallow:
-            opinions["shallow_"] = (self.shallow, *self.shallow(batch))
+            windows, bags = self.shallow(batch)
+            intent_heads["shallow_intent"] = (self.shallow.intent_head, bags)
+            tag_heads["shallow_entity"] = (self.shallow.tag_head, windows)
 
-        losses = self._intent_losses(opinions, batch, targets) | self._entity_losses(opinions, batch, targets)
+        labelled = batch.choose(targets.intents != NO_LABEL, most=len(sentences))
+        losses = {
+            name: head.loss(read, targets.intents, labelled, self.shape)
+            for name, (head, read) in intent_heads.items()
+            if head and len(labelled.rows)
+        }
+        if self.tag_head:
+            emissions = {name: head(read) for name, (head, read) in tag_heads.items() if head}
+            losses |= self._crf_losses(emissions, targets.tags, batch)
         if self.mask_head and chosen:
             losses["mask"] = self.mask_head.loss(tokens, inputs, batch.words, chosen, self.shape)
         return losses | self.detail_heads.losses(tokens, batch, targets)
@@ -72,6 +83,8 @@ class Diet(nn.Module):
         if self.shallow:
             second = _scores(self.shallow, *self.shallow(batch))
             scores = {task: scores[task].lerp(second[task], _SHALLOW_SHARE) for task in scores}
+        if self.probe:
+            scores["intent"] = scores["intent"].lerp(self.probe(batch.sentence_vectors), self.shape.probe_share)
 
         intents = scores["intent"].softmax(dim=1).cpu().numpy() if "intent" in scores else None
         if "entity" not in scores:
@@ -84,26 +97,11 @@ class Diet(nn.Module):
         tokens, cls = self.encoder(inputs, cls, batch)
         return tokens, cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls
 
-    def _intent_losses(self, opinions: Opinions, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        labelled = batch.choose(targets.intents != NO_LABEL, most=len(batch.lengths))
-        return {
-            f"{prefix}intent": heads.intent_head.loss(sentences, targets.intents, labelled, self.shape)
-            for prefix, (heads, _, sentences) in opinions.items()
-            if heads.intent_head and len(labelled.rows)
-        }
-
-    def _entity_losses(self, opinions: Opinions, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        emissions = {
-            f"{prefix}entity": heads.tag_head(tokens)
-            for prefix, (heads, tokens, _) in opinions.items()
-            if heads.tag_head
-        }
-        if not emissions:
-            return {}
+    def _crf_losses(self, emissions: dict[str, Tensor], tags: Tensor, batch: Batch) -> dict[str, Tensor]:
         if isinstance(batch, PaddedBatch):
-            return {name: self.crf.padded_loss(one, targets.tags, batch.is_token) for name, one in emissions.items()}
-        count = len(emissions)  # one pass through the CRF for all takes half the steps
-        losses = self.crf.losses(torch.cat([*emissions.values()]), targets.tags.repeat(count), batch.lengths * count)
+            return {name: self.crf.padded_loss(one, tags, batch.is_token) for name, one in emissions.items()}
+        count = len(emissions)  # one pass for all takes fewer steps than one for each
+        losses = self.crf.losses(torch.cat([*emissions.values()]), tags.repeat(count), batch.lengths * count)
         return dict(zip(emissions, losses.view(count, -1).mean(dim=1), strict=True))
 
 

@@ -13,6 +13,10 @@ _DENSE_SCALE = 0.3
 _HINT_DROPOUT = 0.25
 
 
+def normalize_dense(vectors: Tensor) -> Tensor:
+    return nn.functional.layer_norm(vectors, vectors.shape[1:]) * _DENSE_SCALE
+
+
 class Table(nn.Module):
     """A row of weights for each feature. With `sparse_gradient`, a gradient has only the rows that were used."""
 
@@ -86,7 +90,7 @@ class Embedder(nn.Module):
         """`[tokens, width]` and `[sentences, width]`."""
         tokens, cls = batch.word_vectors, batch.sentence_vectors
         if self.normalize and tokens.shape[1]:
-            tokens, cls = (nn.functional.layer_norm(part, part.shape[1:]) * _DENSE_SCALE for part in (tokens, cls))
+            tokens, cls = normalize_dense(tokens), normalize_dense(cls)
         if self.sparse:
             sparse = self.sparse(batch)
             bag = batch.mean_tokens(sparse, power=0.5) if self.normalize else batch.sum_tokens(sparse)

@@ -1,5 +1,7 @@
 """The heads for intents and masked tokens, which compare by dot product, and those for roles and groups."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -7,16 +9,15 @@ from torch.nn.functional import cross_entropy
 from dietlite.inference.decoding import Floats, Labels
 from dietlite.models.architecture import Architecture
 from dietlite.models.batch import NO_LABEL, Batch, Chosen, Targets
+from dietlite.models.embedder import normalize_dense
 from dietlite.models.losses import Real, dot_product_loss, two_sided_loss
 
 
-class IntentHead(nn.Module):
+class IntentScorer(nn.Module):
     """Embeds sentences and intents in one space, and compares them by dot product."""
 
-    def __init__(self, width: int, label_width: int, intents: int) -> None:
-        super().__init__()
-        self.embed = nn.Linear(width, label_width)
-        self.labels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(intents, label_width)))
+    embed: Callable[[Tensor], Tensor]
+    labels: nn.Parameter
 
     def forward(self, sentences: Tensor) -> Tensor:
         """`[sentences, width]` to `[sentences, intents]`."""
@@ -28,6 +29,27 @@ class IntentHead(nn.Module):
             kinds = torch.arange(len(self.labels), device=intents.device)
             return two_sided_loss(self.embed(sentences), self.labels, intents, shape.negatives, kinds, real)
         return dot_product_loss(self(sentences), intents, shape.negatives, shape.label_smoothing, real=real)
+
+
+class IntentHead(IntentScorer):
+    """The paper's, whose space is learnt."""
+
+    def __init__(self, width: int, label_width: int, intents: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(width, label_width)
+        self.labels = nn.Parameter(nn.init.xavier_uniform_(torch.empty(intents, label_width)))
+
+
+class Probe(IntentScorer):
+    """Logistic regression on the pretrained sentence vector.
+
+    With few examples, a network that also has the sparse features learns those by heart, and neglects this vector.
+    """
+
+    def __init__(self, width: int, intents: int) -> None:
+        super().__init__()
+        self.embed = normalize_dense
+        self.labels = nn.Parameter(torch.zeros(intents, width))
 
 
 class MaskHead(nn.Module):

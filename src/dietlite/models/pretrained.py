@@ -13,7 +13,7 @@ import transformers
 from torch import Tensor, nn
 
 from dietlite.errors import DataError
-from dietlite.features.encoder import Encoding
+from dietlite.features.encoder import Encoding, Pooling
 from dietlite.features.hub import Origin
 from dietlite.features.subwords import Subwords, Window, window_size
 from dietlite.text.tokenizer import Token
@@ -23,9 +23,7 @@ _MOST_PADDED = 1.5  # the longest window of a batch against its shortest
 
 
 class Pretrained(nn.Module):
-    """A token is the mean of its subwords, or zeros if it has none. `pooling` makes the sentence: `mean` or `cls`."""
-
-    def __init__(self, origin: Origin, pooling: str, allow_pickle: bool = True) -> None:
+    def __init__(self, origin: Origin, pooling: Pooling, allow_pickle: bool = True) -> None:
         super().__init__()
         self.origin, self.pooling = origin, pooling
         self.name, self.revision = origin.name, origin.revision
@@ -33,7 +31,7 @@ class Pretrained(nn.Module):
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
             positions = getattr(self.model.config, "max_position_embeddings", None)
             self.subwords = Subwords(self.tokenizer, window_size(self.tokenizer.model_max_length, positions))
-            self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]])).shape[2]
+            self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]]))[0].shape[1]
         except Exception as error:  # the library's errors have no common base
             reason = str(error).strip().partition("\n")[0]
             raise DataError(f"Cannot use {origin.folder} as a text encoder: {reason}") from error
@@ -41,19 +39,19 @@ class Pretrained(nn.Module):
     def forward(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> tuple[Tensor, Tensor]:
         """`[tokens, width]`, text after text, and `[texts, width]`."""
         first_token = [0, *accumulate(len(row) for row in tokens)]
-        states: list[Tensor] = []
+        states: list[tuple[Tensor, Tensor]] = []
         of_tokens: list[tuple[int, int]] = []  # a row of `states`, and the token or text whose mean it is part of
         of_texts: list[tuple[int, int]] = []
         row = 0
         for batch in _batches(self.subwords.windows(texts, tokens)):
-            states.append(self._states(batch).flatten(0, 1))
+            states.append(self._states(batch))
             for window in batch:
-                start, pooled = first_token[window.text], 1 if self.pooling == "cls" else len(window.ids)
+                start, pooled = first_token[window.text], 1 if self.pooling.sentence == "cls" else len(window.ids)
                 of_tokens += [(row + at, start + token) for at, owners in enumerate(window.tokens) for token in owners]
                 of_texts += [(row + at, window.text) for at in range(pooled)]
                 row += len(batch[-1].ids)
-        joined = torch.cat(states)
-        return _means(joined, of_tokens, first_token[-1]), _means(joined, of_texts, len(texts))
+        for_tokens, for_texts = map(torch.cat, zip(*states, strict=True))
+        return _means(for_tokens, of_tokens, first_token[-1]), _means(for_texts, of_texts, len(texts))
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
@@ -62,7 +60,7 @@ class Pretrained(nn.Module):
         return [Encoding(words.numpy(), sentence.numpy()) for words, sentence in pairs]
 
     def record(self) -> dict[str, Any]:
-        return {"kind": "transformers", "source": self.origin.source, "pooling": self.pooling}
+        return {"kind": "transformers", "source": self.origin.source, **self.pooling.record()}
 
     def save(self, folder: Path) -> None:
         try:
@@ -74,14 +72,17 @@ class Pretrained(nn.Module):
                 raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise
 
-    def _states(self, batch: Sequence[Window]) -> Tensor:
-        """`[windows, longest, width]`."""
+    def _states(self, batch: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        """What tokens and what sentences are pooled from, each `[windows * longest, width]`."""
         lengths, longest = [len(window.ids) for window in batch], len(batch[-1].ids)
         padding, device = [self.tokenizer.pad_token_id or 0], self.model.device
         ids = torch.tensor([window.ids + padding * (longest - len(window.ids)) for window in batch], device=device)
         mask = torch.arange(longest, device=device) < ids.new_tensor(lengths)[:, None]
         reader = self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
-        return reader(input_ids=ids, attention_mask=mask.long())[0]
+        mixes = self.pooling.layers == "all"
+        output = reader(input_ids=ids, attention_mask=mask.long(), output_hidden_states=mixes, return_dict=True)
+        for_tokens = torch.stack(output.hidden_states[1:]).mean(dim=0) if mixes else output[0]
+        return for_tokens.flatten(0, 1), output[0].flatten(0, 1)
 
 
 def _batches(windows: Sequence[Window]) -> Iterator[list[Window]]:

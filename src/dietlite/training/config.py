@@ -102,6 +102,7 @@ class FeaturesConfig:
     shapes: bool = False
     patterns: bool = False
     cut_words: bool = False
+    layers: Literal["last", "all"] = "last"
 
     @property
     def encoder_in_use(self) -> str | Callable[[], Encoder] | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from dietlite.errors import ConfigError
 from dietlite.features.cache import CachedEncoder
 from dietlite.features.convert import Precomputed
-from dietlite.features.encoder import Encoder
+from dietlite.features.encoder import Encoder, Pooling
 from dietlite.features.hub import locate
 from dietlite.inference.encoders import Storable
 from dietlite.inference.saved import SavedModel
@@ -42,7 +42,7 @@ def choose_encoder(config: Config, earlier: SavedModel | None) -> EncoderUse | N
     if not isinstance(encoder, Storable):
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
-        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling))
+        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, Pooling(settings.pooling)))
     return _use_pretrained(cast("Pretrained", encoder), config, was_bundled=bool(earlier and earlier.bundled))
 
 
@@ -56,7 +56,7 @@ def _open(settings: FeaturesConfig) -> Encoder | None:
 
     from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
 
-    return Pretrained(origin, settings.pooling)
+    return Pretrained(origin, Pooling(settings.pooling, settings.layers))
 
 
 def _use_pretrained(encoder: "Pretrained", config: Config, was_bundled: bool) -> EncoderUse:
@@ -88,5 +88,6 @@ def make_custom(make: Callable[[], Encoder]) -> Encoder:
     return encoder
 
 
-def _cached(encoder: Encoder, settings: FeaturesConfig, pooling: str) -> Encoder:
-    return CachedEncoder(encoder, settings.cache_gigabytes, pooling) if settings.cache_gigabytes else encoder
+def _cached(encoder: Encoder, settings: FeaturesConfig, pooling: Pooling) -> Encoder:
+    variant = "/".join(pooling).removesuffix("/last")
+    return CachedEncoder(encoder, settings.cache_gigabytes, variant) if settings.cache_gigabytes else encoder

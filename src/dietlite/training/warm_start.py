@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 _INHERITED = (
     *("sparse_width", "sparse_matches_dense", "normalize_inputs"),
     *("layers", "width", "heads", "feed_forward", "max_offset", "mix_neighbours", "absolute_positions", "final_gelu"),
-    *("label_width", "pool_tokens", "shallow_width"),
+    *("label_width", "pool_tokens", "shallow_width", "probe_share"),
 )
 
 

@@ -1,0 +1,2 @@
+encoder: sentence-transformers/all-mpnet-base-v2
+layers: all

@@ -1,0 +1,3 @@
+defaults:
+  - sparse
+  - mpnet

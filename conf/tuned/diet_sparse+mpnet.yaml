@@ -1,0 +1,3 @@
+# @package _global_
+model:
+  probe_share: 0.5
