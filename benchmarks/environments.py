@@ -1,0 +1,38 @@
+"""An environment for each contender of `peers.py`, so that none is a dependency of dietlite."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PINNED = ["--constraint", str(ROOT / "constraints.txt")]
+REQUIREMENTS = {
+    "dietlite": [*PINNED, str(ROOT)],
+    "dietlite-inference": [*PINNED, "--requirement", str(ROOT / "requirements-inference.txt")],
+    "rasa": ["rasa==3.6.21"],
+    "classical": ["scikit-learn>=1.7,<2", "python-crfsuite>=0.9,<1"],
+    "sentence-transformers": [*PINNED, "scikit-learn>=1.7,<2", "sentence-transformers>=5"],
+}
+
+
+def prepare(name: str, parent: Path) -> Path:
+    """Returns the environment's folder."""
+    folder = parent / name
+    if not (pip := folder / "bin/pip").exists():
+        subprocess.run([_old_python(parent) if name == "rasa" else sys.executable, "-m", "venv", folder], check=True)
+    install = [pip, "install", "--quiet"]
+    if name == "rasa":  # pip is slow to resolve its requirements
+        subprocess.run([*install, "uv"], check=True)
+        install = [folder / "bin/uv", "pip", "install", "--quiet", "--native-tls", "--compile-bytecode", "-p", folder]
+    subprocess.run([*install, *REQUIREMENTS[name]], check=True)
+    return folder
+
+
+def _old_python(parent: Path) -> str | Path:
+    if not shutil.which("micromamba"):
+        return shutil.which("python3.10") or sys.exit("Rasa 3.6 needs Python 3.10. Put micromamba or that on the PATH.")
+    if not (python := parent / "python3.10/bin/python").exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", python.parents[1]]
+        subprocess.run([*create, "python=3.10"], check=True)
+    return python
