@@ -24,7 +24,7 @@ from dietlite.evaluation.report import report
 from dietlite.evaluation.runs import find_runs, group_runs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
+BEST = "features=sparse+mpnet"
 FOLDS, SEEDS = "dataset=nlu_benchmark dataset.fold=range(1,11)", "seed=0,1,2"
 
 
@@ -48,11 +48,15 @@ SCORES = {
     "nlu-minilm": Score(f"{FOLDS} features=sparse+minilm", {"intent": 92.0, "entity_overlap": 87.2}),
     "atis": Score(f"dataset=atis features=sparse+glove {SEEDS}", {"intent": 96.5, "entity_exact": 95.5}),
     "snips": Score(f"dataset=snips features=sparse+glove {SEEDS}", {"intent": 97.6, "entity_exact": 95.8}),
+    "nlu-best": Score(f"{FOLDS} {BEST}", {"intent": 92.5, "entity_overlap": 88.0}),
+    "atis-best": Score(f"dataset=atis {BEST} {SEEDS}", {"intent": 97.5, "entity_exact": 96.1}),
+    "snips-best": Score(f"dataset=snips {BEST} {SEEDS}", {"intent": 98.6, "entity_exact": 97.0}),
     "banking77": Score("dataset=banking77 features=sparse+minilm seed=0", {"intent": 93.0}),
-    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} seed=0,1", {"intent": 83.0}),
+    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {BEST} seed=0,1", {"intent": 83.0}),
 }
 SPEEDS = {"speed-sparse": Speed("sparse", (8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (4, 5), 150)}
 ENCODING_SECONDS = 30
+PERCENT_OF_RATE = 35
 
 
 def sweep(name: str, out: Path) -> None:
@@ -115,8 +119,26 @@ def check_encoding() -> list[bool]:
     return [verdict("encoding, seconds", seconds, f"{ENCODING_SECONDS}", seconds <= ENCODING_SECONDS)]
 
 
+def check_epoch() -> list[bool]:
+    """An epoch's matrix products, as torch counts them, against this machine's rate on a large one."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from dietlite import fit
+
+    settings = {"dataset": "nlu_benchmark", "dataset.hold_out": 0, "trainer.accelerator": "cpu"}
+    with tempfile.TemporaryDirectory() as folder:
+        with FlopCounterMode(display=False) as counter:
+            fit(Path(folder, "counted"), settings | {"trainer.max_epochs": 1})
+        before = matrix_product_gflops()
+        epoch = fit(Path(folder, "timed"), settings | {"trainer.max_epochs": 5, "costs.energy": True})["costs"]["epoch"]
+    work, rate = counter.get_total_flops() / 1e9, mean([before, matrix_product_gflops()])
+    print(f"epoch: {work:.0f} GFLOP in {epoch['seconds']:.1f} ± {epoch['seconds_sd']:.1f} s, at {rate:.0f} GFLOP/s")
+    percent = 100 * work / epoch["seconds"] / rate
+    return [verdict("epoch, percent of that rate", percent, f"{PERCENT_OF_RATE}", percent >= PERCENT_OF_RATE)]
+
+
 def main() -> None:
-    parser, names = argparse.ArgumentParser(description=__doc__), [*SCORES, *SPEEDS, "encoding"]
+    parser, names = argparse.ArgumentParser(description=__doc__), [*SCORES, *SPEEDS, "encoding", "epoch"]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--out", type=Path, default=Path("outputs/targets"), help="delete it after changing the code")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="sweeps side by side")
@@ -128,6 +150,7 @@ def main() -> None:
     met = [result for name in scores for result in check_scores(name, options.out)]
     met += [result for name in options.only if name in SPEEDS for result in check_speed(name, options.out)]
     met += check_encoding() if "encoding" in options.only else []
+    met += check_epoch() if "epoch" in options.only else []
     if len(scores) < len(options.only):
         print(f"{os.cpu_count()} cores at {matrix_product_gflops():.0f} GFLOP/s. The targets are set for 2 at 130.")
     sys.exit(0 if all(met) else 1)
