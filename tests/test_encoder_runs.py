@@ -66,8 +66,10 @@ def test_the_choice_of_layers_reaches_the_cache_the_saved_model_and_its_export(c
         assert_answers_as_recorded(dietlite.load(folder), Path("all"))
 
 
-def test_the_probe_learns_by_itself_and_comes_with_a_sentence_encoder(tiny_bert):
-    settings = {**TINY, "trainer.max_epochs": 8, "features": "sparse+mpnet", "features.encoder": tiny_bert}
+def test_the_probe_learns_by_itself_and_comes_with_a_sentence_encoder_and_few_examples(tiny_bert):
+    settings = {**TINY, "features": "sparse+mpnet", "features.encoder": tiny_bert}
+    dietlite.fit("enough", settings | {"model.training.probe_below": 10})
+    assert "probe.labels" not in read_model(Path("enough")).weights
     dietlite.fit("run", settings)
     saved = read_model(Path("run"))
     assert saved.architecture["probe_share"] > 0

@@ -51,3 +51,4 @@ training:
   restyled: 0.0
   gibberish: 0.0
   temperature: 1.0
+  probe_below: null

@@ -144,6 +144,7 @@ class Recipe:
     gibberish: Rate = 0.0
     temperature: Positive = 1.0
     tune_subwords: bool = False
+    probe_below: Size | None = None
 
 
 @dataclass(frozen=True, kw_only=True, config=CLOSED)

@@ -22,7 +22,7 @@ from dietlite.models.saving import build_network, to_saved
 from dietlite.storage import to_json, write_text
 from dietlite.training import loop
 from dietlite.training.callbacks import Curves, Progress, tensorboard_logger
-from dietlite.training.config import Config, parse_config
+from dietlite.training.config import AnyModel, Config, ModelConfig, parse_config
 from dietlite.training.costs import Costs
 from dietlite.training.datamodule import LabelledBatch, NluData
 from dietlite.training.graphed import GraphedModule
@@ -93,7 +93,7 @@ def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, cur
     """Saves the model, and returns how many epochs it took."""
     torch.manual_seed(config.seed)
     features, labels, policy, recipe = lesson.features, lesson.labels, lesson.policy, config.model.training
-    network = build_network(config.model, features.featurizer, labels)
+    network = build_network(_fitted_shape(config, lesson), features.featurizer, labels)
     if lesson.earlier:
         copy_weights(lesson.earlier.weights, network)
     search = config.search if config.search and config.search.population else None
@@ -109,6 +109,15 @@ def _train(config: Config, lesson: Lesson, data: NluData, folder: RunFolder, cur
         policy = replace(policy, temperature=_calibrate(module, data) or policy.temperature)
     write_model(to_saved(network, features.featurizer, labels, policy), folder.model, features.bundle)
     return epochs
+
+
+def _fitted_shape(config: Config, lesson: Lesson) -> AnyModel:
+    """From many examples the network learns more than the probe can, whose vote would then do harm."""
+    shape, intents = config.model, [example.intent for example in lesson.splits.train if example.intent]
+    enough = shape.training.probe_below
+    if isinstance(shape, ModelConfig) and enough and len(intents) >= enough * len(set(intents)):
+        return replace(shape, probe_share=0.0)
+    return shape
 
 
 def _calibrate(module: DietModule, data: NluData) -> float | None:
