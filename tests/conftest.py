@@ -17,6 +17,7 @@ from hypothesis import settings
 import dietlite
 from dietlite.cli import main
 from dietlite.data import corpora
+from dietlite.training.callbacks import Curves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -50,6 +51,12 @@ def _own_folders(tmp_path, monkeypatch):
         monkeypatch.setenv(f"{scheme}_proxy", "http://127.0.0.1:9")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _without_pictures(monkeypatch):
+    """They take a quarter of a tiny run's time. `demo_run` and runs in other processes still draw them."""
+    monkeypatch.setattr(Curves, "log_confusion", lambda *_: None)
 
 
 @pytest.fixture

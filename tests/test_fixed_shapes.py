@@ -7,12 +7,14 @@ from pathlib import Path
 import pytest
 import torch
 from conftest import ROOT, TINY, WITHOUT_CHANCE, assert_nearly_the_same_weights
+from torch.nn.functional import dropout
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
 import dietlite
 from dietlite.data import corpora
+from dietlite.models.dropout import Dropout
 from dietlite.models.heads import MaskHead
 from dietlite.models.padded import Shelf
 from dietlite.training import graphed, loop
@@ -130,6 +132,8 @@ def test_a_step_could_be_recorded_and_there_are_few_shapes(variant, with_everyth
         return losses
 
     monkeypatch.setattr(GraphedModule, "_step", watched)
+    # As on a GPU. The CPU's own masks are chosen by the host.
+    monkeypatch.setattr(Dropout, "forward", lambda self, values: dropout(values, self.rate, self.training))
     sizes = {"model.training.batch_size": 8, "model.training.last_batch_size": 40, "model.training.min_batches": 1}
     dietlite.fit(
         "run", {**with_everything, **VARIANTS[variant], **sizes, "trainer.graph": True, "trainer.max_epochs": 3}
