@@ -24,6 +24,7 @@ from dietlite.evaluation.report import report
 from dietlite.evaluation.runs import find_runs, group_runs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
 BEST = "features=sparse+mpnet"
 FOLDS, SEEDS = "dataset=nlu_benchmark dataset.fold=range(1,11)", "seed=0,1,2"
 
@@ -52,7 +53,7 @@ SCORES = {
     "atis-best": Score(f"dataset=atis {BEST} {SEEDS}", {"intent": 97.5, "entity_exact": 96.1}),
     "snips-best": Score(f"dataset=snips {BEST} {SEEDS}", {"intent": 98.6, "entity_exact": 97.0}),
     "banking77": Score("dataset=banking77 features=sparse+minilm seed=0", {"intent": 93.0}),
-    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {BEST} seed=0,1", {"intent": 83.0}),
+    "banking77-10": Score(f"dataset=banking77 dataset.shots=10 {MPNET} seed=0,1", {"intent": 83.0}),
 }
 SPEEDS = {"speed-sparse": Speed("sparse", (8, 9), 120, 1.5), "speed-minilm": Speed("sparse+minilm", (4, 5), 150)}
 ENCODING_SECONDS = 30

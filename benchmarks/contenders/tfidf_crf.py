@@ -7,6 +7,7 @@ from typing import Any
 
 import pycrfsuite
 from protocol import Parser, Spans, read_examples, take_part
+from scipy.sparse import csc_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
@@ -40,7 +41,7 @@ def train(data: Path, model: Path) -> None:
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     classifier = make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
     classifier.fit([one["text"] for one in examples], [one["intent"] for one in examples])
-    classifier[-1].sparsify()  # else each prediction copies all weights
+    classifier[-1].coef_ = csc_array(classifier[-1].coef_)  # in any other layout, each prediction copies all weights
     (model / "model").mkdir()
     (model / "model/intents.pickle").write_bytes(pickle.dumps(classifier))
     if not any(one["entities"] for one in examples):
