@@ -127,6 +127,7 @@ def plot(results: Results, path: Path) -> None:
         for axes, task in zip(column, PAPER, strict=True):
             axes.set_xscale("log")
             axes.tick_params(labelbottom=True, labelsize=8)
+            axes.tick_params("x", labelrotation=45)
             axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.xaxis.set_minor_formatter(NullFormatter())
             axes.margins(x=0.08, y=0.15)
