@@ -14,6 +14,7 @@ from measuring import verdict
 from dietlite import Entity, Example, Intent, Prediction
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.significance import p_value, terms
+from dietlite.evaluation.tables import to_markdown
 from dietlite.inference.decoding import Labels
 from dietlite.text.tags import TagSet
 
@@ -76,17 +77,15 @@ Results = Mapping[str, Mapping[str, Row]]  # by work and contender
 
 def tables(results: Results) -> str:
     columns = [*TASKS.values(), "Training, s", "Peak memory, GB", "Latency, ms", "Start-up, s", "Model, MB"]
-    lines = [["Work", "Contender", *columns], ["---"] * (2 + len(columns))]
-    installs = {}
+    lines, installs = [], {}
     for work, rows in results.items():
         for name, row in rows.items():
             scores = [f"{row.scores[task]:.1f}" if task in row.scores else "" for task in TASKS]
-            lines.append([work, name, *scores, *_costs(row)])
+            lines.append({"Work": work, "Contender": name, **dict(zip(columns, [*scores, *_costs(row)], strict=True))})
             to_predict = row.saved.get("inference_megabytes")
             installs[name] = f"{row.saved['install_megabytes']:,.0f} MB"
             installs[name] += f", or {to_predict:,.0f} MB to predict" if to_predict else ""
-    text = [f"| {' | '.join(line)} |" for line in lines]
-    return "\n".join([*text, "", *(f"- {name} installs {size}" for name, size in installs.items())]) + "\n"
+    return "\n".join([to_markdown(lines), "", *(f"- {name} installs {size}" for name, size in installs.items())]) + "\n"
 
 
 def _costs(row: Row) -> list[str]:

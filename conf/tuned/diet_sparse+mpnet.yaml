@@ -1,5 +1,3 @@
 # @package _global_
-model:
-  probe_share: 0.5
-  training:
-    probe_below: 50
+defaults:
+  - diet_sparse+minilm
