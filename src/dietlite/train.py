@@ -1,5 +1,6 @@
 """The Hydra application behind `python -m dietlite.train`, and `fit`, which does the same from Python."""
 
+import atexit
 import gc
 import logging
 import os
@@ -160,6 +161,7 @@ def main(arguments: Sequence[str]) -> None:
             mistakes.append(_train_alone(cfg, hydra_cfg, folder))
 
     gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # spares the walks at exit too
     register_resolvers()
     # Hydra refuses overrides on both sides of a flag.
     sys.argv[1:] = sorted(map(quote_if_needed, arguments), key=lambda word: word not in ("-m", "--multirun"))
