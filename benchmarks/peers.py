@@ -61,6 +61,7 @@ def financial_demo() -> list[Splits]:
 WORK = {
     "financial-demo": Work(financial_demo, ["dataset=files"]),
     "nlu-benchmark": Work(lambda: [corpora.nlu_benchmark(1)], ["dataset=nlu_benchmark"], rasas_epochs=3),
+    # Rasa's batches grow to 256 by the last epoch, which on ATIS needs over 24 GB. A single epoch keeps them at 64.
     "atis": Work(lambda: [corpora.atis()], ["dataset=atis"], rasas_epochs=1),
     "banking77-10": Work(lambda: [corpora.banking77(10)], ["dataset=banking77", "dataset.shots=10"]),
 }
