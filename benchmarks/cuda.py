@@ -11,7 +11,7 @@ from statistics import mean, median
 from measuring import timed, verdict
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from dietlite.evaluation.runs import find_runs, group_runs
+from dietlite.runs.groups import find_runs, group_runs
 
 TESTS = Path(__file__).parents[1] / "tests/test_fixed_shapes.py"
 SPEED_UP, SECONDS, NOISE = 8, 60, 0.4

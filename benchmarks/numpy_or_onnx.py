@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dietlite.graphs.session import Session
 from dietlite.inference.decoding import softmax
-from dietlite.inference.runtime import to_graph
+from dietlite.inference.onnx.runtime import to_graph
+from dietlite.inference.onnx.session import Session
 from dietlite.inference.saved import read_model
 
 LENGTH = 7  # the corpus's mean

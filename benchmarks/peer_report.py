@@ -14,8 +14,8 @@ from measuring import verdict
 from dietlite import Entity, Example, Intent, Prediction
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.significance import p_value, terms
-from dietlite.evaluation.tables import to_markdown
-from dietlite.inference.decoding import Labels
+from dietlite.labels import Labels
+from dietlite.reports.tables import to_markdown
 from dietlite.text.tags import TagSet
 
 TASKS = {"intent": "Intent", "entity_overlap": "Entity, overlap", "entity_exact": "Entity, exact"}

@@ -24,7 +24,7 @@ from dietlite.data.download import cache_folder
 from dietlite.data.readers import read_corpus
 from dietlite.data.splits import SplitsWithResources, deal_folds
 from dietlite.data.writers import write
-from dietlite.features.hub import locate
+from dietlite.features.encoders.hub import locate
 from dietlite.storage import megabytes_in, write_text
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -20,8 +20,8 @@ from measuring import TRAIN, matrix_product_gflops, timed, verdict
 
 from dietlite.data.corpora import nlu_benchmark
 from dietlite.data.download import cache_folder
-from dietlite.evaluation.report import report
-from dietlite.evaluation.runs import find_runs, group_runs
+from dietlite.reports.report import report
+from dietlite.runs.groups import find_runs, group_runs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
@@ -105,10 +105,10 @@ def check_speed(name: str, out: Path) -> list[bool]:
 
 def check_encoding() -> list[bool]:
     """All texts of a fold into an empty cache."""
-    from dietlite.features.cache import CachedEncoder
-    from dietlite.features.encoder import Pooling
+    from dietlite.features.encoders.cache import CachedEncoder
+    from dietlite.features.encoders.hub import locate
+    from dietlite.features.encoders.protocol import Pooling
     from dietlite.features.featurizer import Featurizer
-    from dietlite.features.hub import locate
     from dietlite.models.pretrained import Pretrained
 
     texts = [example.text for examples in vars(nlu_benchmark(1)).values() for example in examples]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import ROOT, json_lines
+from helpers import ROOT, json_lines
 
 import dietlite
 

@@ -8,11 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, write_files
+from helpers import ROOT, write_files
 from running_server import serving
 
-from dietlite.features.hub import locate
-from dietlite.training import datamodule, encoders
+from dietlite.features.encoders.hub import locate
+from dietlite.training import datamodule
+from dietlite.training.prepare import encoders
 
 NLU = "nlu:\n" + "".join(
     f"- intent: {intent}\n  examples: |\n" + "".join(f"    - {intent} my [{one}](thing)\n" for one in "abcde")

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, TrainingError
-from dietlite.features.encoder import Encoder
+from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.model import Model, load
 from dietlite.schema import Entity, Example, Intent, Prediction, Response, Span
 from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
-    from dietlite.train import fit
+    from dietlite.hydra_app.main import fit
 
 __all__ = [
     "ConfigError",

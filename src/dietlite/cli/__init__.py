@@ -9,7 +9,7 @@ from dietlite.console import friendly_exit
 from dietlite.release import installed_version
 
 _COMMANDS = {
-    "train": ("dietlite.train", "train a model; takes Hydra overrides, such as dataset=atis"),
+    "train": ("dietlite.hydra_app.main", "train a model; takes Hydra overrides, such as dataset=atis"),
     "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
     "evaluate": ("dietlite.cli.evaluate", "score a model or cross-validate, with a report on the mistakes"),
     "data": ("dietlite.cli.data", "check, convert or split examples"),

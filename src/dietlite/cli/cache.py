@@ -4,7 +4,7 @@ import argparse
 import shutil
 from collections.abc import Sequence
 
-from dietlite.features.cache import encodings_folder
+from dietlite.features.encoders.cache import encodings_folder
 from dietlite.features.vector_files import tables_folder
 from dietlite.storage import megabytes_in
 

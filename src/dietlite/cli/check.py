@@ -9,7 +9,7 @@ from dietlite.data.corpus import Corpus, Resources
 from dietlite.data.readers import inspect
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.errors import DataError, listed
-from dietlite.evaluation.tables import printable
+from dietlite.reports.tables import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.cli.options import add_loading, add_reading, share
-from dietlite.data.own import select
 from dietlite.data.readers import read_corpus
+from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, listed
 from dietlite.evaluation.assessment import assess
-from dietlite.evaluation.page import mistakes_to_csv, to_html
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
 from dietlite.inference.model import Model
 from dietlite.inference.saved import read_model
+from dietlite.reports.page import mistakes_to_csv, to_html
 from dietlite.storage import to_json, write_text
 
 _USAGE = "%(prog)s MODEL DATA --out DIR\n       %(prog)s DATA --folds N --out DIR [KEY=VALUE ...]"
@@ -76,7 +76,7 @@ def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
     data, *overrides = options.words
     corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding)
 
-    from dietlite.cross_validation import cross_validate  # takes seconds, and needs torch
+    from dietlite.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
 
     found = cross_validate(corpus, options.folds, overrides, options.threshold)
     return {"data": data, "model": None, "folds": options.folds} | assess(corpus.records, *found)

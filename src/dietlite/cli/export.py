@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dietlite.cli.options import add_encoder, new_folder
-from dietlite.data.own import select
 from dietlite.data.readers import read_corpus
-from dietlite.evaluation.folder import RunFolder
+from dietlite.data.user_files import select
 from dietlite.evaluation.scores import ALL_TASK_NAMES, score
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
 from dietlite.inference.saved import read_model
+from dietlite.runs.folder import RunFolder
 from dietlite.storage import megabytes_in
 
 

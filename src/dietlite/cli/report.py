@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.evaluation.report import report
+from dietlite.reports.report import report
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -1,1 +1,1 @@
-"""Scores, and reports on runs."""
+"""Scores, their uncertainty, and the assessment of a model's mistakes."""

@@ -7,7 +7,7 @@ from dietlite.data.audit import by_wording
 from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
 from dietlite.evaluation.scores import confusion, score, score_further
-from dietlite.inference.decoding import Labels
+from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Prediction, Span
 
 _SURE = 0.8  # a model this sure of another intent is worth a second look at the label

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from dietlite.evaluation.concepts import concept_errors
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
 from dietlite.evaluation.significance import interval, terms
-from dietlite.inference.decoding import Labels
+from dietlite.labels import Labels
 from dietlite.schema import Example, Prediction
 
 TASK_NAMES = {"intent": "intent", "entity_overlap": "entity, overlap", "entity_exact": "entity, exact span"}

@@ -1,39 +1,16 @@
-"""What a network can answer, what it computes, and the entities in that."""
+"""From a network's tags to entities."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dietlite.features.featurizer import Sentence
+from dietlite.labels import Choices, Floats, Labels, Output
 from dietlite.schema import Entity
-from dietlite.text.tags import TagSet, to_span
+from dietlite.text.tags import to_span
 
-DETAILS = ("role", "group")
 DIGITS = 6  # of a confidence; the later ones depend on the order of additions
-Floats = NDArray[np.floating[Any]]
-Choices = Sequence[tuple[str, str | None]]  # an entity type, and one of its roles or groups
-
-
-@dataclass(frozen=True)
-class Labels:
-    """All that a model can answer. Any part may be empty."""
-
-    intents: tuple[str, ...]
-    tags: TagSet
-    details: Mapping[str, Choices] = field(default_factory=dict)  # by some of `DETAILS`
-
-
-@dataclass(frozen=True)
-class Output:
-    """The network's numbers for some sentences. What it has no head for is None."""
-
-    intents: Floats | None  # [sentences, intents], probabilities
-    tags: NDArray[np.int64] | None  # [tokens], sentence after sentence
-    marginals: Floats | None  # [tokens], the probability of each of `tags`
-    details: Mapping[str, Floats] = field(default_factory=dict)  # [tokens, choices], scores
 
 
 def rounded(confidence: float) -> float:

@@ -8,9 +8,9 @@ from pkgutil import resolve_name
 from typing import Any, Protocol, runtime_checkable
 
 from dietlite.errors import DataError, ModelError
-from dietlite.features.convert import FILE_IN_BUNDLE, Precomputed
-from dietlite.features.encoder import Encoder, Pooling
-from dietlite.features.hub import Origin, locate
+from dietlite.features.encoders.convert import FILE_IN_BUNDLE, Precomputed
+from dietlite.features.encoders.hub import Origin, locate
+from dietlite.features.encoders.protocol import Encoder, Pooling
 
 _PRETRAINED = "dietlite.models.pretrained:Pretrained"  # by name, so that this package imports no torch
 _BUNDLED = "bundle"
@@ -69,7 +69,10 @@ def _open(record: Mapping[str, Any], bundle: Path | None, place: str | None, in_
     else:
         origin = _locate(record, place)
 
-    from dietlite.inference.bert import OnnxEncoder, runs_without_torch  # a sparse model need not import tokenizers
+    from dietlite.inference.onnx.encoder import (  # a sparse model need not import tokenizers
+        OnnxEncoder,
+        runs_without_torch,
+    )
 
     pooling = Pooling(record["pooling"], record.get("layers", "last"))  # which came with format 3
     if not in_torch and runs_without_torch(origin.folder):

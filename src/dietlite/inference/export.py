@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from dietlite.errors import ModelError
-from dietlite.features.convert import Precomputed
-from dietlite.graphs.bert import FAMILY_NAMES
-from dietlite.graphs.diet import SPARSE_TABLES
-from dietlite.graphs.quantization import Table
-from dietlite.inference.bert import OnnxEncoder
-from dietlite.inference.runtime import TRANSITIONS, load_runtime, to_graph
+from dietlite.features.encoders.convert import Precomputed
+from dietlite.inference.onnx.bert import FAMILY_NAMES
+from dietlite.inference.onnx.diet import SPARSE_TABLES
+from dietlite.inference.onnx.encoder import OnnxEncoder
+from dietlite.inference.onnx.quantization import Table
+from dietlite.inference.onnx.runtime import TRANSITIONS, load_runtime, to_graph
 from dietlite.inference.saved import SavedModel, require_weights, write_model
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dietlite.inference.decoding import DIGITS, Floats, rounded, softmax
+from dietlite.inference.decoding import DIGITS, rounded, softmax
 from dietlite.inference.policy import Policy
+from dietlite.labels import Floats
 from dietlite.schema import FALLBACK, Intent, Response
 
 RANKING_LENGTH = 10

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from dietlite.errors import ConfigError
 from dietlite.features.featurizer import Sentence
-from dietlite.inference.decoding import Output
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
 from dietlite.inference.saved import SavedModel, read_model
 from dietlite.inference.threads import count_threads
+from dietlite.labels import Output
 from dietlite.schema import Prediction
 
 _TEXTS_AT_ONCE = 2048  # bounds the memory for features
@@ -32,7 +32,7 @@ class Model:
         self._featurizer = saved.featurizer
         self._reply = Replier(saved.labels, policy, saved.featurizer.hints)
 
-        from dietlite.inference.runtime import load_runtime  # `import dietlite` need not wait for onnxruntime
+        from dietlite.inference.onnx.runtime import load_runtime  # `import dietlite` need not wait for onnxruntime
 
         self._runtime = load_runtime(saved)
 

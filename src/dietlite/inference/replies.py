@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from dietlite.features.featurizer import Sentence
 from dietlite.features.hints import Hints
-from dietlite.inference.decoding import Labels, Output, decode_entities
+from dietlite.inference.decoding import decode_entities
 from dietlite.inference.entities import merge, with_synonym
 from dietlite.inference.intents import Choice, IntentChooser
 from dietlite.inference.policy import Policy
+from dietlite.labels import Labels, Output
 from dietlite.schema import Prediction
 
 

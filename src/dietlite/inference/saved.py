@@ -17,9 +17,9 @@ from dietlite.features.hints import Hints
 from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.vectors import WordVectors
-from dietlite.inference.decoding import Labels
 from dietlite.inference.encoders import GivenEncoder, Storable, describe, reopen
 from dietlite.inference.policy import Policy
+from dietlite.labels import Labels
 from dietlite.release import installed_version
 from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.tags import TagSet

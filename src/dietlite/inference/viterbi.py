@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.inference.decoding import Floats
+from dietlite.labels import Floats
 from dietlite.text.tags import TagSet
 
 _UNLIKELY = 1e-3

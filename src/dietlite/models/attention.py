@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from dietlite.models.grid import Grid
+from dietlite.models.batching.grid import Grid
 
 
 class RelativeAttention(nn.Module):

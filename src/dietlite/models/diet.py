@@ -13,15 +13,15 @@ import torch
 from torch import Tensor, nn
 
 from dietlite.features.featurizer import Featurizer
-from dietlite.inference.decoding import Labels, Output
+from dietlite.labels import Labels, Output
 from dietlite.models.architecture import Architecture
-from dietlite.models.batch import NO_LABEL, Batch, Targets
-from dietlite.models.crf import Crf, PytorchCrf
+from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
+from dietlite.models.batching.padded import PaddedBatch
+from dietlite.models.crf.layer import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
-from dietlite.models.encoder import Encoder
 from dietlite.models.heads import DetailHeads, IntentHead, MaskHead, Probe
-from dietlite.models.padded import PaddedBatch
 from dietlite.models.shallow import Shallow
+from dietlite.models.transformer import Transformer
 
 _SHALLOW_SHARE = 1 / 3  # of a prediction's scores
 
@@ -37,7 +37,7 @@ class Diet(nn.Module):
         sparse_width = dense_width if dense_width and shape.sparse_matches_dense else shape.sparse_width
 
         self.embedder = Embedder(featurizer, sparse_width, shape)
-        self.encoder = Encoder(self.embedder.width, shape)
+        self.encoder = Transformer(self.embedder.width, shape)
         self.intent_head = IntentHead(shape.width, shape.label_width, intents) if intents else None
         self.tag_head = nn.Linear(shape.width, tags) if tags else None
         self.crf = (PytorchCrf if shape.crf == "pytorch-crf" else Crf)(labels.tags, shape.constrained_loss)

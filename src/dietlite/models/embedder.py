@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from dietlite.features.featurizer import Featurizer
 from dietlite.models.architecture import Architecture
-from dietlite.models.batch import Batch
+from dietlite.models.batching.batch import Batch
 from dietlite.models.dropout import Dropout
 
 # The spread of normalized pretrained vectors. At 1 they would drown the sparse features.

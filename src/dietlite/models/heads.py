@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from dietlite.inference.decoding import Floats, Labels
+from dietlite.labels import Floats, Labels
 from dietlite.models.architecture import Architecture
-from dietlite.models.batch import NO_LABEL, Batch, Chosen, Targets
+from dietlite.models.batching.batch import NO_LABEL, Batch, Chosen, Targets
 from dietlite.models.embedder import normalize_dense
 from dietlite.models.losses import Real, dot_product_loss, two_sided_loss
 

@@ -13,9 +13,9 @@ import transformers
 from torch import Tensor, nn
 
 from dietlite.errors import DataError
-from dietlite.features.encoder import Encoding, Pooling
-from dietlite.features.hub import Origin
-from dietlite.features.subwords import Subwords, Window, window_size
+from dietlite.features.encoders.hub import Origin
+from dietlite.features.encoders.protocol import Encoding, Pooling
+from dietlite.features.encoders.subwords import Subwords, Window, window_size
 from dietlite.text.tokenizer import Token
 
 _BATCH_SUBWORDS = 1024

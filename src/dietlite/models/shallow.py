@@ -6,7 +6,7 @@ Alone it is about a point worse than the transformer, but it makes other mistake
 import torch
 from torch import Tensor, nn
 
-from dietlite.models.batch import Batch
+from dietlite.models.batching.batch import Batch
 from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder
 from dietlite.models.heads import IntentHead

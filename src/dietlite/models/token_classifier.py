@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from dietlite.features.featurizer import Featurizer
-from dietlite.inference.decoding import Labels, Output
+from dietlite.labels import Labels, Output
 from dietlite.models.architecture import ClassifierArchitecture
-from dietlite.models.batch import NO_LABEL, Batch, Targets
-from dietlite.models.crf import Crf
+from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
+from dietlite.models.crf.layer import Crf
 from dietlite.models.heads import DetailHeads
 
 

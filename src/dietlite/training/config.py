@@ -27,7 +27,7 @@ from pydantic.dataclasses import dataclass
 
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, listed
-from dietlite.features.encoder import Encoder
+from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Architecture, ClassifierArchitecture, Count, Rate, Size
 from dietlite.text.tags import Scheme

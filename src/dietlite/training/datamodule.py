@@ -11,10 +11,10 @@ import torch
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from dietlite.models.batch import Batch, Targets
+from dietlite.models.batching.batch import Batch, Targets
 from dietlite.training.config import Config
-from dietlite.training.labels import Row, to_rows, warn_of_unlearnt
-from dietlite.training.lesson import Lesson
+from dietlite.training.prepare.labels import Row, to_rows, warn_of_unlearnt
+from dietlite.training.prepare.lesson import Lesson
 from dietlite.training.sampling import (
     balanced_batches,
     batch_size_at,

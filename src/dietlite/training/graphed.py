@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dietlite.models.padded import Shape, Shelf
+from dietlite.models.batching.padded import Shape, Shelf
 from dietlite.training.datamodule import LabelledBatch, NluData
 from dietlite.training.module import DietModule
 

@@ -15,12 +15,12 @@ from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.strategies import DDPStrategy, SingleDeviceStrategy, Strategy
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from dietlite.training.checkpoints import Interrupted, Keeper, StagedCheckpoints, describe_progress
+from dietlite.signals import leave
+from dietlite.training.callbacks.checkpoints import Interrupted, Keeper, StagedCheckpoints, describe_progress
 from dietlite.training.config import TrainerConfig
 from dietlite.training.datamodule import NluData
+from dietlite.training.distributed import StartedProcess, team
 from dietlite.training.module import DietModule
-from dietlite.training.signals import leave
-from dietlite.training.team import StartedProcess, team
 
 log = logging.getLogger(__name__)
 

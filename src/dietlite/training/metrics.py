@@ -9,7 +9,7 @@ from torchmetrics import Metric
 
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
 from dietlite.evaluation.scores import summarize
-from dietlite.inference.decoding import Labels
+from dietlite.labels import Labels
 from dietlite.schema import Example, Prediction
 
 

@@ -9,15 +9,15 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 from torch.optim import Optimizer
 
-from dietlite.inference.decoding import Output
 from dietlite.inference.replies import Replier
-from dietlite.models.batch import Batch
+from dietlite.labels import Output
+from dietlite.models.batching.batch import Batch
 from dietlite.models.embedder import Table
-from dietlite.models.saving import Network
+from dietlite.training.callbacks.stopping import Plateau
 from dietlite.training.config import Recipe
 from dietlite.training.datamodule import LabelledBatch
 from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
-from dietlite.training.stopping import Plateau
+from dietlite.training.saving import Network
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained

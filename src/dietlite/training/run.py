@@ -13,27 +13,27 @@ import torch
 
 from dietlite.data.splits import PARTS, Splits
 from dietlite.errors import ConfigError
-from dietlite.evaluation.folder import Job, RunFolder, read_json
 from dietlite.inference.policy import Policy
 from dietlite.inference.replies import Replier
 from dietlite.inference.saved import write_model
-from dietlite.models.batch import NO_LABEL
-from dietlite.models.saving import build_network, to_saved
+from dietlite.models.batching.batch import NO_LABEL
+from dietlite.runs.folder import Job, RunFolder, read_json
 from dietlite.storage import to_json, write_text
 from dietlite.training import loop
-from dietlite.training.callbacks import Curves, Progress, tensorboard_logger
+from dietlite.training.callbacks.costs import Costs
+from dietlite.training.callbacks.progress import Curves, Progress, tensorboard_logger
+from dietlite.training.callbacks.stopping import Plateau
 from dietlite.training.config import AnyModel, Config, ModelConfig, parse_config
-from dietlite.training.costs import Costs
 from dietlite.training.datamodule import LabelledBatch, NluData
 from dietlite.training.graphed import GraphedModule
-from dietlite.training.lesson import Lesson
 from dietlite.training.metrics import Scorecard
 from dietlite.training.module import DietModule
-from dietlite.training.policy import fit_temperature
-from dietlite.training.search import Search
-from dietlite.training.stopping import Plateau
+from dietlite.training.prepare.lesson import Lesson
+from dietlite.training.prepare.policy import fit_temperature
+from dietlite.training.prepare.warm_start import copy_weights, open_earlier
+from dietlite.training.saving import build_network, to_saved
+from dietlite.training.search.search import Search
 from dietlite.training.testing import score_saved_model
-from dietlite.training.warm_start import copy_weights, open_earlier
 
 log = logging.getLogger(__name__)
 

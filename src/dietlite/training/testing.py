@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.evaluation.folder import RunFolder
 from dietlite.evaluation.scores import confusion, score, score_further
 from dietlite.inference.model import load
+from dietlite.runs.folder import RunFolder
 from dietlite.schema import Example, Prediction
 from dietlite.storage import to_json, write_text
-from dietlite.training.callbacks import Curves
-from dietlite.training.lesson import Lesson
+from dietlite.training.callbacks.progress import Curves
+from dietlite.training.prepare.lesson import Lesson
 
 
 def score_saved_model(lesson: Lesson, folder: RunFolder, curves: Curves) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-"""The networks as ONNX graphs, built from their weights without torch. Each has a parity test against its module."""

@@ -1,0 +1,1 @@
+"""The Hydra application: from overrides to runs and sweeps."""

@@ -1,0 +1,1 @@
+"""Networks and encoders as ONNX graphs, built from their weights and run without torch."""

@@ -1,0 +1,56 @@
+"""Runs a graph in onnxruntime."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from dietlite.inference.onnx.protos import ModelProto
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read on import
+
+import onnxruntime
+from google.protobuf.message import DecodeError
+
+# All that dietlite's graphs use. None loops, and none comes from a library of the graph's choosing.
+_OPERATORS = {
+    *("Add", "Cast", "Clip", "Concat", "Cos", "Expand", "Gather", "GatherElements", "Gelu", "Identity"),
+    *("LayerNormalization", "MatMul", "Mul", "Pad", "Pow", "Range", "Relu", "Reshape", "ScatterElements", "Shape"),
+    *("Sin", "Slice", "Softmax", "Split", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+}
+
+
+class Session:
+    def __init__(self, graph: bytes, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = threads
+        options.enable_cpu_mem_arena = False  # it would keep what the longest text took
+        options.enable_mem_pattern = False  # likewise for each shape
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads leave the cores alone
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
+        except Exception as error:  # the library's errors have no common base
+            raise ValueError(str(error)) from error
+        self._session._model_bytes = None  # a copy of all weights, kept for a change of provider
+        self.inputs: dict[str, list[Any]] = {one.name: one.shape for one in self._session.get_inputs()}
+        self.outputs: dict[str, list[Any]] = {one.name: one.shape for one in self._session.get_outputs()}
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        return dict(zip(self.outputs, self._session.run(None, inputs), strict=True))
+
+
+def vetted(graph: bytes) -> bytes:
+    """A graph from a file may only compute: it must not loop or open other files."""
+    try:
+        model = ModelProto.FromString(graph)
+    except DecodeError as error:
+        raise ValueError(f"its graph is not ONNX: {error}") from error
+    if foreign := {node.op_type for node in model.graph.node if node.domain or node.op_type not in _OPERATORS}:
+        raise ValueError(f"its graph has operators that dietlite does not write: {', '.join(sorted(foreign))}")
+    outside = any(one.external_data or one.data_location for one in model.graph.initializer)
+    outside |= any(one.HasField("t") or one.HasField("g") for node in model.graph.node for one in node.attribute)
+    if outside or model.functions or model.graph.sparse_initializer:
+        raise ValueError("its graph refers to functions or files of its own")
+    return graph

@@ -1,0 +1,33 @@
+"""What a model can answer, and the numbers that its network gives for those answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dietlite.text.tags import TagSet
+
+DETAILS = ("role", "group")  # what an entity can have besides its type
+Floats = NDArray[np.floating[Any]]
+Choices = Sequence[tuple[str, str | None]]  # an entity type, and one of its roles or groups
+
+
+@dataclass(frozen=True)
+class Labels:
+    """All that a model can answer. Any part may be empty."""
+
+    intents: tuple[str, ...]
+    tags: TagSet
+    details: Mapping[str, Choices] = field(default_factory=dict)  # by some of `DETAILS`
+
+
+@dataclass(frozen=True)
+class Output:
+    """The network's numbers for some sentences. What it has no head for is None."""
+
+    intents: Floats | None  # [sentences, intents], probabilities
+    tags: NDArray[np.int64] | None  # [tokens], sentence after sentence
+    marginals: Floats | None  # [tokens], the probability of each of `tags`
+    details: Mapping[str, Floats] = field(default_factory=dict)  # [tokens, choices], scores

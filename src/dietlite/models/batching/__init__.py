@@ -1,0 +1,1 @@
+"""How sentences are laid out in tensors: packed, or padded to fixed shapes."""

@@ -1,0 +1,1 @@
+"""The conditional random field over entity tags."""

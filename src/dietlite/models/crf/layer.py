@@ -1,0 +1,103 @@
+"""A linear-chain conditional random field over packed tokens, with two back ends that share their weights."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torchcrf
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from dietlite.models.crf import chain
+from dietlite.text.tags import OUTSIDE, TagSet
+
+
+class Crf(nn.Module):
+    """Decoding keeps to the tagging scheme. The loss does so only if `constrained_loss` is set.
+
+    `emissions` is always `[tokens, tags]`.
+    """
+
+    forbidden: Tensor
+
+    def __init__(self, tags: TagSet, constrained_loss: bool) -> None:
+        super().__init__()
+        self.constrained_loss = constrained_loss
+        self.transitions = nn.Parameter(torch.zeros(len(tags.names), len(tags.names)))  # [from, to]
+        self._outside = tags.names.index(OUTSIDE)
+        self.register_buffer("forbidden", torch.from_numpy(~tags.allowed()), persistent=False)
+
+    def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
+        """`[sentences]`: the negative log-likelihood of each one's `tags`."""
+        return chain.surprise(self._chains(emissions, lengths, self.constrained_loss), tags)
+
+    def padded_loss(self, emissions: Tensor, tags: Tensor, is_token: Tensor) -> Tensor:
+        """The mean of `losses` for a padded batch in the weights' own precision. `is_token` is `[sentences, cells]`."""
+        with torch.autocast(emissions.device.type, enabled=False):
+            transitions: Tensor = self.transitions
+            scores, tags = emissions.to(transitions.dtype).unflatten(0, is_token.shape), tags.view(is_token.shape)
+            moves = transitions.flatten().index_select(0, (tags[:, :-1] * len(transitions) + tags[:, 1:]).flatten())
+            gold_score = (scores.gather(2, tags[..., None])[..., 0] * is_token).sum()
+            gold_score = gold_score + (moves * is_token[:, 1:].flatten()).sum()
+            if self.constrained_loss:
+                (no_start, no_end), cell = self._forbidden_at_edges(), torch.arange(tags.shape[1], device=tags.device)
+                is_last = cell == is_token.sum(dim=1, keepdim=True) - 1
+                scores = scores.masked_fill((cell[:, None] == 0) & no_start | is_last[..., None] & no_end, -torch.inf)
+                transitions = transitions.masked_fill(self.forbidden, -torch.inf)
+            return (chain.padded_log_normalizer(scores, transitions, is_token) - gold_score) / is_token[:, 0].sum()
+
+    def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
+        """`[tokens]`: the likeliest valid tags."""
+        return chain.best_path(self._chains(emissions, lengths, constrained=True))
+
+    def marginals(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
+        """`[tokens, tags]`: the probability of each tag, over all valid sequences."""
+        return chain.marginals(self._chains(emissions, lengths, constrained=True))
+
+    def predict(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The likeliest tags, and the probability of each."""
+        tags = self.decode(emissions, lengths)
+        return tags.cpu().numpy(), self.marginals(emissions, lengths).gather(1, tags[:, None])[:, 0].cpu().numpy()
+
+    def _chains(self, emissions: Tensor, lengths: Sequence[int], constrained: bool) -> chain.Chains:
+        transitions: Tensor = self.transitions
+        edges = emissions.new_zeros(2, len(transitions))
+        if constrained:
+            transitions = transitions.masked_fill(self.forbidden, -torch.inf)
+            edges.masked_fill_(torch.stack(self._forbidden_at_edges()), -torch.inf)
+        return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, emissions.device))
+
+    def _forbidden_at_edges(self) -> tuple[Tensor, Tensor]:
+        return self.forbidden[self._outside], self.forbidden[:, self._outside]
+
+
+class PytorchCrf(Crf):
+    """Takes the loss and the best path from pytorch-crf, which has no marginals."""
+
+    _PENALTY = -1e4  # it has no constraints either, and -inf would make its gradients NaN
+
+    def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
+        crf = self._library_crf(self.constrained_loss)
+        return -crf(_pad(emissions, lengths), _pad(tags, lengths), _mask(emissions, lengths), reduction="none")
+
+    def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
+        paths = self._library_crf(constrained=True).decode(_pad(emissions, lengths), _mask(emissions, lengths))
+        return torch.tensor([tag for path in paths for tag in path], device=emissions.device)
+
+    def _library_crf(self, constrained: bool) -> torchcrf.CRF:
+        with torch.device("meta"):  # its own weights are replaced, so they need no memory and no random numbers
+            crf = torchcrf.CRF(len(self.transitions), batch_first=True)
+        del crf.transitions, crf.start_transitions, crf.end_transitions
+        penalty = self.transitions.new_tensor(self._PENALTY if constrained else 0)
+        crf.transitions = self.transitions + penalty * self.forbidden
+        crf.start_transitions, crf.end_transitions = (penalty * edge for edge in self._forbidden_at_edges())
+        return crf
+
+
+def _pad(packed: Tensor, lengths: Sequence[int]) -> Tensor:
+    return pad_sequence(list(packed.split(list(lengths))), batch_first=True)
+
+
+def _mask(packed: Tensor, lengths: Sequence[int]) -> Tensor:
+    return _pad(packed.new_ones(len(packed), dtype=torch.bool), lengths)

@@ -1,0 +1,115 @@
+"""CSV, workbooks and CoNLL."""
+
+import datetime
+import zipfile
+
+import pytest
+from helpers import write_files
+from openpyxl import Workbook
+
+from dietlite import Example, Span
+from dietlite.data.readers import inspect, workbook
+
+EXAMPLES = [Example("to Oslo, now", "go", (Span(3, 7, "city", "Oslo"),)), Example("007", "1")]
+
+
+def read(tmp_path, name, content):
+    return inspect(write_files(tmp_path, {name: content}) / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'text,intent\n"to [Oslo](city), now",go\n007,1'),
+        ("a.csv", "sep=;\nQuestions;;\n;;\nID;Intent Name;UTTERANCE\n1;go;to [Oslo](city), now\n;;\n2;1;007\n"),
+        ("a.csv", ', Text , Label ,,\n0, "to [Oslo](city), now", go ,,\n, Text , Label ,,\n1,007,1\n'),
+        ("a.csv", "Catégorie|Énoncé\ngo|to [Oslo](city), now\n1|007\n"),
+        ("a.csv", 'text,intent,entities\n"to Oslo, now",go,"[{""start"":3,""end"":7,""entity"":""city""}]"\n007,1\n'),
+        ("a.tsv", "text\tintent\nto [Oslo](city), now\tgo\n007\t1\n"),
+        ("a.txt", 'text\tintent\r\n"to [Oslo](city), now"\tgo\r\n007\t1\r\n'.encode("utf-16")),
+        (
+            "a.conll",
+            "# id = 1\n# text = to Oslo, now\n# intent = go\n1 to O\n2 Oslo S-city\n"
+            "3 , O\n4 now O\n\n\n# intent: 1\n1 007 O",
+        ),
+    ],
+    ids=range(8),
+)
+def test_a_table_reads_the_same_however_it_is_laid_out(name, content, tmp_path):
+    corpus = read(tmp_path, name, content)
+    assert (corpus.errors, corpus.examples) == ([], EXAMPLES)
+
+
+def test_quotes_in_tsv_and_hashes_in_conll_are_text(tmp_path):
+    corpus = read(tmp_path, "a.tsv", 'text\tintent\n"hi\ta\nb\ta\n5"\ta\n')
+    assert [example.text for example in corpus.examples] == ['"hi', "b", '5"']
+    assert read(tmp_path, "a.conll", "#\tO\n#tag\tO\n").examples == [Example("# #tag")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "hello,greet\nbye,bye\n", "line 1: expected a header with the columns text and intent"),
+        ("a.csv", "text,topic\nhello,greet\n", "line 1: expected a column intent, found ['topic']"),
+        ("a.csv", "text,intent,Text\na,b,c\n", "two columns are named"),
+        ("a.csv", 'text,intent\n"two\nlines",a\n"open,b\nc,d\n', "line 4: this row is not whole CSV"),
+        ("a.csv", "text,intent\na,b\nTotal 1\n", "line 3: expected 2 cells"),
+        ("a.csv", "text,intent\n,greet\n", "line 2: the text is blank"),
+        ("a.tsv", "u_id\tutterance\tslot-labels\tintent\n1\ta b\tO O O\tx\n", "line 2: 2 words, but 3 tags"),
+        ("a.conll", "to O\nNew York B-city\nnow O\n", "line 2: expected 2 columns"),
+        ("a.conll", "to O\nYork city\n", "line 2: expected 2 columns that end in a tag"),
+        ("a.xlsx", "text,intent\n", "not an xlsx workbook"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(name, content, message, tmp_path):
+    assert message in read(tmp_path, name, content).errors[0]
+
+
+def save_workbook(path, **sheets):
+    book = Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_gives_every_sheet_that_has_a_header(tmp_path):
+    first = [
+        ["Our examples"],
+        [],
+        [None, "Intent", "Text", "Added"],
+        [None, "go", "to [Oslo](city), now", datetime.date.min],
+    ]
+    second = [["text", "intent"], ["007", 1], [2.5, True]]
+    corpus = inspect(save_workbook(tmp_path / "a.xlsx", first=first, notes=[["to do"]], second=second))
+    assert (corpus.errors, corpus.examples) == ([], [*EXAMPLES, Example("2.5", "TRUE")])
+    assert str(corpus.records[0].place).endswith("a.xlsx, sheet first, line 4")
+    assert "the sheet 'notes' is not read" in corpus.warnings[0]
+
+
+def test_a_cell_that_excel_has_changed_is_refused(tmp_path):
+    rows = [["text", "intent"], [datetime.time(10, 30), "time"], ["=1+1", "sum"], ["#NAME?", "sum"]]
+    errors = inspect(save_workbook(tmp_path / "a.xlsx", sheet=rows)).errors
+    assert [f"line {line}:" in error for line, error in enumerate(errors, 2)] == [True] * 3
+    assert "cell A2 holds a date" in errors[0]
+
+
+def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "FILE_BYTES", 100_000)
+    with zipfile.ZipFile(save_workbook(tmp_path / "a.xlsx"), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", " " * 200_000)
+    assert "unpacked, it is larger" in inspect(tmp_path / "a.xlsx").errors[0]
+
+
+def test_json_as_exports_write_it(tmp_path):
+    rows = '[{"Text": "to Oslo, now", "label": "go", "entities": [{"start": 3.0, "end": "7", "entity": "city"}]},\n'
+    assert read(tmp_path, "a.jsonl", rows + '{"text": "007", "intent": 1}]').examples == EXAMPLES
+
+
+def test_doubtful_but_usable_files_get_a_warning(tmp_path):
+    corpus = read(tmp_path, "a.csv", "text,intent\na,greet\nb,greet\nc,Greet.\n")
+    assert corpus.warnings == ["intent labels that look alike: 'greet' (2), 'Greet.' (1)"]
+    corpus = read(tmp_path, "a.conll", "# text = I can't\nI O\ncan O\nnot O")
+    assert (corpus.examples, len(corpus.warnings)) == ([Example("I can not")], 1)

@@ -1,0 +1,110 @@
+"""Settings and functions that many tests use."""
+
+import json
+import signal
+import string
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import safetensors.numpy
+
+ROOT = Path(__file__).parents[1]
+# For tests of what a run does, and not of how well it learns.
+TINY = {
+    "trainer.max_epochs": 1,
+    "trainer.accelerator": "cpu",
+    "model.width": 16,
+    "model.feed_forward": 16,
+    "model.layers": 1,
+}
+# Two such runs differ by rounding alone, however their batches are laid out or shared.
+WITHOUT_CHANCE = {
+    **{f"model.{name}": 0.0 for name in ("dropout", "sparse_dropout", "word_dropout", "embedding_dropout")},
+    "model.shallow_width": 0,
+    "features.shapes": False,
+}
+TRAIN = [sys.executable, "-m", "dietlite.train"]
+GLOVE = "the 0.1 0.2 0.3\nto 0.5 -0.1 0.0\nplay -0.4 0.9 0.2\nweather 0.7 0.7 -0.6\noslo 0.0 -0.8 0.4\n"
+
+
+def save_tiny_bert(folder, seed=0, layers=1):
+    """A BERT with random weights and a window of 24. It spells out all but a few words."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = string.ascii_lowercase + string.digits
+    words = ["play", "the", "weather", "in", "to", "a", "train", "me", "for", "is", "what", "at", "on", "my"]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters, *(f"##{one}" for one in letters), *"[]?"]
+    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": layers, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), max_position_embeddings=26, initializer_range=0.3, **sizes)
+    BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    return folder
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_files(folder, contents):
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def overrides(settings):
+    return [f"{key}={value}" for key, value in settings.items()]
+
+
+def weights(run):
+    return Path(run, "model/weights.safetensors").read_bytes()
+
+
+def assert_nearly_the_same_weights(run, other):
+    """Adam turns a gradient of about zero into a whole step either way, so a few weights may differ."""
+    one, two = (safetensors.numpy.load(weights(folder)) for folder in (run, other))
+    assert one.keys() == two.keys()
+    assert {name: share for name in one if (share := (abs(one[name] - two[name]) > 2e-4).mean()) > 0.02} == {}
+
+
+@contextmanager
+def started(command, until):
+    """A process that heeds Ctrl-C, at a moment when `until()` holds."""
+
+    def heed_signals():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_signals) as process:
+        try:
+            while not until():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+def roughly(reply):
+    return {key: pytest.approx(value, abs=1e-4) if isinstance(value, float) else value for key, value in reply.items()}
+
+
+def assert_answers_as_recorded(model, run):
+    """`model` gives the replies in the run's predictions.jsonl, which are before the fallback."""
+    expected = json_lines((run / "predictions.jsonl").read_text("utf-8"))
+    assert expected
+    for row, found in zip(expected, model.parse_batch(row["text"] for row in expected), strict=True):
+        best = found.intent_ranking[1] if found.intent.name == "nlu_fallback" else found.intent
+        assert best.to_dict() == roughly(row["intent"])
+        assert [one.to_dict() for one in found.entities] == [roughly(one) for one in row["entities"]]

@@ -1,0 +1,252 @@
+"""Holds the run time without torch, and its exports, to the modules that train."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+from itertools import product
+
+import numpy as np
+import onnx
+import pytest
+import torch
+import transformers
+from helpers import ROOT, TINY, assert_answers_as_recorded, json_lines
+from hypothesis import given
+from hypothesis import strategies as st
+from omegaconf import OmegaConf
+
+import dietlite
+from dietlite import ModelError, WordVectors
+from dietlite.features.encoders.hub import locate
+from dietlite.features.encoders.protocol import Pooling
+from dietlite.features.featurizer import Featurizer
+from dietlite.features.hints import Hints
+from dietlite.features.patterns import Patterns
+from dietlite.features.sparse import SparseVocabulary
+from dietlite.inference.export import export
+from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch
+from dietlite.inference.onnx.runtime import load_runtime
+from dietlite.inference.policy import Policy
+from dietlite.inference.saved import read_model
+from dietlite.inference.viterbi import Decoder
+from dietlite.labels import Labels
+from dietlite.models.architecture import Architecture, ClassifierArchitecture
+from dietlite.models.batching.batch import Batch
+from dietlite.models.crf.layer import Crf
+from dietlite.models.diet import Diet
+from dietlite.models.pretrained import Pretrained
+from dietlite.models.token_classifier import TokenClassifier
+from dietlite.text.tags import TagSet
+from dietlite.text.tokenizer import tokenize
+from dietlite.training.saving import to_saved
+
+SAVED = ROOT / "tests/saved/v2"
+WORDS = ["play", "the", "weather", "in", "oslo"]
+SPARSE = SparseVocabulary.fit(WORDS, 3)
+VECTORS = WordVectors("test", WORDS, np.random.default_rng(0).normal(size=(5, 40)))
+HINTS = Hints(True, Patterns({"number": [r"\d"]}, {"city": ["oslo"]}), ["number", "city"])
+TAGS, DETAILS = TagSet(("a", "b"), "bilou"), {"role": [("a", None), ("a", "to")], "group": [("b", "1"), ("b", "2")]}
+FEATURES = {
+    "sparse": Featurizer(SPARSE, None),
+    "dense": Featurizer(None, VECTORS, hints=HINTS),
+    "all": Featurizer(SPARSE, VECTORS, hints=HINTS),
+}
+LABELS = {
+    "both": Labels(("x", "y", "z"), TAGS, DETAILS),
+    "intents": Labels(("x", "y"), TagSet((), "bio")),
+    "entities": Labels((), TagSet(("a",), "bio")),
+}
+
+
+def assert_same_output(found, expected):
+    assert found.details.keys() == expected.details.keys()
+    arrays = ([one.intents, one.tags, one.marginals, *one.details.values()] for one in (found, expected))
+    for ours, theirs in zip(*arrays, strict=True):
+        assert ours is theirs is None or ours == pytest.approx(theirs, abs=2e-4)
+
+
+def random_network(model, featurizer, labels, **changes):
+    settings = OmegaConf.load(ROOT / f"conf/model/{model}.yaml")
+    del settings.training
+    torch.manual_seed(0)
+    sizes = {"width": 16, "feed_forward": 8, "sparse_width": 8, "label_width": 4, "max_offset": 2}
+    network = Diet(Architecture(**{**settings, **sizes, **changes}), featurizer, labels).eval()
+    for weight in network.parameters():
+        weight.data.normal_(std=0.4)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("model", "features", "labels", "layers"),
+    [*product(["diet", "diet_paper"], FEATURES, LABELS, [2]), ("diet", "all", "both", 0)],
+)
+def test_the_graph_computes_what_the_module_does(model, features, labels, layers, tmp_path):
+    featurizer, labels = FEATURES[features], LABELS[labels]
+    network = random_network(model, featurizer, labels, layers=layers, probe_share=0.4)
+    saved = to_saved(network, featurizer, labels, Policy())
+    export(saved, tmp_path / "exported", int8=False)
+    for runtime in map(load_runtime, (saved, read_model(tmp_path / "exported"))):
+        for texts in (["Oslo", "?"], ["play the Weather in Oslo 7 xyz", "the the in in play 3pm"]):
+            assert_same_output(runtime.run(featurizer(texts)), network(Batch.of(featurizer(texts))))
+
+
+@pytest.mark.parametrize("labels", LABELS)
+def test_the_classifiers_graph_computes_what_its_module_does(labels):
+    featurizer, labels = Featurizer(None, VECTORS), LABELS[labels]
+    torch.manual_seed(0)
+    network = TokenClassifier(ClassifierArchitecture("token_classifier", True, True, 8, 0.1), featurizer, labels).eval()
+    sentences = featurizer(["play the weather", "in oslo xyz"])
+    assert_same_output(
+        load_runtime(to_saved(network, featurizer, labels, Policy())).run(sentences), network(Batch.of(sentences))
+    )
+
+
+@given(st.integers(1, 12), st.sampled_from(["bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999))
+def test_the_decoder_finds_the_crfs_best_path_and_marginals(length, scheme, spread, seed):
+    torch.manual_seed(seed)
+    tags = TagSet(("a", "b", "c"), scheme)
+    crf, emissions = Crf(tags, True).double(), spread * torch.randn(4 * length, len(tags.names), dtype=torch.float64)
+    crf.transitions.data.normal_()
+    path, sure = Decoder(crf.transitions.data.numpy(), tags)(emissions.view(4, length, -1).numpy())
+    with torch.no_grad():
+        expected = crf.decode(emissions, [length] * 4)
+        assert path.ravel().tolist() == expected.tolist()
+        assert sure.ravel() == pytest.approx(
+            crf.marginals(emissions, [length] * 4).gather(1, expected[:, None])[:, 0].numpy()
+        )
+
+
+@pytest.mark.parametrize("scheme", ["bio", "bilou"])
+def test_the_table_of_allowed_tags_follows_the_rule(scheme):
+    tags = TagSet(("a", "ab"), scheme)
+    assert tags.allowed().tolist() == [[tags.allows(before, tag) for tag in tags.names] for before in tags.names]
+
+
+SIZES = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+ENCODERS = {
+    **dict.fromkeys(["bert", "roberta", "xlm-roberta", "camembert", "mpnet"], SIZES),
+    "albert": SIZES | {"embedding_size": 8},
+    "distilbert": {"dim": 16, "hidden_dim": 24, "n_layers": 2, "n_heads": 2},
+}
+
+
+@pytest.mark.parametrize(("family", "with_head"), [*product(ENCODERS, [False]), ("bert", True)])
+def test_each_family_of_encoders_matches_transformers(family, with_head, tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / family)
+    config = transformers.AutoConfig.for_model(family, vocab_size=120, max_position_embeddings=150, **ENCODERS[family])
+    model = (transformers.AutoModelForMaskedLM if with_head else transformers.AutoModel).from_config(config)
+    torch.manual_seed(0)
+    for weight in model.parameters():
+        weight.data.normal_(std=0.4)
+    model.save_pretrained(folder)
+    texts = ["play the", "What is [SEP] 成 3pm?", "\u200bx\ud800", "a train to oslo " * 40]
+    tokens, origin = list(map(tokenize, texts)), locate(str(folder), None)
+    if family != "bert" and family not in ("albert", "distilbert"):  # their padding is id 1, which is [UNK] here
+        texts, tokens = texts[::3], tokens[::3]
+    assert runs_without_torch(folder)
+    for pooling in (Pooling(), Pooling("cls", "all")):
+        encodings = (kind(origin, pooling).encode(texts, tokens) for kind in (OnnxEncoder, Pretrained))
+        for found, expected in zip(*encodings, strict=True):
+            assert np.vstack(found) == pytest.approx(np.vstack(expected), abs=1e-4)
+
+
+def test_another_kind_of_encoder_runs_in_torch_and_is_not_exported(tiny_bert, cli):
+    config = shutil.copytree(tiny_bert, "odd") + "/config.json"
+    transformers.BertConfig.from_pretrained(tiny_bert, hidden_act="relu").to_json_file(config)
+    dietlite.fit("run", {**TINY, "features.encoder": "odd"})
+    assert dietlite.load("run").parse("hello").guess.name
+    assert "runs in torch only" in cli("export", "run", "--out", "out")[2]
+
+
+@pytest.mark.parametrize("name", ["diet", "diet_paper", "diet_finetune"])
+def test_an_export_keeps_roles_lookups_synonyms_and_responses(name, cli, tmp_path):
+    assert cli("export", SAVED / name, "--out", "full")[0] == 0
+    assert_answers_as_recorded(dietlite.load("full", threshold=0), SAVED / name)
+    assert cli("export", SAVED / name, "--out", "small", "--int8")[0] == 0
+    small = dietlite.load("small")
+    for row in json_lines((SAVED / name / "predictions.jsonl").read_text()):
+        reply = small.parse(row["text"]).to_dict()
+        assert reply["intent"]["confidence"] == pytest.approx(row["intent"]["confidence"], abs=0.05)
+        assert [(one["value"], one.get("role")) for one in reply["entities"]] == [
+            (one["value"], one.get("role")) for one in row["entities"]
+        ]
+    for path in tmp_path.glob("*/**/*.onnx"):
+        onnx.checker.check_model(path, full_check=True)
+        assert [one.dim_param for one in onnx.load(path).graph.input[0].type.tensor_type.shape.dim[:2]] == [
+            "batch",
+            "length",
+        ]
+
+
+def test_int8_is_small_and_its_cost_is_shown(demo_run, cli, tmp_path):
+    status, out, _ = cli("export", demo_run, "--out", "small", "--int8")
+    before, after = map(float, out.splitlines()[2].split()[1:])
+    assert (status, before) == (
+        0,
+        round(100 * json.loads((demo_run / "metrics.json").read_text())["test"]["intent"]["accuracy"], 2),
+    )
+    assert after > before - 3
+    small, whole = (
+        sum(path.stat().st_size for path in folder.iterdir()) for folder in (tmp_path / "small", demo_run / "model")
+    )
+    assert small < 0.35 * whole
+    assert "exists already" in cli("export", demo_run, "--out", "small")[2]
+    assert "cannot be exported again" in cli("export", "small", "--out", "again")[2]
+    assert "cannot be trained further" in cli("train", "init_from=small")[2]
+
+
+def loop(graph):
+    graph.node[0].op_type = "Loop"
+
+
+def read_a_file(graph):
+    graph.initializer[0].data_location = onnx.TensorProto.EXTERNAL
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [(loop, "operators that dietlite does not write"), (read_a_file, "files")]
+)
+def test_a_graph_from_a_file_may_only_compute(change, message, cli, tmp_path):
+    cli("export", SAVED / "diet", "--out", "out")
+    model = onnx.load("out/network.onnx")
+    change(model.graph)
+    (tmp_path / "out/network.onnx").write_bytes(content := model.SerializeToString())
+    with pytest.raises(ModelError, match="does not match its checksum"):
+        dietlite.load("out")
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+    manifest["sha256"]["network.onnx"] = hashlib.sha256(content).hexdigest()
+    (tmp_path / "out/manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(ModelError, match=message):
+        dietlite.load("out")
+
+
+ONLY_FOR_INFERENCE = """
+import re, sys
+from importlib.metadata import packages_distributions, requires
+
+def plain(requirement):
+    return re.match(r"[\\w.-]+", requirement)[0].lower().replace("_", "-")
+
+allowed = [plain(line) for line in open(sys.argv.pop(1)) if not line.startswith("#")]
+for name in allowed:
+    allowed += {plain(one) for one in requires(name) or () if ";" not in one} - set(allowed)
+for module, owners in packages_distributions().items():
+    if not {*map(plain, owners)} & {*allowed, "dietlite"} and module not in sys.modules:
+        sys.modules[module] = None  # as if it were not installed
+
+from dietlite.cli import main
+import dietlite.serving.app, dietlite.serving.server
+for name in ("diet", "diet_finetune"):
+    main(["export", f"{sys.argv[1]}/{name}", "--out", name])
+    main(["predict", name, "hello"])
+main(["train"])
+"""
+
+
+def test_the_packages_for_inference_suffice_and_training_names_what_they_lack():
+    command = [sys.executable, "-c", ONLY_FOR_INFERENCE, ROOT / "requirements-inference.txt", SAVED]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout.count('"intent": {"name": "greet"') == 2, done.stderr
+    assert "This needs hydra" in done.stderr

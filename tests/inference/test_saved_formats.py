@@ -1,0 +1,52 @@
+"""What earlier releases wrote. The folders in saved/ are never made anew."""
+
+import shutil
+
+import pytest
+from helpers import ROOT, assert_answers_as_recorded, json_lines
+from omegaconf import OmegaConf
+
+import dietlite
+from dietlite.inference.saved import FORMAT_VERSION
+
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("name", ["diet", "diet_paper", "diet_finetune"])
+def test_models_of_every_format_version_still_give_their_answers(version, name):
+    folder = ROOT / f"tests/saved/v{version}/{name}"
+    assert any(row["entities"] for row in json_lines((folder / "predictions.jsonl").read_text("utf-8")))
+    assert_answers_as_recorded(dietlite.load(folder, threshold=0), folder)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_run_folders_of_every_format_version_are_reported_and_resumed(version, cli, tmp_path):
+    shutil.copytree(ROOT / f"tests/saved/v{version}", tmp_path, dirs_exist_ok=True)
+    status, out, _ = cli("report", tmp_path)
+    assert status == 0
+    assert "1 missing" in out
+    assert "| diet_paper " in out
+
+    status, _, err = cli("train", *OmegaConf.load("stopped/.hydra/overrides.yaml"), "hydra.run.dir=stopped")
+    assert status == 0
+    assert "Resuming after epoch 1" in err
+    assert dietlite.load("stopped").parse("hello").intent.name
+
+
+def test_a_model_from_before_the_fallback_has_none_unless_it_is_asked_for():
+    folder = ROOT / "tests/saved/v1/diet"
+    assert dietlite.load(folder).parse("qzx").intent.name != "nlu_fallback"
+    assert dietlite.load(folder, threshold=1).parse("qzx").intent.name == "nlu_fallback"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_training_goes_on_from_models_of_every_format_version(version, tmp_path):
+    dietlite.fit(tmp_path, {"init_from": ROOT / f"tests/saved/v{version}/diet", "trainer.max_epochs": 1})
+    assert dietlite.load(tmp_path).parse("hello").guess.name
+
+
+def test_a_later_setting_makes_an_earlier_run_another_job(cli, tmp_path):
+    shutil.copytree(ROOT / "tests/saved/v1", tmp_path, dirs_exist_ok=True)
+    command = ("train", *OmegaConf.load("stopped/.hydra/overrides.yaml"), "hydra.run.dir=stopped")
+    assert "features.shapes was null, and is now true" in cli(*command, "features.shapes=true")[2]

@@ -1,0 +1,102 @@
+from itertools import pairwise, product
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from dietlite.models.crf.layer import Crf, PytorchCrf
+from dietlite.text.tags import TagSet
+
+seeds = st.integers(0, 2**31)
+schemes = st.sampled_from(["bio", "bilou"])
+
+
+def make_case(seed, scheme, lengths, constrained=True, scale=2, kind=Crf):
+    torch.manual_seed(seed)
+    tags = TagSet(("a", "b"), scheme)
+    crf = kind(tags, constrained).double()
+    crf.transitions.data.normal_()
+    count = len(tags.names)
+    gold = crf.decode(torch.randn(sum(lengths), count).double() * 5, lengths)
+    return tags, crf, (torch.randn(sum(lengths), count).double() * scale).requires_grad_(), gold
+
+
+def all_paths(tags, crf, emissions, constrained):
+    """Every tag sequence of one sentence, and its score."""
+    paths = torch.tensor(
+        [
+            path
+            for path in product(range(len(tags.names)), repeat=len(emissions))
+            if not constrained or all(tags.allows(tags.names[a], tags.names[b]) for a, b in pairwise([0, *path, 0]))
+        ]
+    )
+    return paths, emissions.T.gather(0, paths).sum(1) + crf.transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+
+
+def with_gradients(loss, crf, emissions):
+    return loss, *torch.autograd.grad(loss, [emissions, crf.transitions], allow_unused=True, materialize_grads=True)
+
+
+@settings(max_examples=40)
+@given(seeds, schemes, st.lists(st.integers(1, 4), min_size=1, max_size=3), st.booleans())
+def test_the_loss_and_its_gradients_match_brute_force(seed, scheme, lengths, constrained):
+    tags, crf, emissions, gold = make_case(seed, scheme, lengths, constrained)
+    expected, weights = 0, torch.randn(len(lengths)).double()
+    for sentence, gold_path, weight in zip(emissions.split(lengths), gold.split(lengths), weights, strict=True):
+        paths, scores = all_paths(tags, crf, sentence, constrained)
+        expected -= weight * scores.log_softmax(0)[(paths == gold_path).all(1)].sum()
+    found = crf.losses(emissions, gold, lengths) @ weights
+    assert_close(with_gradients(found, crf, emissions), with_gradients(expected, crf, emissions))
+
+
+@settings(max_examples=40)
+@given(seeds, schemes, st.lists(st.integers(1, 6), min_size=1, max_size=3), st.booleans())
+def test_the_padded_loss_matches_the_packed_one_whatever_the_padding_holds(seed, scheme, lengths, constrained):
+    tags, crf, emissions, gold = make_case(seed, scheme, lengths, constrained)
+    is_token = torch.arange(6) < torch.tensor([*lengths, 0])[:, None]
+    cells, count = is_token.flatten().nonzero()[:, 0], len(tags.names)
+    padded = (9 * torch.randn(is_token.numel(), count).double()).index_copy(0, cells, emissions)
+    found = crf.padded_loss(padded, torch.randint(count, (is_token.numel(),)).index_copy(0, cells, gold), is_token)
+    expected = crf.losses(emissions, gold, lengths).mean()
+    assert_close(with_gradients(found, crf, emissions), with_gradients(expected, crf, emissions))
+
+
+@settings(max_examples=40)
+@given(seeds, schemes, st.lists(st.integers(1, 4), min_size=1, max_size=3), st.booleans(), st.sampled_from([1, 30]))
+def test_the_best_path_and_marginals_match_brute_force_over_valid_paths(seed, scheme, lengths, constrained, scale):
+    tags, crf, emissions, _ = make_case(seed, scheme, lengths, constrained, scale)
+    best, marginals = [], []
+    for sentence in emissions.detach().split(lengths):
+        paths, scores = all_paths(tags, crf, sentence, constrained=True)
+        best.append(paths[scores.argmax()])
+        one_hot = torch.nn.functional.one_hot(paths, len(tags.names))
+        marginals.append((one_hot * scores.softmax(0)[:, None, None]).sum(0))
+    assert_close(crf.decode(emissions, lengths), torch.cat(best))
+    assert_close(crf.marginals(emissions, lengths), torch.cat(marginals))
+
+
+@settings(max_examples=30)
+@given(seeds, schemes, st.lists(st.integers(1, 30), min_size=1, max_size=6), st.booleans())
+def test_both_back_ends_agree(seed, scheme, lengths, constrained):
+    results = []
+    for kind in (Crf, PytorchCrf):
+        _, crf, emissions, gold = make_case(seed, scheme, lengths, constrained, kind=kind)
+        results.append(
+            (
+                with_gradients(crf.losses(emissions, gold, lengths).mean(), crf, emissions),
+                crf.decode(emissions, lengths),
+            )
+        )
+    assert_close(*results)
+
+
+@pytest.mark.parametrize("scale", [1, 5, 10, 20, 40, 100])
+def test_float32_stays_accurate_on_a_long_sentence_with_sharp_scores(scale):
+    _, oracle, emissions, gold = make_case(0, "bilou", [300, 2], scale=scale, kind=PytorchCrf)
+    expected = with_gradients(oracle.losses(emissions, gold, [300, 2]).mean(), oracle, emissions)
+    crf = make_case(0, "bilou", [300, 2])[1].float()
+    emissions = emissions.detach().float().requires_grad_()
+    found = with_gradients(crf.losses(emissions, gold, [300, 2]).mean(), crf, emissions)
+    assert_close(found, expected, check_dtype=False, atol=1e-3, rtol=1e-4)

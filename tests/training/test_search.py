@@ -1,0 +1,107 @@
+"""Population-based training."""
+
+import json
+from pathlib import Path
+
+import pytest
+from helpers import TINY
+
+import dietlite
+from dietlite.training import loop
+from dietlite.training.config import SearchConfig
+from dietlite.training.module import DietModule
+from dietlite.training.search.population import Population
+
+SEARCH = {
+    **TINY,
+    "trainer.max_epochs": None,
+    "search.population": 3,
+    "search.epochs": [2, 3],
+    "search.batch_size": [40, 90],
+}
+
+
+def test_the_worst_copies_the_best_and_settings_stay_in_their_ranges():
+    settings = SearchConfig(8, 1, (5, 100), (8, 32), (1e-5, 5e-5))
+    population = Population.draw(settings, seed=0)
+    first = list(population.members)
+    for index in range(8):
+        population.record(1, index / 10, f"of {index}")
+        population.advance(settings, seed=0)
+    for copy in population.members[:2]:
+        source = first[int(copy.checkpoint[-1])]
+        assert copy.checkpoint in ("of 6", "of 7")
+        assert copy.learning_rate in [
+            pytest.approx(one) for one in (0.8 * source.learning_rate, 1.25 * source.learning_rate, 1e-5, 5e-5)
+        ]
+    while not population.is_over(settings):
+        member = population.members[population.turn]
+        assert 5 <= member.epochs <= 100 and 8 <= member.batch_size <= 32 and 1e-5 <= member.learning_rate <= 5e-5
+        if member.done < member.epochs:
+            population.record(member.done + 1, 1 + member.learning_rate, f"{len(population.history)}")
+        population.advance(settings, seed=0)
+        assert len(population.checkpoints) <= 9
+    assert population.best.learning_rate == 5e-5
+
+
+def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch, cli):
+    turns, fit_part, set_rates = [], loop.fit_part, DietModule._set_rates
+
+    def fingerprint(module):
+        return sum(weight.sum().item() for weight in module.parameters())
+
+    def note_turn(module, data, *arguments):
+        turns.append({"sizes": data.batch_size})
+        fit_part(module, data, *arguments)
+        turns[-1] |= {"end": fingerprint(module), "files": len(list(Path("run/checkpoints/search").iterdir()))}
+
+    def note_step(module, epochs_done):
+        turns[-1].setdefault("start", fingerprint(module))
+        set_rates(module, epochs_done)
+        turns[-1]["rate"] = module.trainer.optimizers[0].param_groups[0]["lr"]
+
+    monkeypatch.setattr(loop, "fit_part", note_turn)
+    monkeypatch.setattr(DietModule, "_set_rates", note_step)
+    metrics = dietlite.fit("run", {**SEARCH, "model.training.cosine_decay": False})
+    search = json.loads(Path("run/search.json").read_text())
+    history = search["history"]
+    assert [(turn["sizes"], turn["rate"]) for turn in turns] == [
+        (step["batch_size"], step["learning_rate"]) for step in history
+    ]
+    assert len({turn["start"] for turn in turns[:3]}) == 1
+    worst, *_, best = sorted(range(3), key=lambda index: history[index]["score"])
+    assert turns[3 + worst]["start"] == turns[best]["end"]
+    assert history[3 + worst]["learning_rate"] != history[best]["learning_rate"]
+    assert max(turn["files"] for turn in turns) <= 5
+    assert len(list(Path("run/checkpoints/search").iterdir())) == 1
+    found = [scores["micro"]["f1"] for scores in metrics["valid"].values()]
+    assert sum(found) / len(found) == pytest.approx(max(step["score"] for step in history))
+    assert "- epochs 1 to " in cli("report", "run")[1]
+
+
+def test_a_killed_search_resumes_to_the_same_model(monkeypatch):
+    settings, fit_part = {**SEARCH, "search.population": 2, "search.epochs": [2, 2]}, loop.fit_part
+    dietlite.fit("whole", settings)
+
+    def die_before_the_record(*arguments):
+        fit_part(*arguments)
+        if arguments[-1].name == "round-2-member-1.ckpt":
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "fit_part", die_before_the_record)
+        dietlite.fit("broken", settings)
+    with pytest.raises(dietlite.TrainingError, match="seed was 0"):
+        dietlite.fit("broken", settings | {"seed": 1})
+    dietlite.fit("broken", settings)
+    for name in ("search.json", "model/manifest.json"):
+        assert Path("broken", name).read_text() == Path("whole", name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"dataset.hold_out": 0}, "selects on validation data"), ({"search.epochs": [3, 2]}, "lowest,highest")],
+)
+def test_a_search_that_cannot_work_is_refused(change, message):
+    with pytest.raises(dietlite.ConfigError, match=message):
+        dietlite.fit("run", SEARCH | change)
