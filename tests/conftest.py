@@ -1,10 +1,15 @@
 import functools
+import gc
 import http.server
 import threading
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from helpers import GLOVE, save_tiny_bert
 from hypothesis import settings
+from tqdm import tqdm
 
 import dietlite
 from dietlite.cli import main
@@ -13,6 +18,31 @@ from dietlite.training.callbacks.progress import Curves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+tqdm.monitor_interval = 0  # its watchdog is a thread that never ends
+
+_SECONDS_TO_END = 5
+
+
+def _threads_and_processes():
+    running = set(threading.enumerate())
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            # Python keeps one resource tracker for the whole interpreter, and gives no way to end it.
+            if child.status() != psutil.STATUS_ZOMBIE and "resource_tracker" not in " ".join(child.cmdline()):
+                running.add(child)
+    return running
+
+
+@pytest.fixture(autouse=True)
+def _nothing_outlives_its_test():
+    """A thread or process that goes on would print into another test's output, or slow it down."""
+    before = _threads_and_processes()
+    yield
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while (left := _threads_and_processes() - before) and time.monotonic() < deadline:
+        gc.collect()  # a pool's idle threads end when the pool is collected
+        time.sleep(0.02)
+    assert not left, f"Still running after the test: {left}"
 
 
 @pytest.fixture(autouse=True)

@@ -222,10 +222,14 @@ def test_mistakes_at_the_start_are_explained(cli, api):
 
 @pytest.fixture
 def mock_duckling():
+    test_is_over = threading.Event()
+
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             httpd.forms.append(parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            time.sleep(httpd.delay)
+            if httpd.hangs:
+                test_is_over.wait()
+                return
             self.send_response(200)
             self.end_headers()
             self.wfile.write(json.dumps(httpd.reply).encode())
@@ -234,9 +238,12 @@ def mock_duckling():
             pass
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.url, httpd.forms, httpd.reply, httpd.delay = f"http://127.0.0.1:{httpd.server_port}", [], [], 0
+        httpd.url = f"http://127.0.0.1:{httpd.server_port}"
+        httpd.forms, httpd.reply, httpd.hangs = [], [], False
+        httpd.daemon_threads = False  # so that closing the server waits for its handlers
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
         yield httpd
+        test_is_over.set()
         httpd.shutdown()
 
 
@@ -278,7 +285,8 @@ def test_ducklings_entities_join_the_models_and_its_failure_loses_only_them(mock
 
 def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypatch):
     monkeypatch.setattr(duckling, "_WAIT_SECONDS", 0.3)
-    mock_duckling.delay, client = 1, duckling.Duckling(mock_duckling.url, {})
+    mock_duckling.hangs = True
+    client = duckling.Duckling(mock_duckling.url, {})
     assert [asyncio.run(client.entities("today")) for _ in range(3)] == [None] * 3
     assert len(mock_duckling.forms) <= 1
 
