@@ -100,3 +100,27 @@ def test_float32_stays_accurate_on_a_long_sentence_with_sharp_scores(scale):
     emissions = emissions.detach().float().requires_grad_()
     found = with_gradients(crf.losses(emissions, gold, [300, 2]).mean(), crf, emissions)
     assert_close(found, expected, check_dtype=False, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [Crf, PytorchCrf])
+def test_every_method_computes_in_the_weights_dtype_under_autocast(kind):
+    lengths = [5, 5]
+    _, crf, emissions, gold = make_case(0, "bilou", lengths, kind=kind)
+    crf = crf.float()
+    rounded = emissions.detach().bfloat16()
+
+    def results(emissions):
+        loss = crf.losses(emissions, gold, lengths)
+        return [
+            loss,
+            crf.padded_loss(emissions, gold, torch.ones(2, 5, dtype=torch.bool)),
+            crf.decode(emissions, lengths),
+            crf.marginals(emissions, lengths),
+            crf.predict(emissions, lengths),
+        ]
+
+    expected = results(rounded.float())
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        found = results(rounded)
+    assert_close(found, expected, atol=0, rtol=0)
+    assert_close(*(torch.autograd.grad(losses.sum(), crf.transitions) for losses in (found[0], expected[0])))

@@ -101,7 +101,7 @@ def _safe_lattice(scores: Tensor, transitions: Tensor, steps: Steps) -> _Lattice
     return lattice
 
 
-class _Surprise(torch.autograd.Function):
+class _NegativeLogLikelihood(torch.autograd.Function):
     """The gradient is the marginals less the gold path, so autograd need not record the recursion."""
 
     @staticmethod
@@ -115,16 +115,18 @@ class _Surprise(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        steps, (tags, moves) = context.lattice.steps, context.lattice.marginals(gradient)
+        steps = context.lattice.steps
+        with torch.autocast(gradient.device.type, enabled=False):  # a caller may run the backward pass under autocast
+            tags, moves = context.lattice.marginals(gradient)
         of_gold = -gradient[steps.sentence].to(tags.dtype)
         tags.scatter_add_(1, context.gold, of_gold[:, None])
         moves.index_put_(context.moves, of_gold[len(gradient) :], accumulate=True)
         return tags.index_select(0, steps.row_of_token), moves, None, None, None
 
 
-def surprise(chains: Chains, tags: Tensor) -> Tensor:
+def negative_log_likelihood(chains: Chains, tags: Tensor) -> Tensor:
     """`[sentences]`: the negative log-likelihood of `tags`, which is `[tokens]`."""
-    return _Surprise.apply(*chains, tags)
+    return _NegativeLogLikelihood.apply(*chains, tags)
 
 
 def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """A linear-chain conditional random field over packed tokens, with two back ends that share their weights."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import torch
 import torchcrf
@@ -12,11 +13,24 @@ from torch.nn.utils.rnn import pad_sequence
 from dietlite.models.crf import chain
 from dietlite.text.tags import OUTSIDE, TagSet
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _in_weights_dtype(method: _Method) -> _Method:
+    """Casts the emissions and switches autocast off: a sum over all paths is too inexact in half precision."""
+
+    @wraps(method)
+    def cast_and_call(self: "Crf", emissions: Tensor, *arguments: Any, **keywords: Any) -> Any:
+        with torch.autocast(emissions.device.type, enabled=False):
+            return method(self, emissions.to(self.transitions.dtype), *arguments, **keywords)
+
+    return cast(_Method, cast_and_call)
+
 
 class Crf(nn.Module):
     """Decoding keeps to the tagging scheme. The loss does so only if `constrained_loss` is set.
 
-    `emissions` is always `[tokens, tags]`.
+    `emissions` is always `[tokens, tags]`. Whatever its dtype, every method computes in that of the weights.
     """
 
     forbidden: Tensor
@@ -28,33 +42,37 @@ class Crf(nn.Module):
         self._outside = tags.names.index(OUTSIDE)
         self.register_buffer("forbidden", torch.from_numpy(~tags.allowed()), persistent=False)
 
+    @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
         """`[sentences]`: the negative log-likelihood of each one's `tags`."""
-        return chain.surprise(self._chains(emissions, lengths, self.constrained_loss), tags)
+        return chain.negative_log_likelihood(self._chains(emissions, lengths, self.constrained_loss), tags)
 
+    @_in_weights_dtype
     def padded_loss(self, emissions: Tensor, tags: Tensor, is_token: Tensor) -> Tensor:
-        """The mean of `losses` for a padded batch in the weights' own precision. `is_token` is `[sentences, cells]`."""
-        with torch.autocast(emissions.device.type, enabled=False):
-            transitions: Tensor = self.transitions
-            scores, tags = emissions.to(transitions.dtype).unflatten(0, is_token.shape), tags.view(is_token.shape)
-            moves = transitions.flatten().index_select(0, (tags[:, :-1] * len(transitions) + tags[:, 1:]).flatten())
-            gold_score = (scores.gather(2, tags[..., None])[..., 0] * is_token).sum()
-            gold_score = gold_score + (moves * is_token[:, 1:].flatten()).sum()
-            if self.constrained_loss:
-                (no_start, no_end), cell = self._forbidden_at_edges(), torch.arange(tags.shape[1], device=tags.device)
-                is_last = cell == is_token.sum(dim=1, keepdim=True) - 1
-                scores = scores.masked_fill((cell[:, None] == 0) & no_start | is_last[..., None] & no_end, -torch.inf)
-                transitions = transitions.masked_fill(self.forbidden, -torch.inf)
-            return (chain.padded_log_normalizer(scores, transitions, is_token) - gold_score) / is_token[:, 0].sum()
+        """The mean of `losses` for a padded batch. `is_token` is `[sentences, cells]`."""
+        transitions: Tensor = self.transitions
+        scores, tags = emissions.unflatten(0, is_token.shape), tags.view(is_token.shape)
+        moves = transitions.flatten().index_select(0, (tags[:, :-1] * len(transitions) + tags[:, 1:]).flatten())
+        gold_score = (scores.gather(2, tags[..., None])[..., 0] * is_token).sum()
+        gold_score = gold_score + (moves * is_token[:, 1:].flatten()).sum()
+        if self.constrained_loss:
+            (no_start, no_end), cell = self._forbidden_at_edges(), torch.arange(tags.shape[1], device=tags.device)
+            is_last = cell == is_token.sum(dim=1, keepdim=True) - 1
+            scores = scores.masked_fill((cell[:, None] == 0) & no_start | is_last[..., None] & no_end, -torch.inf)
+            transitions = transitions.masked_fill(self.forbidden, -torch.inf)
+        return (chain.padded_log_normalizer(scores, transitions, is_token) - gold_score) / is_token[:, 0].sum()
 
+    @_in_weights_dtype
     def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
         """`[tokens]`: the likeliest valid tags."""
         return chain.best_path(self._chains(emissions, lengths, constrained=True))
 
+    @_in_weights_dtype
     def marginals(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
         """`[tokens, tags]`: the probability of each tag, over all valid sequences."""
         return chain.marginals(self._chains(emissions, lengths, constrained=True))
 
+    @_in_weights_dtype
     def predict(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The likeliest tags, and the probability of each."""
         tags = self.decode(emissions, lengths)
@@ -77,10 +95,12 @@ class PytorchCrf(Crf):
 
     _PENALTY = -1e4  # it has no constraints either, and -inf would make its gradients NaN
 
+    @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
         crf = self._library_crf(self.constrained_loss)
         return -crf(_pad(emissions, lengths), _pad(tags, lengths), _mask(emissions, lengths), reduction="none")
 
+    @_in_weights_dtype
     def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
         paths = self._library_crf(constrained=True).decode(_pad(emissions, lengths), _mask(emissions, lengths))
         return torch.tensor([tag for path in paths for tag in path], device=emissions.device)
