@@ -1,6 +1,8 @@
 # The tuned recipe. docs/configuration.md explains each setting.
+# Gains and costs are points of F1 on validation data, mostly in single runs. Seeds differ by 0.3 to 0.4.
 intent_loss: true
 entity_loss: true
+# The mask loss costs 1.6 points.
 mask_loss: false
 
 sparse_width: 128
@@ -10,12 +12,15 @@ word_dropout: 0.15
 embedding_dropout: 0.0
 normalize_inputs: true
 
+# One layer, with 14 epochs, costs 0.65 on intents and 0.8 on entities. A third gains nothing.
 layers: 2
+# 96 takes 25% less time, and costs 0.5 on entities.
 width: 128
 heads: 4
 feed_forward: 256
 max_offset: 5
 dropout: 0.15
+# Gains 0.7 on exact spans.
 mix_neighbours: true
 absolute_positions: false
 final_gelu: false
@@ -25,6 +30,7 @@ negatives: null
 two_sided_loss: false
 label_smoothing: 0.1
 pool_tokens: true
+# The shallow network gains 0.5 to 1 on intents, and 1 on exact spans.
 shallow_width: 64
 probe_share: 0.0
 
@@ -32,14 +38,18 @@ crf: dietlite
 constrained_loss: true
 
 training:
+  # 28 gain 0.35 over 16. 8 take half the time, and cost 0.8 on intents and 0.6 on entities.
   epochs: 18
   min_steps: 400
   max_steps: null
   patience: null
+  # Scores as 64 does, in 12% less time.
   batch_size: 128
+  # Batches that grow score the same, with more time and memory.
   last_batch_size: null
   min_batches: 75
   balanced_batches: false
+  # 0.006 gains nothing.
   learning_rate: 0.004
   sparse_learning_rate: 0.3
   encoder_learning_rate: null
