@@ -15,6 +15,7 @@ from dietlite.schema import Entity, Example, Intent, Prediction, Response, Span
 from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
+    from dietlite.data.readers import read
     from dietlite.hydra_app.main import fit
 
 __all__ = [
@@ -36,10 +37,13 @@ __all__ = [
     "WordVectors",
     "fit",
     "load",
+    "read",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name == "fit":  # on demand, so that inference does not import Hydra
         return import_module("dietlite.train").fit
+    if name == "read":
+        return import_module("dietlite.data.readers").read
     raise AttributeError(f"module 'dietlite' has no attribute {name!r}")

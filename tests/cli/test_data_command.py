@@ -128,7 +128,7 @@ def test_check_finds_a_regex_that_never_ends(cli, tmp_path):
 
 def test_split_puts_each_intent_and_the_lists_in_both_files(cli, tmp_path):
     whole = read_corpus(CASES / "behaviour/lookup-and-regex/train.yml")
-    assert cli("data", "split", whole.path)[0] == 0
+    assert cli("data", "split", whole.name)[0] == 0
     train, test = (read_corpus(tmp_path / f"train_test_split/{name}.yml") for name in ("train", "test"))
     assert Counter(train.examples + test.examples) == Counter(whole.examples)
     assert Counter(example.intent for example in test.examples) == {"buy": 4, "track": 3, "greet": 2}

@@ -53,7 +53,7 @@ def check(options: argparse.Namespace) -> None:
 def _show_counts(corpus: Corpus) -> None:
     files = {record.place.file for record in corpus.records}
     where = f" in {len(files)} files" if len(files) > 1 else ""
-    print(f"{printable(str(corpus.path))}: {len(corpus.records):,} examples{where}")
+    print(f"{printable(corpus.name)}: {len(corpus.records):,} examples{where}")
     titles = {"intent": "Intents", "entity": "Entities", "role": "Roles", "group": "Groups"}
     for kind, counts in audit.count_labels(corpus.examples).items():
         _show(f"{titles[kind]} ({len(counts)})", [f"{count:7,}  {label}" for label, count in counts.most_common()])

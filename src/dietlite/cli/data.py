@@ -63,9 +63,9 @@ def split(options: argparse.Namespace) -> None:
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding)
     held = {id(example) for example in split_stratified(corpus.examples, options.test_share, options.seed)[1]}
     if not held:
-        raise DataError(f"No example of {corpus.path} can be spared: each is the only one of a label. Add more.")
+        raise DataError(f"No example of {corpus.name} can be spared: each is the only one of a label. Add more.")
     is_rasa = replace(corpus.resources, threshold=None, ambiguity_threshold=None, extraction=None) != Resources()
-    to = options.to or format_for(corpus.path.suffix) or ("yaml" if is_rasa else "jsonl")
+    to = options.to or format_for(options.path.suffix) or ("yaml" if is_rasa else "jsonl")
     parts = {
         options.out.expanduser() / f"{name}{WRITERS[to].suffixes[0]}": [
             Record(example, place) for example, place, _ in corpus.records if (id(example) in held) == (name == "test")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from dietlite.errors import some_of
@@ -12,12 +11,13 @@ from dietlite.schema import Example
 class Place(NamedTuple):
     file: str
     line: int | None = None
+    unit: str = "line"  # rows in memory have no lines
 
     def __str__(self) -> str:
-        return self.file if self.line is None else f"{self.file}, line {self.line}"
+        return self.file if self.line is None else f"{self.file}, {self.unit} {self.line}"
 
     def seen_from(self, other: "Place") -> str:
-        return f"line {self.line}" if self.file == other.file else str(self)
+        return f"{self.unit} {self.line}" if self.file == other.file else str(self)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Record(NamedTuple):
 
 @dataclass
 class Corpus:
-    path: Path
+    name: str  # for messages: the paths that were read
     records: list[Record] = field(default_factory=list)
     resources: Resources = field(default_factory=Resources)
     errors: list[str] = field(default_factory=list)

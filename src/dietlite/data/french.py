@@ -21,6 +21,8 @@ from dietlite.storage import staged
 
 log = logging.getLogger(__name__)
 
+Locale = Annotated[str, Field(pattern="^[a-z]{2}-[A-Z]{2}$")]
+
 _ARCHIVE = "amazon-massive-dataset-1.1.tar.gz"
 _MASSIVE = Published(
     f"massive/{_ARCHIVE}",
@@ -31,9 +33,10 @@ _FILE_STEMS = ("train", "dev", "test")
 _MEDIA_XML = ([f"media_lot{lot}.xml" for lot in range(1, 5)], ["media_testHC_a_blanc.xml"], ["media_testHC.xml"])
 
 
-def massive(locale: Annotated[str, Field(pattern="^[a-z]{2}-[A-Z]{2}$")]) -> Splits:
-    """FitzGerald et al. (2023)."""
-    corpus = read_corpus(find_supplied(f"massive/{locale}.jsonl") or _unpacked(locale))
+def massive(locale: Locale | Annotated[list[Locale], Field(min_length=1)]) -> Splits:
+    """FitzGerald et al. (2023), in one locale or in several at once."""
+    locales = [locale] if isinstance(locale, str) else locale
+    corpus = read_corpus([find_supplied(f"massive/{one}.jsonl") or _unpacked(one) for one in locales])
     return Splits(*([record.example for record in corpus.part(part)] for part in PARTS))
 
 

@@ -1,38 +1,74 @@
-"""`dataset=files`: a user's own files and folders as splits."""
+"""`dataset=files`: a user's own files, folders and rows as splits."""
 
 import logging
+import os
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
 
 from dietlite.data.corpus import Corpus, Record
-from dietlite.data.readers import announce, inspect
+from dietlite.data.readers import Source, announce, inspect
 from dietlite.data.readers.collector import require_sound
+from dietlite.data.readers.columns import Columns
 from dietlite.data.splits import PARTS, SplitsWithResources
 
 log = logging.getLogger(__name__)
 
 
-def read_splits(paths: Sequence[Path | None], skip_bad_rows: bool, encoding: str | None) -> SplitsWithResources:
-    """`paths` has one for each of `PARTS`. Where one is None, the training files may hold that split too."""
-    read = {path: inspect(path, skip_bad_rows, encoding) for path in dict.fromkeys(paths) if path}
-    require_sound(*read.values())
-    for corpus in read.values():
+def _check_paths(value: Any) -> Any:
+    paths = value if isinstance(value, list | tuple) else [value]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ValueError(f"expected a path or a list of paths, found {value!r}")
+    return value
+
+
+# A config can give only paths. Python's callers may give any source.
+ConfiguredSource = Annotated[Source, PlainValidator(_check_paths)]
+
+
+def read_splits(
+    sources: Sequence[Source | None], skip_bad_rows: bool, encoding: str | None, columns: Columns | None = None
+) -> SplitsWithResources:
+    """`sources` has one for each of `PARTS`. Where one is None, the training source may hold that split too."""
+    corpora: dict[object, Corpus] = {}
+    for part, source in zip(PARTS, sources, strict=True):
+        if source is not None and _identity(source) not in corpora:
+            corpora[_identity(source)] = inspect(source, skip_bad_rows, encoding, columns, f"the {part} data")
+    require_sound(*corpora.values())
+    for corpus in corpora.values():
         announce(corpus)
-    training = next(iter(read.values()))
-    train, valid, test = (
-        [record.example for record in (select(read[path], part) if path else _spare_part(training, part))]
-        for part, path in zip(PARTS, paths, strict=True)
-    )
+
+    training = next(iter(corpora.values()))
+    splits = []
+    for part, source in zip(PARTS, sources, strict=True):
+        records = _spare_part(training, part) if source is None else select(corpora[_identity(source)], part)
+        splits.append([record.example for record in records])
+    train, valid, test = splits
     return SplitsWithResources(train, valid, test, training.resources)
 
 
 def select(corpus: Corpus, part: str) -> list[Record]:
-    """Those of that split if the files name their splits, and otherwise all."""
-    records = corpus.part(part) or corpus.records
+    """Returns the records for a split: all of them, but for those that the files assign to another."""
+    if not corpus.part(part):
+        return corpus.records
+    records = [record for record in corpus.records if record.part in (part, None)]
     if len(records) < len(corpus.records):
-        log.info("%s names its splits, so its %s rows of %s are used as such.", corpus.path, f"{len(records):,}", part)
+        _announce_split(corpus, part, records)
     return records
 
 
 def _spare_part(corpus: Corpus, part: str) -> list[Record]:
-    return select(corpus, part) if corpus.part("train") and corpus.part(part) else []
+    records = corpus.part(part) if corpus.part("train") else []
+    if records:
+        _announce_split(corpus, part, records)
+    return records
+
+
+def _announce_split(corpus: Corpus, part: str, records: Sequence[Record]) -> None:
+    log.info("%s names its splits, so its %s rows of %s are used as such.", corpus.name, f"{len(records):,}", part)
+
+
+def _identity(source: Source) -> object:
+    """A source that serves several splits is read once."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)

@@ -136,7 +136,7 @@ def test_all_problems_are_reported_with_their_lines(tmp_path):
         {"text": " "},
         {"text": "abc", "entities": [{"start": 1, "end": 9, "entity": "a"}]},
         {"text": "ab cd", "entities": overlapping},
-        {"sentence": "abc"},
+        {"txt": "abc"},
         {"text": "a " * 3000},
     ]
     with pytest.raises(DataError) as caught:

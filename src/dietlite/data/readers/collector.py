@@ -1,7 +1,7 @@
 """Gathers what the readers find, and their problems by file and line, so that all are reported at once."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,28 +22,35 @@ class LineError(DataError):
 
 
 class Collector:
-    def __init__(self, path: Path, skip_bad_rows: bool = False, encoding: str | None = None) -> None:
-        self.corpus = Corpus(path)
-        self.place = Place(str(path))
+    def __init__(
+        self,
+        name: Path | str,
+        skip_bad_rows: bool = False,
+        encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
+        self.corpus = Corpus(str(name))
+        self.place = Place(str(name))
+        self.columns = columns or {}
         self._skip_bad_rows = skip_bad_rows
         self._encoding = encoding
 
     @contextmanager
-    def file(self, name: Path | str) -> Iterator[None]:
-        with self._at(Place(str(name)), self.corpus.errors):
+    def file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
+        with self._at(Place(str(name), None, unit), self.corpus.errors):
             yield
 
     @contextmanager
     def line(self, number: int) -> Iterator[None]:
         """Notes a `DataError` of the block against this line, and goes on."""
-        with self._at(Place(self.place.file, number), self.corpus.errors):
+        with self._at(self.place._replace(line=number), self.corpus.errors):
             yield
 
     @contextmanager
     def row(self, number: int | None) -> Iterator[None]:
         """As `line`, for a block that stands for one example or pattern, which the user may ask to skip."""
         problems = self.corpus.skipped if self._skip_bad_rows else self.corpus.errors
-        with self._at(Place(self.place.file, number), problems):
+        with self._at(self.place._replace(line=number), problems):
             yield
 
     @contextmanager
@@ -99,13 +106,13 @@ class Collector:
         corpus.warnings += look_alikes(corpus.examples)
         if not (corpus.records or corpus.errors):
             unread = [f"not read: {line}" for line in corpus.describe_unread()]
-            corpus.errors += [f"{corpus.path} holds no examples", *corpus.skipped, *unread]
+            corpus.errors += [f"{corpus.name} holds no examples", *corpus.skipped, *unread]
         return corpus
 
 
 def require_sound(*corpora: Corpus) -> None:
     if errors := [error for corpus in corpora for error in corpus.errors]:
-        paths = " and ".join(str(corpus.path) for corpus in corpora if corpus.errors)
+        paths = " and ".join(corpus.name for corpus in corpora if corpus.errors)
         message = listed(f"Cannot read {paths}", errors)
         if len(errors) > MOST_LISTED:
             message += "; `dietlite data check` lists them all"

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,13 +13,13 @@ from dietlite.data.readers.table import HEADER_WITHIN, Header, Row, no_header, r
 _SEPARATORS = ",;\t|"
 
 
-def find_header(text: str) -> tuple[Header, str] | None:
+def find_header(text: str, chosen: Mapping[str, str]) -> tuple[Header, str] | None:
     """With its separator."""
     top = [line[:10_000] for line in islice(io.StringIO(text), HEADER_WITHIN)]
     found = [
         (header, separator)
         for separator in _SEPARATORS
-        if (header := Header.find((number, _cells(line, separator)) for number, line in enumerate(top, 1)))
+        if (header := Header.find(enumerate((_cells(line, separator) for line in top), 1), chosen))
     ]
     return max(found, key=lambda pair: (len(pair[0].columns), len(pair[0].names)), default=None)
 
@@ -32,7 +32,7 @@ def read_delimited(path: Path, collector: Collector) -> None:
     text = collector.text(path)
     if not text.strip():
         return
-    if not (found := find_header(text)):
+    if not (found := find_header(text, collector.columns)):
         raise no_header([(number, [line]) for number, line in enumerate(text.split("\n", HEADER_WITHIN), 1)])
     header, separator = found
     if len(header.names) == 1:  # its commas are text

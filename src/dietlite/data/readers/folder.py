@@ -18,9 +18,15 @@ _PART = re.compile(r"(?:(?P<train>train|training)|(?P<valid>dev|val|valid|valida
 
 
 def read_folder(folder: Path, collector: Collector) -> None:
+    with collector.file(folder):
+        _read_entries(folder, collector)
+
+
+def _read_entries(folder: Path, collector: Collector) -> None:
     if (folder / SEQ_FILES[0]).is_file():
         _read_entry(folder / SEQ_FILES[0], collector)
         return
+    first = len(collector.corpus.records)
     configs = [folder / name for name in _CONFIGS if (folder / name).is_file()]
     domains = [folder / name for name in _DOMAINS if (folder / name).exists()]
     entries, seen = _entries(folder), {folder.resolve()}
@@ -36,10 +42,10 @@ def read_folder(folder: Path, collector: Collector) -> None:
         else:
             for path in _files(entry, seen):
                 _read_entry(path, collector)
-            parts += [_part_of(entry)] * (len(collector.corpus.records) - len(parts))
+            parts += [_part_of(entry)] * (len(collector.corpus.records) - first - len(parts))
     if "train" in parts and None not in parts:
         records = collector.corpus.records
-        records[:] = [record._replace(part=part) for record, part in zip(records, parts, strict=True)]
+        records[first:] = [record._replace(part=part) for record, part in zip(records[first:], parts, strict=True)]
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -69,7 +75,7 @@ def _read_entry(path: Path, collector: Collector) -> None:
         if known and (not known.recognises or known.recognises(preview(path))):
             known.read(path, collector)
             return
-    collector.pass_over(path.relative_to(collector.corpus.path).as_posix())
+    collector.pass_over(path.relative_to(collector.place.file).as_posix())
 
 
 def _part_of(entry: Path) -> str | None:

@@ -28,7 +28,7 @@ class Format(NamedTuple):
 
 
 def _is_table(text: str) -> bool:
-    found = find_header(text)
+    found = find_header(text, {})
     return found is not None and len(found[0].columns) > 1
 
 

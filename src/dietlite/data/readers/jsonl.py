@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.data.readers.collector import Collector
+from dietlite.data.readers.columns import find_columns, require_chosen
 from dietlite.data.readers.examples import make_example, make_spans, shown
+from dietlite.data.readers.inline import parse_inline
 from dietlite.data.readers.massive import read_massive_row
 from dietlite.errors import DataError
-
-_KEYS = ("text", "intent", "entities")
 
 
 def read_jsonl(path: Path, collector: Collector) -> None:
@@ -28,16 +28,23 @@ def _parse(line: str) -> Any:
         raise DataError(f"expected one JSON object on each line: {getattr(error, 'msg', error)}") from error
 
 
-def read_object(row: Any, collector: Collector) -> None:
-    if isinstance(row, dict) and "utt" in row and "text" not in row:
-        return read_massive_row(row, collector)
-    if isinstance(row, dict):
-        row = {key.lower() if key.lower() in _KEYS and key.lower() not in row else key: row[key] for key in row}
-    if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+def read_object(row: Any, collector: Collector, has_markup: bool = False) -> None:
+    """Reads one row. With `has_markup`, its text may mark entities as a table's does."""
+    if isinstance(row, dict) and "utt" in row and "text" not in row and not collector.columns:
+        read_massive_row(row, collector)
+        return
+    keys = list(row) if isinstance(row, dict) else []
+    columns = find_columns(keys, collector.columns)
+    require_chosen(keys, columns, collector.columns)
+    fields = {role: row[keys[index]] for role, index in columns.items() if role != "tags"}
+    if not isinstance(fields.get("text"), str):
         raise DataError(f'expected an object with a string under "text", found {shown(row)}')
-    intent_key = "label" if "intent" not in row and isinstance(row.get("label"), str) else "intent"
-    if type(intent := row.get(intent_key)) not in (str, int, type(None)):
+    if type(intent := fields.get("intent")) not in (str, int, type(None)):
         raise DataError(f'expected a name under "intent", found {shown(intent)}')
-    collector.pass_over(*(f"the key {key!r}" for key in row if key not in (*_KEYS, intent_key)))
-    spans = make_spans(row.get("entities") or [], collector)
-    return collector.add(make_example(row["text"], None if intent is None else str(intent), spans))
+    used = [columns[role] for role in fields]
+    collector.pass_over(*(f"the key {key!r}" for index, key in enumerate(keys) if index not in used))
+    name = None if intent is None else str(intent)
+    if has_markup and not fields.get("entities"):
+        collector.add(parse_inline(fields["text"], name, collector))
+    else:
+        collector.add(make_example(fields["text"], name, make_spans(fields.get("entities") or [], collector)))

@@ -2,12 +2,12 @@
 
 import json
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from dietlite.data.readers.collector import Collector, LineError
+from dietlite.data.readers.columns import find_columns, require_chosen
 from dietlite.data.readers.examples import make_example, make_spans, shown
 from dietlite.data.readers.inline import parse_inline
 from dietlite.data.readers.tagged import split_words, tagged_spans
@@ -16,13 +16,6 @@ from dietlite.schema import Example
 
 HEADER_WITHIN = 50  # rows
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # a spreadsheet would compute it, so writers put an apostrophe before it
-_NAMES = {  # the earlier name wins
-    "text": "text utterance sentence example phrase trainingphrase query question message input utt usersays "
-    "userinput usermessage userutterance exampletext texte enonce exemple texto frase satz",
-    "intent": "intent intentname intentlabel labeltext label category class intention categorie intencion",
-    "tags": "slotlabel slottag slot biotag iobtag",
-    "entities": "entities",
-}
 
 Row = tuple[int, Sequence[str | DataError]]  # its line and its cells; an error stands for a cell that is no text
 
@@ -34,19 +27,13 @@ class Header:
     columns: dict[str, int]  # text, and some of intent, tags and entities
 
     @classmethod
-    def find(cls, rows: Iterable[Row]) -> Self | None:
+    def find(cls, rows: Iterable[Row], chosen: Mapping[str, str]) -> Self | None:
         """The first of the rows that names the most columns, so that a title above it is not taken for it."""
-        headers = [cls._of(line, [str(cell).strip() for cell in cells]) for line, cells in rows]
+        headers = []
+        for line, cells in rows:
+            names = [str(cell).strip() for cell in cells]
+            headers.append(cls(line, names, find_columns(names, chosen)))
         return max((one for one in headers if "text" in one.columns), key=lambda one: len(one.columns), default=None)
-
-    @classmethod
-    def _of(cls, line: int, names: list[str]) -> Self:
-        plain = [re.sub("[^a-z0-9]", "", unicodedata.normalize("NFKD", name[:60]).lower()) for name in names]
-        columns: dict[str, int] = {}
-        for role, known in _NAMES.items():
-            found = [index for name in known.split() for index, one in enumerate(plain) if one in (name, f"{name}s")]
-            columns |= {role: found[0]} if found else {}
-        return cls(line, names, columns)
 
 
 def no_header(rows: Sequence[Row]) -> DataError:
@@ -55,6 +42,7 @@ def no_header(rows: Sequence[Row]) -> DataError:
 
 
 def read_table(header: Header, rows: Iterable[Row], collector: Collector) -> None:
+    require_chosen(header.names, header.columns, collector.columns)
     others = [name for index, name in enumerate(header.names) if name and index not in header.columns.values()]
     if twice := [name for name in others if name.lower() in (header.names[i].lower() for i in header.columns.values())]:
         raise LineError(header.line, f"two columns are named {twice[0]!r}. Rename or delete one")

@@ -19,7 +19,7 @@ _WIDEST = 256  # columns
 
 def read_workbook(path: Path, collector: Collector) -> None:
     sheets = _load(read_bytes(path))
-    headers = {name: Header.find(rows[:HEADER_WITHIN]) for name, rows in sheets.items()}
+    headers = {name: Header.find(rows[:HEADER_WITHIN], collector.columns) for name, rows in sheets.items()}
     if not any(headers.values()):
         raise no_header([row for rows in sheets.values() for row in rows[:HEADER_WITHIN]])
     for name, header in headers.items():
