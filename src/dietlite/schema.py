@@ -3,9 +3,15 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 FALLBACK = "nlu_fallback"
+# The message is like no example; no intent is likely enough; the best two intents are too close.
+FallbackReason = Literal["unfamiliar", "unsure", "ambiguous"]
+
+
+def _without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,20 +26,26 @@ class Span:
     group: str | None = None
 
     def overlaps(self, other: "Span") -> bool:
+        """Whether the two share a character."""
         return self.start < other.end and other.start < self.end
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A labelled sentence."""
+    """A labelled sentence. `expect` names the entity types that the bot had just asked for."""
 
     text: str
     intent: str | None = None
     entities: tuple[Span, ...] = ()
+    expect: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        entities = [{key: value for key, value in asdict(span).items() if value is not None} for span in self.entities]
-        return {"text": self.text, "intent": self.intent, "entities": entities}
+        """The example as a row of a JSONL file."""
+        entities = [_without_none(asdict(span)) for span in self.entities]
+        row = {"text": self.text, "intent": self.intent, "entities": entities}
+        if self.expect:
+            row["expect"] = list(self.expect)
+        return row
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +57,11 @@ class Intent:
     full_name: str | None = None  # `faq/hours`, where `name` is the retrieval intent `faq`
 
     def to_dict(self) -> dict[str, Any]:
-        full = {"full_retrieval_intent_name": self.full_name} if self.full_name else {}
-        return {"name": self.name, "confidence": self.confidence, **full}
+        """The intent as Rasa's replies have it."""
+        intent = {"name": self.name, "confidence": self.confidence}
+        if self.full_name:
+            intent["full_retrieval_intent_name"] = self.full_name
+        return intent
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,6 +75,7 @@ class Entity(Span):
     by_synonym: bool = False  # `value` is not the text as written
 
     def to_dict(self) -> dict[str, Any]:
+        """The entity as Rasa's replies have it. Keys that do not apply are left out."""
         optional = {
             "role": self.role,
             "confidence_role": self.role_confidence,
@@ -74,7 +90,7 @@ class Entity(Span):
             "end": self.end,
             "value": self.value,
             "confidence_entity": self.confidence,
-            **{key: value for key, value in optional.items() if value is not None},
+            **_without_none(optional),
         }
 
 
@@ -89,13 +105,16 @@ class Response:
 
     @property
     def key(self) -> str | None:
+        """The best label, such as `faq/hours`."""
         return self.ranking[0].name
 
     @property
     def confidence(self) -> float:
+        """That of the best label, among the labels of `intent`."""
         return self.ranking[0].confidence
 
     def to_dict(self) -> dict[str, Any]:
+        """Rasa's `response_selector`."""
         selection = {
             "response": {
                 "responses": deepcopy(list(self.variants)),
@@ -110,7 +129,7 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """A model's answer to one text. `to_dict` gives Rasa's reply shape."""
+    """A model's answer to one text."""
 
     text: str
     intent: Intent = Intent(None, 0.0)
@@ -118,12 +137,18 @@ class Prediction:
     entities: tuple[Entity, ...] = ()
     guess: Intent = field(default=Intent(None, 0.0), compare=False)  # before the fallback, and by its full name
     response: Response | None = None  # if the model has retrieval intents
+    fallback_reason: FallbackReason | None = None  # if the intent is `nlu_fallback`
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        """The reply in Rasa's shape, as the command line and the server give it."""
+        reply: dict[str, Any] = {
             "text": self.text,
             "intent": self.intent.to_dict(),
             "intent_ranking": [intent.to_dict() for intent in self.intent_ranking],
             "entities": [entity.to_dict() for entity in self.entities],
-            **({"response_selector": self.response.to_dict()} if self.response else {}),
         }
+        if self.response:
+            reply["response_selector"] = self.response.to_dict()
+        if self.fallback_reason:
+            reply["fallback_reason"] = self.fallback_reason
+        return reply

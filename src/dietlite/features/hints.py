@@ -1,9 +1,10 @@
-"""What is known of a token besides its spelling: its shape, and the patterns that match there."""
+"""What is known of a token besides its spelling: its shape, the patterns that match there, and what the bot expects."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
 from dietlite.features.patterns import Patterns
+from dietlite.schema import Span
 from dietlite.text.tokenizer import Token
 
 # Saved models depend on this order. A word in lower case has no shape, so that text without capitals lacks nothing.
@@ -12,26 +13,49 @@ _SHAPE_IDS = {name: index for index, name in enumerate(_SHAPES)}
 _INSIDE, _FIRST, _LAST = _PLACES = range(3)  # of a token in a match
 
 
+def expect_hint(entity_type: str) -> str:
+    """The name under which the network learns that the bot has asked for this type."""
+    return f"expect: {entity_type}"
+
+
 class Hints:
-    """`featured` names the patterns that the network sees. The others are kept for extraction."""
+    """`featured` names the patterns that the network sees. The others are kept for extraction.
+
+    An expected type is featured like a pattern that matches the whole message.
+    """
 
     def __init__(self, shapes: bool, patterns: Patterns, featured: Sequence[str]) -> None:
-        self.shapes, self.patterns, self.featured = shapes, patterns, featured
-        self._first_id = {name: len(_SHAPES) + len(_PLACES) * index for index, name in enumerate(featured)}
+        self.shapes = shapes
+        self.patterns = patterns
+        self.featured = featured
         self.size = len(_SHAPES) + len(_PLACES) * len(featured) if shapes or featured else 0
+        self._first_id = {name: len(_SHAPES) + len(_PLACES) * index for index, name in enumerate(featured)}
 
-    def find(self, text: str, tokens: Sequence[Token]) -> list[tuple[int, int]]:
-        """Pairs of a token's index and a hint's id, in order."""
-        shapes = [(index, _SHAPE_IDS[name]) for index, name in _shapes(text, tokens)] if self.shapes else []
-        return sorted({*shapes, *self._matches(text, tokens)}) if self.featured else shapes
+    def find(
+        self, text: str, tokens: Sequence[Token], typed: Sequence[Token] | None = None, expect: Sequence[str] = ()
+    ) -> list[tuple[int, int]]:
+        """Pairs of a token's index and a hint's id, in order. Lookup tables match the tokens as they were `typed`."""
+        hints = []
+        if self.shapes:
+            hints = [(index, _SHAPE_IDS[name]) for index, name in _shapes(text, tokens)]
+        if not self.featured:
+            return hints
+        matches = self.patterns.find(text, typed or tokens)
+        matches += [Span(0, len(text), expect_hint(entity_type)) for entity_type in expect]
+        return sorted({*hints, *self._of_matches(matches, tokens)})
 
-    def _matches(self, text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
-        starts, ends = [token.start for token in tokens], [token.end for token in tokens]
-        for span in self.patterns.find(text, tokens):
-            touched = range(bisect_right(ends, span.start), bisect_left(starts, span.end))
-            if touched and (first_id := self._first_id.get(span.entity)):
+    def _of_matches(self, matches: Sequence[Span], tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+        if not matches:
+            return
+        starts = [token.start for token in tokens]
+        ends = [token.end for token in tokens]
+        for match in matches:
+            touched = range(bisect_right(ends, match.start), bisect_left(starts, match.end))
+            first_id = self._first_id.get(match.entity)
+            if touched and first_id:
                 yield from ((index, first_id + _INSIDE) for index in touched)
-                yield from ((touched[0], first_id + _FIRST), (touched[-1], first_id + _LAST))
+                yield touched[0], first_id + _FIRST
+                yield touched[-1], first_id + _LAST
 
 
 def _shapes(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
@@ -42,7 +66,12 @@ def _shapes(text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, str]]:
         elif not word[0].isalpha():
             yield index, "sign"
         elif word != word.lower() and not shouted:
-            capital = "capital" if index else "opening capital"
-            yield index, capital if word.istitle() else "capitals" if word.isupper() else "mixed case"
+            yield index, _case_of(word, is_first=index == 0)
         if index and tokens[index - 1].end == start:
             yield index, "glued"
+
+
+def _case_of(word: str, is_first: bool) -> str:
+    if word.istitle():
+        return "opening capital" if is_first else "capital"
+    return "capitals" if word.isupper() else "mixed case"

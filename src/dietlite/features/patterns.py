@@ -1,10 +1,11 @@
 """Where a user's regexes and lookup tables match."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 from dietlite.data.regexes import compile_regex, find_spans
 from dietlite.schema import Span
+from dietlite.text.spelling import fold
 from dietlite.text.tokenizer import Token, normalize, tokenize
 
 Lists = Mapping[str, Sequence[str]]
@@ -12,48 +13,85 @@ Lists = Mapping[str, Sequence[str]]
 
 def to_phrases(entries: Iterable[str]) -> list[str]:
     """A lookup table as `Patterns` takes it: each entry's tokens, with a space between them."""
-    phrases = (" ".join(token.text for token in tokenize(entry)) for entry in entries)
-    return list(filter(None, dict.fromkeys(phrases)))
+    phrases = dict.fromkeys(_to_phrase(entry) for entry in entries)
+    return [phrase for phrase in phrases if phrase]
+
+
+def _to_phrase(entry: str) -> str:
+    return " ".join(token.text for token in tokenize(entry))
 
 
 class Lookup:
-    """Matches whole tokens, the longest phrase first. Its time does not grow with the count of phrases."""
+    """Matches whole tokens, the longest phrase first. Its time does not grow with the count of phrases.
 
-    def __init__(self, phrases: Iterable[str], ignore_case: bool) -> None:
-        self._fold = normalize if ignore_case else str
+    Case counts unless `ignore_case`. With `loose` as well, neither do accents and apostrophes.
+    """
+
+    def __init__(self, phrases: Iterable[str], ignore_case: bool, loose: bool = False) -> None:
+        self._fold: Callable[[str], str] = str
+        if ignore_case:
+            self._fold = fold if loose else normalize
         self._phrases = set(map(self._fold, phrases))
+        if ignore_case and loose:
+            self._phrases |= {phrase.replace(" ' ", "") for phrase in self._phrases if "'" in phrase}
         self._longest: dict[str, int] = {}  # in tokens, by first word
         for phrase in self._phrases:
             first = phrase.partition(" ")[0]
             self._longest[first] = max(self._longest.get(first, 0), phrase.count(" ") + 1)
 
+    def __contains__(self, word: str) -> bool:
+        return self._fold(word) in self._phrases
+
     def find(self, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
-        words, first = [self._fold(token.text) for token in tokens], 0
+        """The start and end of each match, in characters."""
+        words = [self._fold(token.text) for token in tokens]
+        first = 0
         while first < len(words):
-            stops = range(min(first + self._longest.get(words[first], 0), len(words)), first, -1)
-            stop = next((stop for stop in stops if " ".join(words[first:stop]) in self._phrases), None)
+            stop = self._end_of_match(words, first)
             if stop:
                 yield tokens[first].start, tokens[stop - 1].end
             first = stop or first + 1
 
+    def _end_of_match(self, words: Sequence[str], first: int) -> int | None:
+        furthest = min(first + self._longest.get(words[first], 0), len(words))
+        for stop in range(furthest, first, -1):
+            if " ".join(words[first:stop]) in self._phrases:
+                return stop
+        return None
+
 
 class Patterns:
-    """Unless `ignore_case` says otherwise, regexes heed case and lookup tables do not."""
+    """Unless `ignore_case` says otherwise, regexes heed case and lookup tables do not. `Lookup` explains `loose`."""
 
-    def __init__(self, regexes: Lists, lookups: Lists, ignore_case: bool | None = None) -> None:
-        self.regexes, self.lookups = regexes, lookups
-        self._compiled = [(name, compile_regex(one, bool(ignore_case))) for name in regexes for one in regexes[name]]
-        self._tables = {name: Lookup(phrases, ignore_case is not False) for name, phrases in lookups.items()}
+    def __init__(self, regexes: Lists, lookups: Lists, ignore_case: bool | None = None, loose: bool = False) -> None:
+        self.regexes = regexes
+        self.lookups = lookups
+        self.loose = loose
+        self._compiled = []
+        for name, sources in regexes.items():
+            self._compiled += [(name, compile_regex(source, bool(ignore_case))) for source in sources]
+        self._tables = {name: Lookup(phrases, ignore_case is not False, loose) for name, phrases in lookups.items()}
 
     @property
     def names(self) -> list[str]:
+        """Those of the regexes and the lookup tables, each once."""
         return list(dict.fromkeys([*self.regexes, *self.lookups]))
 
+    def lists(self, word: str) -> bool:
+        """Whether a lookup table has this word as an entry."""
+        return any(word in table for table in self._tables.values())
+
     def only(self, regexes: Collection[str], lookups: Collection[str], ignore_case: bool) -> Self:
-        chosen = ({name: self.regexes[name] for name in regexes}, {name: self.lookups[name] for name in lookups})
-        return type(self)(*chosen, ignore_case)
+        """The patterns of these names."""
+        chosen_regexes = {name: self.regexes[name] for name in regexes}
+        chosen_lookups = {name: self.lookups[name] for name in lookups}
+        return type(self)(chosen_regexes, chosen_lookups, ignore_case, self.loose)
 
     def find(self, text: str, tokens: Sequence[Token]) -> list[Span]:
         """Each match has its pattern's name as its type. Those of different patterns may overlap."""
-        spans = [Span(*found, name) for name, pattern in self._compiled for found in find_spans(pattern, text)]
-        return spans + [Span(*found, name) for name, table in self._tables.items() for found in table.find(tokens)]
+        matches = []
+        for name, pattern in self._compiled:
+            matches += [Span(start, end, name) for start, end in find_spans(pattern, text)]
+        for name, table in self._tables.items():
+            matches += [Span(start, end, name) for start, end in table.find(tokens)]
+        return matches

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dietlite.errors import ConfigError
 from dietlite.features.featurizer import Sentence
+from dietlite.inference.answers import BatchExpect, Expect, pair_with_expect
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
 from dietlite.inference.saved import SavedModel, read_model
@@ -30,28 +31,35 @@ class Model:
             raise ConfigError(f"The threshold must be from 0 to 1, but is {threshold}.")
         policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
         self._featurizer = saved.featurizer
-        self._reply = Replier(saved.labels, policy, saved.featurizer.hints)
+        self._reply = Replier(saved.labels, policy, saved.featurizer)
+        self._expectable = {*saved.labels.tags.entities, *policy.extracted_regexes, *policy.extracted_lookups}
 
         from dietlite.inference.onnx.runtime import load_runtime  # `import dietlite` need not wait for onnxruntime
 
         self._runtime = load_runtime(saved)
 
-    def parse(self, text: str) -> Prediction:
-        return self.parse_batch([text])[0]
+    def parse(self, text: str, *, expect: Expect = None) -> Prediction:
+        """The intent and entities of a text. `expect` names the entity types that the bot has just asked for."""
+        return self.parse_batch([text], expect=[expect])[0]
 
-    def parse_batch(self, texts: Iterable[str]) -> list[Prediction]:
-        """One prediction for each text, in order. A blank text has no intent and no entities."""
+    def parse_batch(self, texts: Iterable[str], *, expect: BatchExpect = None) -> list[Prediction]:
+        """One prediction for each text, in order. A blank text has no intent and no entities.
+
+        `expect` is a list of entity types for all texts, or has such a list for each text.
+        """
         if isinstance(texts, str):
             raise TypeError("parse_batch takes several texts. For one, use parse.")
-        remaining, predictions = iter(texts), []
+        remaining = pair_with_expect(texts, expect, self._expectable)
+        predictions = []
         while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
             predictions += self._parse_chunk(chunk)
         return predictions
 
-    def _parse_chunk(self, texts: Sequence[str]) -> list[Prediction]:
+    def _parse_chunk(self, messages: Sequence[tuple[str, tuple[str, ...]]]) -> list[Prediction]:
+        texts = [text for text, _ in messages]
         if wrong := [type(text).__name__ for text in texts if not isinstance(text, str)]:
             raise TypeError(f"A text must be a str, not {wrong[0]}.")
-        sentences = self._featurizer(texts)
+        sentences = self._featurizer(texts, [expect for _, expect in messages])
         predictions: dict[int, Prediction] = {}
         groups = list(_equally_long(sentences))
         batches = [[sentences[index] for index in indices] for indices in groups]

@@ -1,6 +1,7 @@
 """JSON lines: `{"text", "intent", "entities": [{"start", "end", "entity"}]}`, or MASSIVE's rows."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,22 @@ def read_object(row: Any, collector: Collector, has_markup: bool = False) -> Non
         raise DataError(f'expected an object with a string under "text", found {shown(row)}')
     if type(intent := fields.get("intent")) not in (str, int, type(None)):
         raise DataError(f'expected a name under "intent", found {shown(intent)}')
-    used = [columns[role] for role in fields]
+    used = [columns[role] for role in fields] + [index for index, key in enumerate(keys) if key == "expect"]
     collector.pass_over(*(f"the key {key!r}" for index, key in enumerate(keys) if index not in used))
     name = None if intent is None else str(intent)
     if has_markup and not fields.get("entities"):
-        collector.add(parse_inline(fields["text"], name, collector))
+        example = parse_inline(fields["text"], name, collector)
     else:
-        collector.add(make_example(fields["text"], name, make_spans(fields.get("entities") or [], collector)))
+        example = make_example(fields["text"], name, make_spans(fields.get("entities") or [], collector))
+    collector.add(replace(example, expect=read_expect(row.get("expect"))))
+
+
+def read_expect(names: Any) -> tuple[str, ...]:
+    """Reads a row's `expect`: the entity types that the bot had asked for, as a list or a single name."""
+    if names is None or names == "":
+        return ()
+    if isinstance(names, str):
+        names = [names]
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
+        raise DataError(f'expected a list of entity types under "expect", found {shown(names)}')
+    return tuple(dict.fromkeys(name.strip() for name in names))

@@ -1,0 +1,74 @@
+"""When two spellings are the same word: accents and apostrophes left out, and slips of the finger."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+
+import regex
+
+from dietlite.text.tokenizer import normalize
+
+APOSTROPHES = "'’‘ʼ´`′"
+
+# The marks that people leave out. Those of Indic scripts, Thai and kana are letters in their own right, and stay.
+_OPTIONAL_MARKS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0655\u0670\u0640]")
+_ONE_APOSTROPHE = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
+_PLAIN_LETTERS = str.maketrans(
+    {"ı": "i", "ß": "ss", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "ς": "σ"}
+)
+
+
+def plain_apostrophes(word: str) -> str:
+    """`normalize`, and `'` for whatever a keyboard offers as an apostrophe."""
+    return normalize(word.translate(_ONE_APOSTROPHE))
+
+
+def fold(word: str) -> str:
+    """The word in lower case and without accents. Turkish has four kinds of `i`, which all become one."""
+    word = plain_apostrophes(word)
+    if word.isascii():
+        return word
+    unmarked = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", unmarked).translate(_PLAIN_LETTERS)
+
+
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether they differ only in two swapped neighbours or in doubled letters, which seldom makes another word."""
+    if _without_doubles(typed) == _without_doubles(meant):
+        return True
+    if len(typed) != len(meant):
+        return False
+    differing = [index for index in range(len(typed)) if typed[index] != meant[index]]
+    if len(differing) != 2:
+        return False
+    first, second = differing
+    return second == first + 1 and typed[first] == meant[second] and typed[second] == meant[first]
+
+
+def _without_doubles(word: str) -> str:
+    return "".join(letter for letter, _ in groupby(word))
+
+
+class NearWords:
+    """Finds the words of a list that are a few edits from a given one.
+
+    Only words with the same first letter and about the same length are compared. The first letter is seldom mistyped,
+    and this keeps a search of 100,000 words fast.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words: dict[tuple[str, int], list[str]] = defaultdict(list)
+        for word in words:
+            self._words[word[:1], len(word)].append(word)
+
+    def find(self, typed: str, most_edits: int) -> list[tuple[int, str]]:
+        """Pairs of a count of edits and a word, the nearest first. Swapping two neighbours is one edit."""
+        from rapidfuzz import distance, process  # `import dietlite` need not wait for it
+
+        found = []
+        for length in range(len(typed) - most_edits, len(typed) + most_edits + 1):
+            if words := self._words.get((typed[:1], length)):
+                near = process.extract(typed, words, scorer=distance.OSA.distance, score_cutoff=most_edits, limit=None)
+                found += [(edits, word) for word, edits, _ in near]
+        return sorted(found)
