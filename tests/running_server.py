@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 TOKEN = "s3cret"
@@ -12,7 +13,8 @@ TOKEN = "s3cret"
 
 class Server:
     def __init__(self, process):
-        self.process, self.port = process, int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
+        self.process = process
+        self.port = int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
 
     def ask(self, path, body=None, method=None):
         """The status, and the reply as JSON where it is that."""
@@ -29,10 +31,17 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments):
+def serving(*arguments, **options):
     command = [sys.executable, "-c", "from dietlite.cli import main; main()", "serve", *arguments, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield Server(process)
         finally:
             process.terminate()
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.02)

@@ -16,13 +16,11 @@ import pytest
 from helpers import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
-from running_server import TOKEN, serving
+from running_server import TOKEN, serving, wait_until
 
 import dietlite
-from dietlite.serving import duckling, queue, settings
-from dietlite.serving.refusals import Refusal
+from dietlite.serving import duckling, settings
 from dietlite.serving.shortcuts import read_shortcut
-from dietlite.serving.slot import Slot
 
 SAVED = ROOT / "tests/saved"
 
@@ -78,11 +76,12 @@ def test_rasas_other_routes_and_ours(api):
         ("/model/parse/batch", {"texts": "hi"}, None, 400),
         ("/model/parse/batch", {"texts": ["hi", 1]}, None, 400),
         ("/model/parse/batch", {"texts": ["hi"] * (settings.BATCH_TEXTS + 1)}, None, 413),
+        ("/model/parse/batch", {"texts": ["hi", "a " * 3000]}, None, 400),
         ("/model", {"model_file": "."}, "PUT", 403),
         ("/model", None, "DELETE", 403),
         ("/%00%ff", None, None, 404),
     ],
-    ids=range(18),
+    ids=range(19),
 )
 def test_a_bad_request_gets_rasas_error_body(api, path, body, method, status):
     found, reply = api.ask(path, body, method)
@@ -178,6 +177,8 @@ def test_a_swap_reaches_every_worker_and_drops_no_request(workers, models):
         assert has_responses() == {True}
         assert "dietlite_texts_total 280.0" in server.ask("/metrics")[1]
 
+        assert server.ask("/model", {"token": "wrong"}, "DELETE")[0] == 401
+        assert server.ask("/model", {"token": TOKEN}, "DELETE")[0] == 204
         assert server.ask(f"/model?token={TOKEN}", method="DELETE")[0] == 204
         assert {status for status, _ in pool.map(server.parse, ["hello"] * 20)} == {409}
         assert server.ask("/health")[0] == 503
@@ -198,14 +199,13 @@ def test_sigterm_finishes_a_request_in_flight(workers):
         assert server.process.wait(60) == 0
 
 
-def test_a_full_queue_refuses_at_once_and_one_bad_text_fails_alone():
-    async def flood():
-        waiting = queue.Queue(Slot(settings.Settings(str(SAVED / "v2/diet"))))
-        requests = [["a " * 3000], *[["hi"]] * (settings.QUEUE_TEXTS + 4)]
-        results = await asyncio.gather(*map(waiting.parse, requests), return_exceptions=True)
-        return [one.status if isinstance(one, Refusal) else 200 for one in [*results, await waiting.parse(["hi"])]]
-
-    assert asyncio.run(flood()) == [400, *[200] * (settings.QUEUE_TEXTS - 1), *[503] * 5, 200]
+def test_a_batch_is_dropped_when_its_client_hangs_up(api):
+    body = json.dumps({"texts": [f"{number} " + "a " * 1900 for number in range(settings.BATCH_TEXTS)]}).encode()
+    with socket.create_connection(("127.0.0.1", api.port), timeout=30) as client:
+        client.sendall(
+            b"POST /model/parse/batch HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+        )
+    wait_until(lambda: 'route="/model/parse/batch",status="499"' in api.ask("/metrics")[1])
 
 
 def test_mistakes_at_the_start_are_explained(cli, api):
@@ -214,6 +214,7 @@ def test_mistakes_at_the_start_are_explained(cli, api):
         (["nowhere", "--port", 0, "--workers", 2], "nowhere does not exist"),
         ([SAVED / "v2/diet", "--port", api.port], "Choose another --port"),
         ([SAVED / "v2/diet", "--model-dir", "."], "and a token"),
+        ([SAVED / "v2/diet", "--duckling-url", "http://127.0.0.1:9", "--duckling-locale", "french"], "such as fr_FR"),
     ):
         status, _, err = cli("serve", *arguments)
         assert status != 0

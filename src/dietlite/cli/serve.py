@@ -1,13 +1,13 @@
 """`dietlite serve`: a model behind Rasa's HTTP API."""
 
 import argparse
-import json
 import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from dietlite.cli.options import add_loading
+from dietlite.serving.duckling_options import DEFAULT_LOCALE, duckling_options
 from dietlite.serving.server import serve
 from dietlite.serving.settings import Settings
 
@@ -15,21 +15,22 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Checks the flags, and serves until it is stopped."""
     parser = _parser()
     options = parser.parse_args(arguments)
-    token, folder = options.auth_token, options.model_dir and options.model_dir.expanduser()
+    token = options.auth_token
+    folder = options.model_dir and options.model_dir.expanduser()
     if token == "":
         parser.error("the token is empty")
     if folder and not (token and folder.is_dir()):
         parser.error("--model-dir needs a folder that exists, and a token in DIETLITE_TOKEN or --auth-token")
     if options.workers < 1:
         parser.error("--workers is 1 or more")
-    if options.duckling_url and not options.duckling_url.startswith(("http://", "https://")):
-        parser.error("--duckling-url begins with http:// or https://")
     if not token and options.host not in ("127.0.0.1", "::1", "localhost"):
         log.warning("Without a token, anyone who can reach this address can use the model.")
-    dimensions = options.duckling_dimensions and json.dumps(options.duckling_dimensions.split(","))
-    duckling = {"locale": options.duckling_locale, "tz": options.duckling_timezone, "dims": dimensions}
+    duckling = duckling_options(
+        options.duckling_url, options.duckling_locale, options.duckling_timezone, options.duckling_dimensions
+    )
     settings = Settings(
         model=options.model,
         encoder=options.encoder,
@@ -38,7 +39,7 @@ def main(arguments: Sequence[str]) -> None:
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,
         duckling_url=options.duckling_url,
-        duckling_options={key: value for key, value in duckling.items() if value},
+        duckling_options=duckling,
     )
     serve(settings, options.host, options.port, options.workers)
 
@@ -59,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--cors", metavar="ORIGIN", action="append", default=[], help="let pages from there call it")
     add_loading(parser)
     parser.add_argument("--duckling-url", metavar="URL", help="add that Duckling server's entities")
-    parser.add_argument("--duckling-locale", metavar="NAME", default="en_US", help="%(default)s")
+    parser.add_argument("--duckling-locale", metavar="NAME", help=f"the default is {DEFAULT_LOCALE}")
     parser.add_argument("--duckling-timezone", metavar="NAME", help="such as Europe/Berlin")
     parser.add_argument("--duckling-dimensions", metavar="A,B", help="such as time,number; the default is all")
     return parser

@@ -1,6 +1,7 @@
 """The routes."""
 
-import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from dietlite.release import installed_version
 from dietlite.serving import openapi
 from dietlite.serving.metrics import Measured
 from dietlite.serving.refusals import RASA_VERSION, Refusal
-from dietlite.serving.requests import one_text, read_body, require_token, several_texts
-from dietlite.serving.service import Service
+from dietlite.serving.requests import one_text, read_body, require_token, several_texts, while_connected
+from dietlite.serving.service import Service, map_cooperatively
 from dietlite.serving.settings import Settings
+from dietlite.serving.slot import Slot
 from dietlite.storage import to_json
 
 _PLAYGROUND = Path(__file__).with_name("playground.html")
@@ -24,10 +26,23 @@ _PLAYGROUND = Path(__file__).with_name("playground.html")
 _NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "operation_spans", "auto_configure"], False)
 
 
-def create_app(settings: Settings) -> FastAPI:
-    # FastAPI's own pages for OpenAPI would load their scripts from elsewhere.
-    app = FastAPI(title="dietlite", version=installed_version(), docs_url=None, redoc_url=None, telemetry=_NO_TELEMETRY)
-    service = Service(settings)
+def create_app(settings: Settings, slot: Slot, on_shutdown: Callable[[], None] = lambda: None) -> FastAPI:
+    """One worker's app, which answers with the model in `slot`."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        on_shutdown()
+
+    app = FastAPI(
+        title="dietlite",
+        version=installed_version(),
+        docs_url=None,  # FastAPI's own pages for OpenAPI would load their scripts from elsewhere
+        redoc_url=None,
+        telemetry=_NO_TELEMETRY,
+        lifespan=lifespan,
+    )
+    service = Service(settings, slot)
     _add_parsing(app, service, settings)
     _add_swapping(app, service, settings)
     _add_pages(app, service, settings)
@@ -46,22 +61,19 @@ def _add_parsing(app: FastAPI, service: Service, settings: Settings) -> None:
         text = one_text(await read_body(request, settings.token))
         if request.query_params.get("emulation_mode"):
             raise Refusal(400, "emulation_mode is not supported. Replies have Rasa's own shape only.")
-        return _json((await service.parse([text]))[0])
+        [reply] = await while_connected(request, service.parse([text]))
+        return _json(reply)
 
     @app.post("/model/parse/batch", openapi_extra=openapi.PARSE_BATCH)
     async def parse_batch(request: Request) -> Response:
         """A reply for each text, in order."""
-        return _json(await service.parse(several_texts(await read_body(request, settings.token))))
+        texts = several_texts(await read_body(request, settings.token))
+        replies = await while_connected(request, service.parse(texts))
+        written = await map_cooperatively(to_json, replies)
+        return Response(f"[{', '.join(written)}]", media_type="application/json")
 
 
 def _add_swapping(app: FastAPI, service: Service, settings: Settings) -> None:
-    one_at_a_time = asyncio.Lock()
-
-    async def swap(model_file: str | None) -> Response:
-        async with one_at_a_time:
-            await asyncio.to_thread(service.slot.swap, model_file)
-        return Response(status_code=204)
-
     def require_enabled() -> None:
         if not (settings.model_folder and settings.token):
             raise Refusal(403, "Changing the model is off. Start the server with --model-dir and a token.")
@@ -70,15 +82,20 @@ def _add_swapping(app: FastAPI, service: Service, settings: Settings) -> None:
     async def load_model(request: Request) -> Response:
         """Swaps in a model from the server's folder of models."""
         require_enabled()
-        if not isinstance(model_file := (await read_body(request, settings.token)).get("model_file"), str):
+        body = await read_body(request, settings.token)
+        model_file = body.get("model_file")
+        if not isinstance(model_file, str):
             raise Refusal(400, 'Expected a path under "model_file".')
-        return await swap(model_file)
+        await service.swap(model_file)
+        return Response(status_code=204)
 
-    @app.delete("/model", status_code=204, openapi_extra=openapi.GUARDED)
+    @app.delete("/model", status_code=204, openapi_extra=openapi.UNLOAD)
     async def unload_model(request: Request) -> Response:
+        """Leaves the server without a model."""
         require_enabled()
-        require_token(request, settings.token)
-        return await swap(None)
+        await require_token(request, settings.token)
+        await service.swap(None)
+        return Response(status_code=204)
 
 
 def _add_pages(app: FastAPI, service: Service, settings: Settings) -> None:
@@ -91,9 +108,9 @@ def _add_pages(app: FastAPI, service: Service, settings: Settings) -> None:
         return {"version": RASA_VERSION, "minimum_compatible_version": RASA_VERSION, "dietlite": app.version}
 
     @app.get("/status", openapi_extra=openapi.GUARDED)
-    def status(request: Request) -> Response:
+    async def status(request: Request) -> Response:
         """The model in use."""
-        require_token(request, settings.token)
+        await require_token(request, settings.token)
         loaded = service.slot.current()
         return _json({"model_file": loaded.name, "model_id": loaded.id, "num_active_training_jobs": 0})
 
@@ -124,4 +141,6 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json(Refusal(error.status_code, f"{error.detail}.").to_dict(), error.status_code, error.headers)
     assert isinstance(error, Refusal)
-    return _json(error.to_dict(), error.status, {"Retry-After": "1"} if error.status == 503 else None)
+    if error.status == 503:
+        return _json(error.to_dict(), error.status, {"Retry-After": "1"})
+    return _json(error.to_dict(), error.status)

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 from typing import Any
@@ -18,19 +18,37 @@ log = logging.getLogger(__name__)
 _WAIT_SECONDS = 2
 _REST_SECONDS = 5  # after it was found down, so that not every request waits for it
 _REPLY_BYTES = 1_000_000
+_THREADS = 16
+_THREADS_FOR_BATCHES = 12  # the rest stay free for single texts
+_FAILURES = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+Entities = list[dict[str, Any]]
 
 
 class Duckling:
-    """`options` are fields of its form, such as `locale`, `tz` and `dims`."""
+    """A client of one Duckling server. `options` are fields of its form, such as `locale`, `tz` and `dims`."""
 
     def __init__(self, url: str, options: Mapping[str, str]) -> None:
-        self._url, self._options = f"{url.rstrip('/').removesuffix('/parse')}/parse", options
+        self._url = url.rstrip("/").removesuffix("/parse") + "/parse"
+        self._options = options
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # users' text goes to no proxy
-        self._threads = ThreadPoolExecutor(16)
+        self._threads = ThreadPoolExecutor(_THREADS)
+        self._batch_turns = asyncio.Semaphore(_THREADS_FOR_BATCHES)
         self._down_until = 0.0
 
-    async def entities(self, text: str) -> list[dict[str, Any]] | None:
-        """None if there is no answer."""
+    async def entities_of_each(self, texts: Sequence[str]) -> list[Entities | None]:
+        """`entities` for each text of a request. A text's time limit starts when its turn has come."""
+        if len(texts) == 1:
+            return [await self.entities(texts[0])]
+
+        async def in_turn(text: str) -> Entities | None:
+            async with self._batch_turns:
+                return await self.entities(text)
+
+        return await asyncio.gather(*(in_turn(text) for text in texts))
+
+    async def entities(self, text: str) -> Entities | None:
+        """Duckling's entities in Rasa's shape, or None if it gives no answer."""
         if not text.strip():
             return []
         if time.monotonic() < self._down_until:
@@ -38,14 +56,14 @@ class Duckling:
         try:
             async with asyncio.timeout(_WAIT_SECONDS):
                 return await asyncio.wrap_future(self._threads.submit(self._ask, text))
-        except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except _FAILURES as error:
             if time.monotonic() >= self._down_until:
                 log.warning("Duckling gave no answer (%s), so replies lack its entities.", type(error).__name__)
             if isinstance(error, TimeoutError) or isinstance(getattr(error, "reason", None), TimeoutError):
                 self._down_until = time.monotonic() + _REST_SECONDS
             return None
 
-    def _ask(self, text: str) -> list[dict[str, Any]]:
+    def _ask(self, text: str) -> Entities:
         form = urlencode({**self._options, "text": text}, errors="replace").encode()
         with self._opener.open(self._url, form, _WAIT_SECONDS) as reply:
             matches = json.loads(reply.read(_REPLY_BYTES))
@@ -56,22 +74,25 @@ class Duckling:
 
 
 def _to_entity(match: Mapping[str, Any], text: str) -> dict[str, Any]:
-    start, end, details = int(match["start"]), int(match["end"]), match["value"]
-    is_interval = details.get("type") == "interval"
-    ends = {side: details.get(side, {}).get("value") for side in ("to", "from")} if is_interval else None
+    start = int(match["start"])
+    end = int(match["end"])
+    details = match["value"]
+    value = details.get("value")
+    if details.get("type") == "interval":
+        value = {side: details.get(side, {}).get("value") for side in ("to", "from")}
     return {
         "entity": str(match["dim"]),
         "start": start,
         "end": end,
         "text": text[start:end],
-        "value": ends or details.get("value"),
+        "value": value,
         "confidence": 1.0,
         "additional_info": details,
         "extractor": "DucklingEntityExtractor",
     }
 
 
-def merged(own: list[dict[str, Any]], ducklings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def merged(own: Entities, ducklings: Entities) -> Entities:
     """Where both have one type at one span, Duckling's worked-out value joins the model's role and group."""
     by_place = {(entity["start"], entity["end"], entity["entity"]): entity for entity in own}
     for entity in ducklings:

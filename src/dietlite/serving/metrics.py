@@ -17,8 +17,11 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
 
 class Metrics:
+    """One worker's counts."""
+
     def __init__(self) -> None:
-        self._registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self._registry = registry
         self.requests = Counter("dietlite_requests", "Requests answered.", ["route", "status"], registry=registry)
         self.seconds = Histogram(
             "dietlite_request_seconds", "Time to answer.", ["route"], registry=registry, buckets=_SECONDS
@@ -28,22 +31,27 @@ class Metrics:
         self.duckling_failures = Counter("dietlite_duckling_failures", "Texts that Duckling missed.", registry=registry)
 
     def to_text(self) -> bytes:
+        """The counts of all workers, in Prometheus's format."""
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             return generate_latest(self._registry)
-        multiprocess.MultiProcessCollector(of_all_workers := CollectorRegistry())
+        of_all_workers = CollectorRegistry()
+        multiprocess.MultiProcessCollector(of_all_workers)
         return generate_latest(of_all_workers)
 
 
 class Measured:
-    """ASGI middleware."""
+    """ASGI middleware that counts and times each request, and answers 500 for one that fails."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        started, status = time.perf_counter(), None
+            await self._app(scope, receive, send)
+            return
+        started = time.perf_counter()
+        status = None
 
         async def note_status(message: Message) -> None:
             nonlocal status
@@ -55,9 +63,8 @@ class Measured:
         except Exception as error:  # logged without its message, which may quote a user's text
             log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
             if status is None:
-                await JSONResponse(Refusal(500, "dietlite failed. See its log.").to_dict(), 500)(
-                    scope, receive, note_status
-                )
+                response = JSONResponse(Refusal(500, "dietlite failed. See its log.").to_dict(), 500)
+                await response(scope, receive, note_status)
         route = getattr(scope.get("route"), "path", "other")  # never the client's own path, which could be anything
         self._metrics.requests.labels(route, status).inc()
-        return self._metrics.seconds.labels(route).observe(time.perf_counter() - started)
+        self._metrics.seconds.labels(route).observe(time.perf_counter() - started)

@@ -17,7 +17,10 @@ def _json(schema: Any) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": schema}}}
 
 
-_STRING, _NUMBER, _INTEGER, _NULLABLE = ({"type": kind} for kind in ("string", "number", "integer", ["string", "null"]))
+_STRING = {"type": "string"}
+_NUMBER = {"type": "number"}
+_INTEGER = {"type": "integer"}
+_NULLABLE = {"type": ["string", "null"]}
 _TEXT = _STRING | {"maxLength": TEXT_CHARACTERS}
 _INTENT = _object(["name", "confidence"], name=_NULLABLE, confidence=_NUMBER, full_retrieval_intent_name=_STRING)
 _ENTITY = _object(
@@ -42,14 +45,16 @@ _ERROR = _object(
 
 def _operation(body: dict[str, Any] | None, reply: Any = None) -> dict[str, Any]:
     responses = {status: {"description": "Refused", **_json(_ERROR)} for status in ("4XX", "503")}
-    return {
-        "parameters": [{"name": "token", "in": "query", "schema": _STRING}],
-        **({"requestBody": {"required": True, **_json(body)}} if body else {}),
-        "responses": responses | ({"200": _json(reply)} if reply else {}),
-    }
+    if reply:
+        responses["200"] = _json(reply)
+    operation: dict[str, Any] = {"parameters": [{"name": "token", "in": "query", "schema": _STRING}]}
+    if body:
+        operation["requestBody"] = {"required": bool(body["required"]), **_json(body)}
+    return operation | {"responses": responses}
 
 
 PARSE = _operation(_object(["text"], text=_TEXT, token=_NULLABLE), _REPLY)
 PARSE_BATCH = _operation(_object(["texts"], texts=_list(_TEXT, maxItems=BATCH_TEXTS), token=_NULLABLE), _list(_REPLY))
 SWAP = _operation(_object(["model_file"], model_file=_STRING, token=_NULLABLE))
 GUARDED = _operation(None)
+UNLOAD = _operation(_object([], token=_NULLABLE))

@@ -18,11 +18,14 @@ _REASONS = {
 
 
 class Refusal(Exception):
+    """Ends a request with this HTTP status and message."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
     def to_dict(self) -> dict[str, Any]:
+        """The body of the reply."""
         return {
             "version": RASA_VERSION,
             "status": "failure",

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+from collections.abc import Coroutine
 from hmac import compare_digest
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
@@ -11,18 +12,45 @@ from starlette.requests import ClientDisconnect
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import BATCH_TEXTS, BODY_BYTES, BODY_SECONDS, TEXT_CHARACTERS
 
+_Result = TypeVar("_Result")
+
 
 async def read_body(request: Request, token: str | None) -> dict[str, Any]:
-    """A JSON object from a client that has the token. A Rasa assistant sends that in the body."""
+    """The JSON object in the body, from a client that has the token."""
+    body = await _read_object(request)
+    _check_token(request, body, token)
+    if body is None:
+        raise Refusal(400, 'Expected a JSON object in the body, such as {"text": "hello"}.')
+    return body
+
+
+async def require_token(request: Request, token: str | None) -> None:
+    """For a route that needs no body. The token may come in one all the same."""
+    if token is not None:
+        _check_token(request, await _read_object(request), token)
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, _Result]) -> _Result:
+    """The result of `work`, which is cancelled if the client hangs up. The body must have been read."""
+    working = asyncio.create_task(work)
+    hanging_up = asyncio.ensure_future(request.receive())  # after the body, that is all there is to receive
+    try:
+        await asyncio.wait([working, hanging_up], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            return working.result()
+        raise Refusal(499, "The client hung up.")  # nginx's status for that; only /metrics shows it
+    finally:
+        working.cancel()
+        hanging_up.cancel()
+
+
+async def _read_object(request: Request) -> dict[str, Any] | None:
     content = await _read(request)
     try:
         body = json.loads(content)
     except (ValueError, RecursionError):
-        body = None
-    require_token(request, token, body.get("token") if isinstance(body, dict) else None)
-    if not isinstance(body, dict):
-        raise Refusal(400, 'Expected a JSON object in the body, such as {"text": "hello"}.')
-    return body
+        return None
+    return body if isinstance(body, dict) else None
 
 
 async def _read(request: Request) -> bytes:
@@ -42,24 +70,34 @@ async def _read(request: Request) -> bytes:
     return bytes(content)
 
 
-def require_token(request: Request, token: str | None, in_body: Any = None) -> None:
+def _check_token(request: Request, body: dict[str, Any] | None, token: str | None) -> None:
     if token is None:
         return
-    bearer = request.headers.get("authorization", "").partition(" ")[2]
-    offered = (one for one in (request.query_params.get("token"), in_body, bearer) if isinstance(one, str))
-    if not any(
-        compare_digest(one.encode("utf-8", "surrogatepass"), token.encode("utf-8", "surrogatepass")) for one in offered
-    ):
-        raise Refusal(401, 'The token is missing or wrong. Send it as ?token=..., or as "token" in the body.')
+    in_query = request.query_params.get("token")
+    in_body = (body or {}).get("token")  # where a Rasa assistant sends it
+    _, _, as_bearer = request.headers.get("authorization", "").partition(" ")
+    for offered in (in_query, in_body, as_bearer):
+        if isinstance(offered, str) and compare_digest(_to_bytes(offered), _to_bytes(token)):
+            return
+    raise Refusal(401, 'The token is missing or wrong. Send it as ?token=..., or as "token" in the body.')
+
+
+def _to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def one_text(body: dict[str, Any]) -> str:
+    """The text of a request to /model/parse."""
     text = body.get("text")
-    return _checked(text[0] if isinstance(text, list) and text else text, '"text"')  # of a list, Rasa takes the first
+    if isinstance(text, list) and text:
+        text = text[0]  # as Rasa does
+    return _checked(text, '"text"')
 
 
 def several_texts(body: dict[str, Any]) -> list[str]:
-    if not isinstance(texts := body.get("texts"), list):
+    """The texts of a request to /model/parse/batch."""
+    texts = body.get("texts")
+    if not isinstance(texts, list):
         raise Refusal(400, 'Expected a list of strings under "texts".')
     if len(texts) > BATCH_TEXTS:
         raise Refusal(413, f"There are {len(texts):,} texts, and the limit is {BATCH_TEXTS}.")

@@ -1,36 +1,92 @@
 """What the routes do, apart from HTTP."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
+from dietlite.errors import DietliteError
 from dietlite.schema import FALLBACK
 from dietlite.serving.duckling import Duckling, merged
+from dietlite.serving.lanes import Lanes, Replies
 from dietlite.serving.metrics import Metrics
-from dietlite.serving.queue import Queue, Replies
+from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import Settings
 from dietlite.serving.shortcuts import read_shortcut
-from dietlite.serving.slot import Slot
+from dietlite.serving.slot import Slot, find_model
+from dietlite.text.tokenizer import MAX_TOKENS, tokenize
+
+log = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_TURN_SECONDS = 0.002
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        self.slot, self.metrics = Slot(settings), Metrics()
-        self._queue = Queue(self.slot)
-        self._duckling = Duckling(settings.duckling_url, settings.duckling_options) if settings.duckling_url else None
+    """One worker's model, queues and counts."""
+
+    def __init__(self, settings: Settings, slot: Slot) -> None:
+        self.slot = slot
+        self.metrics = Metrics()
+        self._settings = settings
+        self._lanes = Lanes()
+        self._swapping = asyncio.Lock()
+        self._duckling = None
+        if settings.duckling_url:
+            self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
     async def parse(self, texts: Sequence[str]) -> Replies:
-        shortcuts = [read_shortcut(text) for text in texts]
-        replies = await self._queue.parse([text for text, found in zip(texts, shortcuts, strict=True) if not found])
+        """A reply for each text, in order. A shortcut is answered without the model."""
+        model = self.slot.current().model
+        shortcuts = await map_cooperatively(read_shortcut, texts)
+        plain_texts = [text for text, shortcut in zip(texts, shortcuts, strict=True) if not shortcut]
+        await map_cooperatively(_require_few_tokens, plain_texts[1:])  # the model sees the first one at once
+        replies = await self._lanes.parse(model, plain_texts)
         if self._duckling:
-            await asyncio.gather(*(self._add_ducklings(self._duckling, reply) for reply in replies))
+            await self._add_duckling_entities(self._duckling, replies)
         self.metrics.texts.inc(len(texts))
         self.metrics.fallbacks.inc(sum(reply["intent"]["name"] == FALLBACK for reply in replies))
         parsed = iter(replies)
-        return [found or next(parsed) for found in shortcuts]
+        return [shortcut or next(parsed) for shortcut in shortcuts]
 
-    async def _add_ducklings(self, duckling: Duckling, reply: dict[str, Any]) -> None:
-        if (entities := await duckling.entities(reply["text"])) is None:
-            self.metrics.duckling_failures.inc()
-        else:
-            reply["entities"] = merged(reply["entities"], entities)
+    async def swap(self, model_file: str | None) -> None:
+        """Swaps in the model that a client names. None leaves the server without one."""
+        path = None
+        if model_file is not None:
+            path = find_model(Path(self._settings.model_folder or ""), model_file)
+        async with self._swapping:
+            try:
+                await asyncio.to_thread(self.slot.swap, path)
+            except (DietliteError, OSError) as error:
+                raise Refusal(400, f"The model in use is kept. {error}") from error
+        log.info("The model is now %s.", path or "unloaded")
+
+    async def _add_duckling_entities(self, duckling: Duckling, replies: Sequence[dict[str, Any]]) -> None:
+        found = await duckling.entities_of_each([reply["text"] for reply in replies])
+        for reply, entities in zip(replies, found, strict=True):
+            if entities is None:
+                self.metrics.duckling_failures.inc()
+            else:
+                reply["entities"] = merged(reply["entities"], entities)
+
+
+async def map_cooperatively(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+    """Like `map`, but other requests get the event loop every few milliseconds."""
+    results = []
+    turn_began = time.monotonic()
+    for item in items:
+        results.append(function(item))
+        if time.monotonic() - turn_began > _TURN_SECONDS:
+            await asyncio.sleep(0)
+            turn_began = time.monotonic()
+    return results
+
+
+def _require_few_tokens(text: str) -> None:
+    """The model would refuse such a text too, but only after parsing all the slices before it."""
+    if len(text) > MAX_TOKENS and len(tokenize(text)) > MAX_TOKENS:
+        raise Refusal(400, f"The text {text[:30]!r}... is over the limit of {MAX_TOKENS:,} tokens. Split it up.")

@@ -4,14 +4,20 @@ from dataclasses import dataclass, field
 
 BODY_BYTES = 1_000_000
 BODY_SECONDS = 20  # for a client to send it
+IDLE_SECONDS = 30  # for a client to begin a request, or to read more of its reply
+CONNECTIONS = 4096  # of one worker, where the system allows it enough open files
 TEXT_CHARACTERS = 10_000
 BATCH_TEXTS = 256
-QUEUE_TEXTS = 1024  # waiting in one worker
+SHORT_CHARACTERS = 1000  # a request with more goes into the lane for long ones
+SLICE_CHARACTERS = 10_000  # what is parsed of one request before the next has its turn
+QUEUE_TEXTS = 1024  # waiting in one lane of one worker
 QUEUE_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
 class Settings:
+    """What the command line says. Workers get it as JSON."""
+
     model: str
     encoder: str | None = None
     threshold: float | None = None
@@ -20,4 +26,3 @@ class Settings:
     origins: list[str] = field(default_factory=list)  # for CORS
     duckling_url: str | None = None
     duckling_options: dict[str, str] = field(default_factory=dict)
-    state: str = ""  # a folder that the workers share

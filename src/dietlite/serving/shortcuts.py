@@ -11,16 +11,20 @@ _DEEPEST = 50  # a reply must stay shallow enough to be written
 
 
 def read_shortcut(text: str) -> dict[str, Any] | None:
-    """Any name is taken, since an intent that only buttons send has no examples."""
-    if not (match := _SHORTCUT.match(text)) or not match["name"].strip():
+    """The reply to a shortcut, or None for any other text.
+
+    Any name is taken, since an intent that only buttons send has no examples.
+    """
+    match = _SHORTCUT.match(text)
+    if not match or not match["name"].strip():
         return None
     intent = {"name": match["name"].strip(), "confidence": _confidence(match["confidence"])}
     start, end = match.span("entities")
-    entities = [
-        {"entity": entity, "start": start, "end": end, "value": value, "extractor": "RegexMessageHandler"}
-        for entity, values in _payload(match["entities"] or "{}").items()
-        for value in (values if isinstance(values, list) else [values])
-    ]
+    place = {"start": start, "end": end}
+    entities = []
+    for entity, values in _payload(match["entities"] or "{}").items():
+        for value in values if isinstance(values, list) else [values]:
+            entities.append({"entity": entity, **place, "value": value, "extractor": "RegexMessageHandler"})
     return {"text": text, "intent": intent, "intent_ranking": [intent], "entities": entities}
 
 
@@ -37,11 +41,13 @@ def _payload(written: str) -> dict[str, Any]:
         to_json(payload)  # refuses NaN and infinity
     except (ValueError, RecursionError):
         return {}
-    return payload if _depth(payload) <= _DEEPEST else {}
+    return {} if _is_deeper(payload, _DEEPEST) else payload
 
 
-def _depth(value: Any) -> int:
-    level, depth = [value], 0
-    while level := [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]:
-        level, depth = [item for items in level for item in items], depth + 1
-    return depth
+def _is_deeper(value: Any, depth: int) -> bool:
+    """Whether lists and objects are nested more than `depth` deep."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return False
+    return depth == 0 or any(_is_deeper(item, depth - 1) for item in value)

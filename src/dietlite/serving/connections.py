@@ -1,0 +1,116 @@
+"""Keeps clients that send or read nothing from using up the server's open files."""
+
+import asyncio
+import logging
+import socket
+import sys
+from functools import cache
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from dietlite.serving import settings
+from dietlite.serving.refusals import Refusal
+from dietlite.storage import to_json
+
+log = logging.getLogger(__name__)
+
+_ACCEPTED_AT_ONCE = 8
+_SPARE_FILES = 128  # for the model, Duckling, and connections that are accepted but not yet counted
+
+
+@cache
+def most_connections() -> int:
+    """The cap for this process, which stays under the system's limit on its open files."""
+    if sys.platform == "win32":
+        return 512 - _SPARE_FILES  # all that select() can watch there
+    import resource
+
+    open_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if open_files == resource.RLIM_INFINITY:
+        return settings.CONNECTIONS
+    return min(settings.CONNECTIONS, max(open_files - _SPARE_FILES, open_files // 4))
+
+
+class EventLoop(asyncio.SelectorEventLoop):
+    """asyncio accepts its whole backlog in one go, before any of it can be counted. This loop takes a few at a time."""
+
+    async def create_server(self, *arguments: Any, sock: socket.socket, backlog: int, **keywords: Any) -> Any:  # type: ignore[override]
+        server = await super().create_server(*arguments, sock=sock, backlog=_ACCEPTED_AT_ONCE, **keywords)
+        sock.listen(backlog)  # the system still holds that many
+        return server
+
+
+class Connection(HttpToolsProtocol):
+    """uvicorn's connection, with a cap on their number and a time limit whenever it waits for its client."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._restart_timer()
+        if len(self.connections) > most_connections():
+            self._make_room()
+
+    def on_headers_complete(self) -> None:
+        self._restart_timer()
+        super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        if not self._is_lost():
+            self._restart_timer()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
+
+    def _is_lost(self) -> bool:
+        return self not in self.connections
+
+    def _waits_for_client(self) -> bool:
+        """Otherwise the client waits for the server, which may take as long as it needs."""
+        if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
+            return True
+        return self.cycle.more_body and not self.pipeline
+
+    def _restart_timer(self) -> None:
+        self._stop_timer()
+        self._last_progress = self.loop.time()
+        self._unsent_bytes = self.transport.get_write_buffer_size()
+        self._timer = self.loop.call_later(settings.IDLE_SECONDS, self._close_if_idle)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _close_if_idle(self) -> None:
+        is_reading_slowly = 0 < self.transport.get_write_buffer_size() < self._unsent_bytes
+        if self._waits_for_client() and not is_reading_slowly:
+            self.transport.abort()
+        else:
+            self._restart_timer()
+
+    def _make_room(self) -> None:
+        """Closes the connection that has been idle longest, so that silent clients cannot lock out the others."""
+        log.warning("There are over %d connections, so one is closed for each new one.", most_connections())
+        others = [other for other in self.connections if isinstance(other, Connection) and other is not self]
+        idle = [other for other in others if other._waits_for_client()]
+        if idle:
+            oldest = min(idle, key=lambda other: other._last_progress)
+            self.connections.discard(oldest)  # now, as the next one may be counted before this one has closed
+            oldest.transport.abort()
+        else:
+            self._refuse()
+
+    def _refuse(self) -> None:
+        body = to_json(Refusal(503, "There are too many connections. Try again in a moment.").to_dict())
+        head = [
+            "HTTP/1.1 503 Service Unavailable",
+            "content-type: application/json",
+            f"content-length: {len(body)}",
+            "retry-after: 1",
+            "connection: close",
+        ]
+        self.transport.write("\r\n".join([*head, "", body]).encode())
+        self.transport.close()
