@@ -12,7 +12,7 @@ from pydantic import Field
 from dietlite.data.download import Published, cache_folder, data_folder, fetch, find_supplied
 from dietlite.data.readers import announce, read_corpus
 from dietlite.data.readers.collector import Collector, require_sound
-from dietlite.data.readers.media import read_media
+from dietlite.data.readers.corpora.media import read_media
 from dietlite.data.splits import PARTS, Splits
 from dietlite.data.user_files import read_splits
 from dietlite.errors import DataError

@@ -8,7 +8,8 @@ from helpers import write_files
 from openpyxl import Workbook
 
 from dietlite import Example, Span
-from dietlite.data.readers import inspect, workbook
+from dietlite.data.readers import inspect
+from dietlite.data.readers.tables import workbook
 
 EXAMPLES = [Example("to Oslo, now", "go", (Span(3, 7, "city", "Oslo"),)), Example("007", "1")]
 

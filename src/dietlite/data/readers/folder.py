@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dietlite.data.readers.collector import Collector
+from dietlite.data.readers.corpora.seq import SEQ_FILES
 from dietlite.data.readers.decoding import preview
 from dietlite.data.readers.formats import format_of
 from dietlite.data.readers.rasa_config import read_config
-from dietlite.data.readers.seq import SEQ_FILES
 
 _CONFIGS = ("config.yml", "config.yaml")
 _DOMAINS = ("domain.yml", "domain.yaml", "domain")

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dietlite.data.readers.collector import Collector
-from dietlite.data.readers.conll import looks_like_conll, read_conll
+from dietlite.data.readers.corpora.conll import looks_like_conll, read_conll
+from dietlite.data.readers.corpora.media import looks_like_media, read_media
+from dietlite.data.readers.corpora.seq import SEQ_FILES, read_seq
 from dietlite.data.readers.decoding import preview
-from dietlite.data.readers.delimited import find_header, read_delimited
 from dietlite.data.readers.jsonl import read_jsonl
-from dietlite.data.readers.markdown import looks_like_markdown, read_markdown
-from dietlite.data.readers.media import looks_like_media, read_media
-from dietlite.data.readers.rasa_json import looks_like_json, read_json
-from dietlite.data.readers.rasa_yaml import looks_like_yaml, read_yaml
-from dietlite.data.readers.seq import SEQ_FILES, read_seq
-from dietlite.data.readers.workbook import read_workbook
+from dietlite.data.readers.rasa.markdown import looks_like_markdown, read_markdown
+from dietlite.data.readers.rasa.nlu_json import looks_like_json, read_json
+from dietlite.data.readers.rasa.nlu_yaml import looks_like_yaml, read_yaml
+from dietlite.data.readers.tables.delimited import find_header, read_delimited
+from dietlite.data.readers.tables.workbook import read_workbook
 from dietlite.errors import DataError
 
 EXPECTED = (

@@ -7,9 +7,9 @@ from typing import Any
 
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.columns import find_columns, require_chosen
+from dietlite.data.readers.corpora.massive import read_massive_row
 from dietlite.data.readers.examples import make_example, make_spans, shown
 from dietlite.data.readers.inline import parse_inline
-from dietlite.data.readers.massive import read_massive_row
 from dietlite.errors import DataError
 
 

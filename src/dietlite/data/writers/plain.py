@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dietlite.data.corpus import Record, Resources
 from dietlite.data.readers.inline import to_inline
-from dietlite.data.readers.table import FORMULA
+from dietlite.data.readers.tables.table import FORMULA
 from dietlite.data.writers.losses import Losses
 from dietlite.storage import to_json
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from dietlite.data.corpus import Record, Resources
 from dietlite.data.readers.inline import to_inline
-from dietlite.data.readers.rasa_yaml import ESCAPE
+from dietlite.data.readers.rasa.nlu_yaml import ESCAPE
 from dietlite.data.writers.losses import UNPRINTABLE, Losses
 from dietlite.storage import to_json
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from dietlite.data.readers.collector import Collector, LineError
-from dietlite.data.readers.table import HEADER_WITHIN, Header, Row, no_header, read_table
+from dietlite.data.readers.tables.table import HEADER_WITHIN, Header, Row, no_header, read_table
 
 _SEPARATORS = ",;\t|"
 

@@ -12,7 +12,7 @@ from typing import Any
 from dietlite.data.readers.collector import Collector, LineError
 from dietlite.data.readers.examples import shown
 from dietlite.data.readers.jsonl import read_jsonl, read_object
-from dietlite.data.readers.lookups import read_lookup_file
+from dietlite.data.readers.rasa.lookups import read_lookup_file
 from dietlite.errors import DataError
 
 _OPENING = re.compile(r'"rasa_nlu_data"\s*:|\A\s*\[?\s*\{[^\[\]{}]*"(text|utt|intent|entities)"\s*:')

@@ -10,7 +10,7 @@ from typing import Any
 from dietlite.data.limits import FILE_BYTES
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.decoding import read_bytes
-from dietlite.data.readers.table import HEADER_WITHIN, Header, Row, no_header, read_table
+from dietlite.data.readers.tables.table import HEADER_WITHIN, Header, Row, no_header, read_table
 from dietlite.errors import DataError
 
 _AS_TYPED = re.compile("general|@|0", re.IGNORECASE)  # the formats that show a number as it was typed

@@ -6,7 +6,7 @@ from pathlib import Path
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.examples import shown
 from dietlite.data.readers.inline import parse_inline
-from dietlite.data.readers.lookups import read_lookup_file
+from dietlite.data.readers.rasa.lookups import read_lookup_file
 from dietlite.errors import DataError
 
 _COMMENT = re.compile(r"<!--.*?(?:(?P<closed>-->)|\Z)", re.DOTALL)

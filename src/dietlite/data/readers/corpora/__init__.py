@@ -1,0 +1,1 @@
+"""The formats in which research corpora are published."""
