@@ -1,113 +1,151 @@
-"""The French benchmark's view of a sweep: F1 and CER with intervals and stars, F1 by concept, and costs."""
+"""The French benchmark's tables: F1 and CER with intervals and significance, and F1 by concept."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dietlite.errors import TrainingError
 from dietlite.evaluation.significance import Terms, interval, p_value, ratio, terms
-from dietlite.reports.lineage import describe_lineage
 from dietlite.reports.published import french_figures
 from dietlite.reports.tables import escape, to_markdown
-from dietlite.runs.folder import RunFolder, read_json
-from dietlite.runs.groups import Group
+from dietlite.runs.folder import RunFolder
+from dietlite.runs.groups import Group, Label
+from dietlite.schema import Example
 
 _COLUMNS = {"intent": "intent accuracy", "entity_exact": "F1", "cer": "CER"}
 _MOST_CONCEPTS = 12
-_STARS = (
+_SIGNIFICANCE_LEVEL = 0.05
+_CAPTION = (
     "In percent, with 95% bootstrap intervals over the test sentences; F1 is by exact span. A star marks a score that "
     "differs from the best on the same sentences (paired randomization test, p < 0.05, not corrected for several rows)."
 )
 
 
+class _TestResults(NamedTuple):
+    """A group's results on its test sentences. Two groups can be compared if their `examples` are equal."""
+
+    examples: list[Sequence[Example]]  # of each fold
+    terms: dict[str, Terms]  # of each score: averaged over seeds, fold after fold
+
+
 def applies(groups: Sequence[Group]) -> bool:
-    settings = [group.runs[0].job.settings for group in groups]
-    return any(
-        str(one.get("dataset._target_")).startswith("dietlite.data.french.") or "model.kind" in one for one in settings
-    )
+    """Whether the report needs these tables: some group has one of the benchmark's corpora, or its model."""
+    for group in groups:
+        is_french_corpus = str(group.settings.get("dataset._target_")).startswith("dietlite.data.french.")
+        if is_french_corpus or "model.kind" in group.settings:
+            return True
+    return False
 
 
-def sections(folder: Path, groups: Sequence[Group], labels: Sequence[Mapping[str, str]]) -> Iterator[str]:
-    counted = [_pooled_terms(folder, group) for group in groups]
-    rows = [
-        {
-            **label,
-            **_score_cells(own, [other for data, other in counted if data == texts]),
-            **french_figures(group.runs[0].job.settings),
-        }
-        for group, label, (texts, own) in zip(groups, labels, counted, strict=True)
-        if own
-    ]
+def sections(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> Iterator[str]:
+    """Yields the tables and their captions, as Markdown."""
+    rows = _score_rows(folder, groups, labels)
     if rows:
-        yield from (to_markdown(rows), _STARS)
-    for dataset in dict.fromkeys(group.label["dataset"] for group in groups):
-        if concepts := concept_rows(
-            [pair for pair in zip(groups, labels, strict=True) if pair[0].label["dataset"] == dataset]
-        ):
+        yield to_markdown(rows)
+        yield _CAPTION
+
+    by_dataset = defaultdict(list)
+    for group, label in zip(groups, labels, strict=True):
+        by_dataset[group.label["dataset"]].append((group, label))
+    for dataset, labelled_groups in by_dataset.items():
+        commonest = concept_rows(labelled_groups)[:_MOST_CONCEPTS]
+        if commonest:
             yield f"F1 of the commonest concepts of {escape(dataset)}. concepts.csv has all."
-            yield to_markdown([{key: _cell(value) for key, value in row.items()} for row in concepts[:_MOST_CONCEPTS]])
+            yield to_markdown([_as_text(row) for row in commonest])
 
 
-def lineages(folder: Path, groups: Sequence[Group]) -> Iterator[str]:
-    for run in (run for group in groups for run in group.runs if run.metrics):
-        with suppress(OSError, TrainingError, LookupError, TypeError):
-            lines = [f"- {line}" for line in describe_lineage(read_json(RunFolder(folder / run.name).search))]
-            yield "\n".join([f"Lineage of {escape(run.name)}:\n", *lines])
-
-
-def _pooled_terms(folder: Path, group: Group) -> tuple[list[Any], dict[str, Terms]]:
-    """The test examples, and their terms: averaged over seeds, and fold after fold."""
-    by_fold: dict[Any, list[dict[str, Terms]]] = {}
-    examples: dict[Any, Any] = {}
-    for run in sorted((run for run in group.runs if run.metrics), key=lambda run: str(run.repeat)):
-        gold, found = RunFolder(folder / run.name).read_predictions()
-        if gold and examples.setdefault(run.repeat[0], gold) == gold:
-            scored = {*(run.metrics or {})["test"], *(["cer"] if "entity_exact" in (run.metrics or {})["test"] else [])}
-            by_fold.setdefault(run.repeat[0], []).append(
-                {key: one for key, one in terms(gold, found).items() if key in scored}
-            )
-    names = [name for name in _COLUMNS if by_fold and all(name in one for seeds in by_fold.values() for one in seeds)]
-    pooled = {
-        name: np.vstack([np.mean([one[name] for one in seeds], axis=0) for seeds in by_fold.values()]) for name in names
-    }
-    return list(examples.values()), pooled
-
-
-def _score_cells(own: Mapping[str, Terms], rivals: Sequence[Mapping[str, Terms]]) -> dict[str, str]:
-    cells = {}
-    for name, sentences in own.items():
-        pick = min if name == "cer" else max
-        best = pick((rival[name] for rival in rivals if name in rival), key=lambda one: float(ratio(one.sum(axis=0))))
-        (low, high), star = interval(sentences), " ★" if p_value(sentences, best) < 0.05 else ""
-        cells[_COLUMNS[name]] = f"{100 * ratio(sentences.sum(axis=0)):.1f} ({100 * low:.1f} to {100 * high:.1f}){star}"
-    return cells
-
-
-def concept_rows(labelled: Sequence[tuple[Group, Mapping[str, str]]]) -> list[dict[str, Any]]:
-    """A row for each concept, the commonest first, and a column for each group."""
+def concept_rows(labelled_groups: Sequence[tuple[Group, Label]]) -> list[dict[str, Any]]:
+    """Returns a row for each concept, the commonest first, with each group's mean F1 as a column."""
     support: Counter[str] = Counter()
     columns = {}
-    for group, label in labelled:
-        runs = [
-            one[group.split]["entity_exact"]["labels"] for one in group.finished if "entity_exact" in one[group.split]
-        ]
-        support |= {concept: scores["support"] for run in runs for concept, scores in run.items()}
+    for group, label in labelled_groups:
+        runs = _scores_by_concept(group)
         columns["; ".join(label.values()) or "F1"] = runs
-    return [
-        {"concept": concept, "support": count}
-        | {
-            name: round(fmean(found), 2)
-            for name, runs in columns.items()
-            if (found := [100 * run[concept]["f1"] for run in runs if concept in run])
-        }
-        for concept, count in support.most_common()
-    ]
+        group_support: dict[str, int] = {}
+        for run in runs:
+            group_support |= {concept: scores["support"] for concept, scores in run.items()}
+        support |= group_support  # a Counter's union keeps the larger count
+
+    rows = []
+    for concept, count in support.most_common():
+        row: dict[str, Any] = {"concept": concept, "support": count}
+        for name, runs in columns.items():
+            f1_scores = [100 * run[concept]["f1"] for run in runs if concept in run]
+            if f1_scores:
+                row[name] = round(fmean(f1_scores), 2)
+        rows.append(row)
+    return rows
 
 
-def _cell(value: Any) -> str:
-    return f"{value:.1f}" if isinstance(value, float) else str(value)
+def _scores_by_concept(group: Group) -> list[dict[str, Any]]:
+    """For each finished run, the exact-span scores of each concept."""
+    by_run = [metrics[group.split] for metrics in group.finished]
+    return [tasks["entity_exact"]["labels"] for tasks in by_run if "entity_exact" in tasks]
+
+
+def _score_rows(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> list[dict[str, str]]:
+    all_results = [_read_results(folder, group) for group in groups]
+    rows = []
+    for group, label, results in zip(groups, labels, all_results, strict=True):
+        comparable = [other for other in all_results if other.examples == results.examples]
+        cells = {_COLUMNS[score]: _score_cell(score, results, comparable) for score in results.terms}
+        if cells:
+            rows.append(label | cells | french_figures(group.settings))
+    return rows
+
+
+def _read_results(folder: Path, group: Group) -> _TestResults:
+    examples_by_fold: dict[Any, Sequence[Example]] = {}
+    runs_by_fold = defaultdict(list)  # the terms of each seed
+    available = set(_COLUMNS)  # the scores that every run has
+    for run in sorted(group.runs, key=lambda run: str(run.fold_and_seed)):
+        if not run.metrics:
+            continue
+        gold, predictions = RunFolder(folder / run.name).read_predictions()
+        if not gold or examples_by_fold.setdefault(run.fold, gold) != gold:
+            continue
+        run_terms = terms(gold, predictions)
+        runs_by_fold[run.fold].append(run_terms)
+        available &= run_terms.keys() & _learnt_scores(run.metrics)
+
+    pooled = {}
+    for score in _COLUMNS:
+        if runs_by_fold and score in available:
+            pooled[score] = np.vstack([_mean_terms(seeds, score) for seeds in runs_by_fold.values()])
+    return _TestResults(list(examples_by_fold.values()), pooled)
+
+
+def _learnt_scores(metrics: dict[str, Any]) -> set[str]:
+    """The scores of the tasks that the run was trained for."""
+    scores = set(metrics["test"])
+    if "entity_exact" in scores:
+        scores.add("cer")
+    return scores
+
+
+def _mean_terms(seeds: Sequence[dict[str, Terms]], score: str) -> Terms:
+    return np.mean([seed[score] for seed in seeds], axis=0)
+
+
+def _score_cell(score: str, results: _TestResults, comparable: Sequence[_TestResults]) -> str:
+    own = results.terms[score]
+    candidates = [other.terms[score] for other in comparable if score in other.terms]
+    choose_best = min if score == "cer" else max
+    best = choose_best(candidates, key=_value)
+
+    low, high = interval(own)
+    cell = f"{100 * _value(own):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+    if p_value(own, best) < _SIGNIFICANCE_LEVEL:
+        cell += " ★"
+    return cell
+
+
+def _value(sentences: Terms) -> float:
+    return float(ratio(sentences.sum(axis=0)))
+
+
+def _as_text(row: dict[str, Any]) -> dict[str, str]:
+    return {column: f"{cell:.1f}" if isinstance(cell, float) else str(cell) for column, cell in row.items()}

@@ -1,19 +1,44 @@
-"""Where the winner of a search got its weights."""
+"""The lineage of a population search's best model: which members trained its weights, and with which settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
-_SETTINGS = ("member", "epochs", "batch_size", "learning_rate")
+from dietlite.errors import TrainingError
+from dietlite.reports.tables import escape
+from dietlite.runs.folder import RunFolder, read_json
+from dietlite.runs.groups import Group
+
+_member_and_settings = itemgetter("member", "epochs", "batch_size", "learning_rate")
 
 
 def describe_lineage(search: Mapping[str, Any]) -> Iterator[str]:
-    """`search` is the content of search.json. A line for each stretch under one member and its settings."""
-    steps = [search["history"][index] for index in search["best"]["ancestry"]]
-    for (member, epochs, size, rate), stretch in groupby(steps, key=lambda step: [step[key] for key in _SETTINGS]):
-        own = list(stretch)
+    """Yields a line for each stretch of epochs under one member and its settings. `search` is from search.json."""
+    history = search["history"]
+    ancestry = [history[index] for index in search["best"]["ancestry"]]
+    for (member, epochs, batch_size, rate), stretch in groupby(ancestry, key=_member_and_settings):
+        turns = list(stretch)
+        first = turns[0]
+        last = turns[-1]
         yield (
-            f"epochs {own[0]['from'] + 1} to {own[-1]['to']} of {epochs} as member {member}, with batches of {size} "
-            f"and a rate of {rate:.2g}: {100 * own[-1]['score']:.2f}"
+            f"epochs {first['from'] + 1} to {last['to']} of {epochs} as member {member}, with batches of {batch_size} "
+            f"and a rate of {rate:.2g}: {100 * last['score']:.2f}"
         )
-    yield f"the search took {sum(step['to'] - step['from'] for step in search['history'])} epochs in all"
+    total = sum(turn["to"] - turn["from"] for turn in history)
+    yield f"the search took {total} epochs in all"
+
+
+def sections(folder: Path, groups: Sequence[Group]) -> Iterator[str]:
+    """Yields a Markdown list for each finished search below `folder`."""
+    for group in groups:
+        for run in group.runs:
+            if not run.metrics:
+                continue
+            try:
+                search = read_json(RunFolder(folder / run.name).search)
+                items = [f"- {line}" for line in describe_lineage(search)]
+            except (OSError, TrainingError, LookupError, TypeError):  # it was no search, or its record is damaged
+                continue
+            yield "\n".join([f"Lineage of {escape(run.name)}:\n", *items])

@@ -1,8 +1,9 @@
-"""An assessment as one HTML page that needs nothing else, and its mistakes as CSV."""
+"""Writes an assessment as one self-contained HTML page, and its mistakes as CSV."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -12,24 +13,19 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from dietlite.evaluation.scores import ALL_TASK_NAMES
 from dietlite.reports.tables import printable, to_csv
 
-_MOST_IN_MATRIX = 30  # intents; more get a second matrix of their own
-_MOST_SHOWN = 5000  # mistakes; the CSV has all
+Record = Mapping[str, Any]  # a part of an assessment, as evaluation.json has it
+
+_MOST_IN_MATRIX = 30  # with more intents, a second matrix shows the most confused ones
+_MOST_SHOWN = 5000  # mistakes on the page; the CSV has all
 _SPAN_COLUMNS = ("entities", "predicted_entities")
 _COLUMNS = ("file", "line", "wrong", "text", "intent", "predicted_intent", "confidence", *_SPAN_COLUMNS)
+_BYTE_ORDER_MARK = "\ufeff"  # tells Excel that a CSV file is UTF-8
 
 
-def to_html(assessment: Mapping[str, Any]) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters["percent"] = lambda share: "–" if share is None else f"{100 * share:.1f}"
-    environment.filters["file_name"] = lambda path: Path(path).name
-    return environment.get_template("report.html").render(
+def to_html(assessment: Record) -> str:
+    """Returns report.html."""
+    template = template_environment().get_template("report.html")
+    return template.render(
         **assessment,
         task_names=ALL_TASK_NAMES,
         matrices=_matrices(assessment["confusion"]),
@@ -39,52 +35,93 @@ def to_html(assessment: Mapping[str, Any]) -> str:
     )
 
 
-def mistakes_to_csv(assessment: Mapping[str, Any]) -> str:
-    def listed(text: str, spans: Sequence[Mapping[str, Any]]) -> str:
-        return "; ".join(f"{_label(span)}: {text[span['start'] : span['end']]}" for span in spans)
-
-    rows = [
-        {key: case[key] for key in _COLUMNS}
-        | {key: listed(case["text"], case[key]) for key in _SPAN_COLUMNS}
-        | {"wrong": " and ".join(case["wrong"])}
-        for case in assessment["mistakes"]
-    ]
-    return "\ufeff" + (to_csv(rows) if rows else ",".join(_COLUMNS) + "\n")  # the mark tells Excel that it is UTF-8
+def mistakes_to_csv(assessment: Record) -> str:
+    """Returns mistakes.csv, which has a row for each example with a wrong intent or entity."""
+    rows = [_mistake_row(mistake) for mistake in assessment["mistakes"]]
+    if not rows:
+        return _BYTE_ORDER_MARK + ",".join(_COLUMNS) + "\n"
+    return _BYTE_ORDER_MARK + to_csv(rows)
 
 
-def _label(span: Mapping[str, Any]) -> str:
+def template_environment() -> Environment:
+    """Returns Jinja's environment for the pages in templates/. It escapes every value."""
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_printable_value,
+    )
+    environment.filters["percent"] = _percent
+    environment.filters["file_name"] = lambda path: Path(path).name
+    return environment
+
+
+def _printable_value(value: Any) -> Any:
+    if type(value) is str:  # not its subclass Markup, which is a macro's finished HTML
+        return printable(value)
+    return value
+
+
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    return f"{100 * share:.1f}"
+
+
+def _mistake_row(mistake: Record) -> dict[str, Any]:
+    row = {column: mistake[column] for column in _COLUMNS}
+    row["wrong"] = " and ".join(mistake["wrong"])
+    text = mistake["text"]
+    for column in _SPAN_COLUMNS:
+        row[column] = "; ".join(f"{_label(span)}: {text[span['start'] : span['end']]}" for span in mistake[column])
+    return row
+
+
+def _label(span: Record) -> str:
+    """Such as `city`, or `city.to` with a role."""
     return ".".join(span[key] for key in ("entity", "role", "group") if span.get(key))
 
 
-def _pieces(text: str, spans: Sequence[Any], others: Sequence[Any]) -> Iterator[tuple[str, str | None, bool]]:
-    """The text in pieces, each with its entity's label, if any, and whether `others` agree."""
-    agreed, position = {(span["start"], span["end"], _label(span)) for span in others}, 0
-    for (start, end), group in groupby(spans, key=lambda span: (span["start"], span["end"])):
-        labels = [_label(span) for span in group]
+def _pieces(text: str, spans: Sequence[Record], others: Sequence[Record]) -> Iterator[tuple[str, str | None, bool]]:
+    """Cuts the text at its spans. Yields each piece, its label if it is an entity, and whether `others` have it too."""
+    in_others = {(span["start"], span["end"], _label(span)) for span in others}
+    position = 0
+    for (start, end), at_same_place in groupby(spans, key=itemgetter("start", "end")):
+        labels = [_label(span) for span in at_same_place]
+        is_agreed = all((start, end, label) in in_others for label in labels)
         yield text[position:start], None, True
-        yield text[start:end], " + ".join(labels), all((start, end, label) in agreed for label in labels)
+        yield text[start:end], " + ".join(labels), is_agreed
         position = end
     yield text[position:], None, True
 
 
-def _matrices(confusion: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """The whole matrix, and before it, if that is large, the part with the commonest mistakes."""
+def _matrices(confusion: Sequence[Record]) -> list[dict[str, Any]]:
+    """Returns the whole confusion matrix. If that is large, the part with the commonest mistakes comes before it."""
     totals: Counter[str] = Counter()
+    intents: set[str] = set()
+    confused: dict[str, None] = {}  # in the order of `confusion`, which has the largest counts first
     for cell in confusion:
         totals[cell["intent"]] += cell["count"]
-    pairs = [(cell["intent"], cell["predicted"]) for cell in confusion]
-    everything = sorted({name for pair in pairs for name in pair})
-    mistaken = dict.fromkeys(name for pair in pairs if pair[0] != pair[1] for name in pair)
-    worst = sorted(list(mistaken)[:_MOST_IN_MATRIX])
-    choices = [worst, everything] if len(everything) > _MOST_IN_MATRIX and worst else [everything]
-    return [_matrix(names, confusion, totals) for names in choices if names]
+        pair = (cell["intent"], cell["predicted"])
+        intents.update(pair)
+        if cell["intent"] != cell["predicted"]:
+            confused |= dict.fromkeys(pair)
+
+    matrices = []
+    if len(intents) > _MOST_IN_MATRIX and confused:
+        most_confused = list(confused)[:_MOST_IN_MATRIX]
+        matrices.append(_matrix(sorted(most_confused), confusion, totals))
+    if intents:
+        matrices.append(_matrix(sorted(intents), confusion, totals))
+    return matrices
 
 
-def _matrix(names: Sequence[str], confusion: Sequence[Mapping[str, Any]], totals: Counter[str]) -> dict[str, Any]:
-    index = {name: at for at, name in enumerate(names)}
-    cells = [
-        {**cell, "row": index[cell["intent"]], "column": index[cell["predicted"]]}
-        for cell in confusion
-        if cell["intent"] in index and cell["predicted"] in index
-    ]
+def _matrix(names: Sequence[str], confusion: Sequence[Record], totals: Counter[str]) -> dict[str, Any]:
+    index = {name: position for position, name in enumerate(names)}
+    cells = []
+    for cell in confusion:
+        if cell["intent"] in index and cell["predicted"] in index:
+            cells.append({**cell, "row": index[cell["intent"]], "column": index[cell["predicted"]]})
     return {"names": names, "cells": cells, "totals": totals}

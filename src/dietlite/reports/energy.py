@@ -1,0 +1,63 @@
+"""The report's plot of F1 against energy."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from dietlite.evaluation.scores import TASK_NAMES
+from dietlite.reports.costs import PHASE_NAMES, costs_of, mean_cost
+from dietlite.reports.plotting import without_font_warnings
+from dietlite.reports.tables import printable
+from dietlite.runs.groups import Group, Label
+
+_COLOURS = 10  # in matplotlib's cycle; after that many groups, the marker changes
+_MARKERS = "osD^v"
+
+
+def draw_energy(groups: Sequence[Group], labels: Sequence[Label], path: Path) -> None:
+    """Saves a PNG with a point for each group, in one panel for training and one for inference."""
+    has_entities = any(group.scores("entity_exact") for group in groups)
+    task = "entity_exact" if has_entities else "intent"
+    method = "estimated" if any(_is_estimated(group) for group in groups) else "measured"
+
+    figure = Figure(figsize=(10, 5 + 0.2 * len(groups)), dpi=110, layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, phase in zip(panels, ("training", "inference"), strict=True):
+        _set_up_axes(axes, f"energy of {PHASE_NAMES[phase]}, in Wh ({method})")
+        for index, (group, label) in enumerate(zip(groups, labels, strict=True)):
+            energy = mean_cost(group, phase, "watt_hours")
+            scores = group.scores(task)
+            if energy and scores:
+                marker = _MARKERS[index // _COLOURS % len(_MARKERS)]
+                colour = f"C{index % _COLOURS}"
+                axes.plot(energy, fmean(scores), marker, color=colour, markersize=8, label=_legend_name(label))
+
+    panels[0].set_ylabel(f"{TASK_NAMES[task]}: F1 in percent")
+    figure.align_xlabels()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", frameon=False, fontsize=8)
+    with without_font_warnings():
+        figure.savefig(path, format="png")
+
+
+def _is_estimated(group: Group) -> bool:
+    return any("estimated" in costs.get("sources", {}).values() for costs in costs_of(group))
+
+
+def _set_up_axes(axes: Axes, title: str) -> None:
+    axes.set(xscale="log", xlabel=title)
+    # The default labels are powers of ten, which run into each other when the range is short.
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.tick_params("x", labelrotation=45)
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+
+
+def _legend_name(label: Label) -> str:
+    name = textwrap.shorten(printable("; ".join(label.values())), 130)
+    # matplotlib reads text between dollars as a formula, and hides an entry that begins with an underscore.
+    return name.replace("$", r"\$").lstrip("_") or "the run"
