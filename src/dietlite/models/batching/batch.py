@@ -1,4 +1,8 @@
-"""Sentences as tensors. Tokens are packed: one row each, sentence after sentence, without padding."""
+"""A batch of sentences as tensors.
+
+Tokens are packed: each has one row, sentence after sentence, without padding. A token has any number of sparse features
+and of hints (matches of a regex or a lookup table). Those are packed too. An entry is one sparse feature of a token.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from dietlite.features.featurizer import Sentence
@@ -15,33 +20,40 @@ NO_LABEL = -1
 
 
 class Chosen(NamedTuple):
-    """Some rows of a tensor. In a padded batch, only the first `real` of them are meant."""
+    """A selection of a tensor's rows."""
 
-    rows: Tensor
-    real: Tensor | None = None
+    rows: Tensor  # their indices
+    real: Tensor | None = None  # in a padded batch, how many of them count; the rest are padding
 
     def of(self, values: Tensor) -> Tensor:
+        """Returns the selected rows of `values`."""
         return values.index_select(0, self.rows)
 
 
 @dataclass(frozen=True)
 class Targets:
+    """The gold labels of a batch, as indices. `NO_LABEL` stands where there is none."""
+
     intents: Tensor  # [sentences]
     tags: Tensor  # [tokens]
     details: Mapping[str, Tensor]  # [tokens], for roles and for groups
 
     def to(self, device: torch.device) -> Self:
+        """Returns a copy on `device`."""
         details = {kind: targets.to(device) for kind, targets in self.details.items()}
         return type(self)(self.intents.to(device), self.tags.to(device), details)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Its methods are all that the networks know of the layout. `PaddedBatch` has another."""
+    """The features of some sentences.
+
+    The networks know the layout only through these methods, so they also run on a `PaddedBatch`.
+    """
 
     lengths: list[int]  # [sentences]
     sentence_of_token: Tensor  # [tokens]
-    words: Tensor  # [tokens], equal where the words are
+    words: Tensor  # [tokens], a hash that is equal for equal words
     sparse_ids: Tensor  # [entries]
     token_of_entry: Tensor  # [entries]
     hint_ids: Tensor  # [hints]
@@ -51,33 +63,44 @@ class Batch:
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> Self:
-        """Each sentence needs at least one token."""
+        """Packs featurized sentences into a batch. Each needs at least one token."""
         lengths = [len(sentence.tokens) for sentence in sentences]
-        sparse = [ids for sentence in sentences for ids in sentence.sparse]
-        hints = np.concatenate([sentence.hints for sentence in sentences])
         first_tokens = np.cumsum(lengths) - lengths
+
+        words: list[int] = []
+        ids_by_token: list[NDArray[np.int64]] = []
+        for sentence in sentences:
+            words.extend(map(hash, sentence.words))
+            ids_by_token.extend(sentence.sparse)
+        entries_per_token = [len(ids) for ids in ids_by_token]
+
+        # A hint is a pair: a token's position in its sentence, and the hint's id.
+        hints = np.concatenate([sentence.hints for sentence in sentences])
+        hints_per_sentence = [len(sentence.hints) for sentence in sentences]
+
         arrays = {
             "sentence_of_token": np.repeat(np.arange(len(lengths)), lengths),
-            "words": np.array([hash(word) for sentence in sentences for word in sentence.words]),
-            "sparse_ids": np.concatenate(sparse),
-            "token_of_entry": np.repeat(np.arange(len(sparse)), [len(ids) for ids in sparse]),
+            "words": np.array(words),
+            "sparse_ids": np.concatenate(ids_by_token),
+            "token_of_entry": np.repeat(np.arange(len(ids_by_token)), entries_per_token),
             "hint_ids": hints[:, 1].copy(),
-            "token_of_hint": hints[:, 0] + np.repeat(first_tokens, [len(sentence.hints) for sentence in sentences]),
+            "token_of_hint": hints[:, 0] + np.repeat(first_tokens, hints_per_sentence),
             "word_vectors": np.concatenate([sentence.word_vectors for sentence in sentences]),
             "sentence_vectors": np.stack([sentence.sentence_vector for sentence in sentences]),
         }
-        return cls(lengths, **{name: torch.from_numpy(array) for name, array in arrays.items()})
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return cls(lengths, **tensors)
 
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
-        moved: dict[str, Any] = {
-            name: value.to(device, dtype if value.is_floating_point() else None)
-            for name, value in vars(self).items()
-            if isinstance(value, Tensor)
-        }
+        """Returns a copy on `device`. `dtype` applies to the floating-point tensors only."""
+        moved: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Tensor):
+                moved[name] = value.to(device, dtype if value.is_floating_point() else None)
         return replace(self, **moved)
 
     def with_more_dense(self, words: Tensor, sentences: Tensor) -> Self:
-        """Appends `[tokens, width]` and `[sentences, width]` to the dense features."""
+        """Returns a copy with `[tokens, width]` and `[sentences, width]` appended to the dense features."""
         return replace(
             self,
             word_vectors=torch.cat([self.word_vectors, words], dim=1),
@@ -86,48 +109,64 @@ class Batch:
 
     @property
     def size(self) -> int | Tensor:
-        """How many sentences it has."""
+        """The number of sentences."""
         return len(self.lengths)
 
     def grid(self) -> Grid:
+        """Returns the layout in which attention reads the tokens."""
         return Grid.of_packed(self.lengths, self.words.device)
 
     def choose(self, wanted: Tensor, most: int) -> Chosen:
-        """The rows at which `wanted` is true. `most` is the room that a padded batch makes for them."""
+        """Selects the rows at which `wanted` is true. A padded batch always returns `most` rows."""
         return Chosen(wanted.nonzero()[:, 0])
 
     def draw_tokens(self) -> Tensor:
-        """`[tokens]`: the index of a random token for each."""
+        """Draws the index of a random token for each token: `[tokens]`."""
         return torch.randint(len(self.words), self.words.shape, device=self.words.device)
 
     def without_padding(self, values: Tensor, fill: float) -> Tensor:
-        """`[tokens, width]`, with `fill` where there is no token."""
+        """Sets the padding's rows of `[tokens, width]` to `fill`. A packed batch has none."""
         return values
 
     def count_features(self) -> Tensor:
-        """`[tokens]`: how many sparse features each has."""
+        """Counts each token's sparse features: `[tokens]`."""
         return self.token_of_entry.bincount(minlength=len(self.words))
 
     def sum_rows(self, table: Tensor, ids: Tensor, tokens: Tensor, kept: Tensor | None, sparse: bool) -> Tensor:
-        """`[tokens, width]`: for each token, the sum of the rows of its `kept` ids. `sparse` is about the gradient."""
+        """Sums the embeddings of each token's features: `[tokens, width]`.
+
+        `ids` are rows of `table`, and `tokens` says to which token each belongs. Only the `kept` ones count, if that is
+        given. With `sparse`, the table gets a sparse gradient.
+        """
         if kept is not None:
             entries = kept.nonzero()[:, 0]
-            ids, tokens = ids[entries], tokens[entries]
+            ids = ids[entries]
+            tokens = tokens[entries]
         offsets = torch.searchsorted(tokens, torch.arange(len(self.words), device=ids.device))
         return torch.nn.functional.embedding_bag(ids, table, offsets, mode="sum", sparse=sparse)
 
     def sum_tokens(self, values: Tensor) -> Tensor:
-        """`[tokens, width]` to `[sentences, width]`."""
-        return values.new_zeros(len(self.lengths), values.shape[1]).index_add(0, self.sentence_of_token, values)
+        """Sums over each sentence: `[tokens, width]` to `[sentences, width]`."""
+        sums = values.new_zeros(len(self.lengths), values.shape[1])
+        return sums.index_add(0, self.sentence_of_token, values)
 
     def mean_tokens(self, values: Tensor, power: float = 1) -> Tensor:
-        """`[tokens, width]` to `[sentences, width]`: the sum, divided by the length to this power."""
-        return self.sum_tokens(values) / values.new_tensor(self.lengths)[:, None] ** power
+        """Sums over each sentence, and divides by its length to this `power`: `[sentences, width]`."""
+        sums = self.sum_tokens(values)
+        lengths = values.new_tensor(self.lengths)[:, None]
+        return sums / lengths**power
 
     def neighbours(self, values: Tensor, offsets: Sequence[int]) -> Tensor:
-        """`[tokens, width]` to `[tokens, offsets * width]`: the values at each offset, and zeros past the sentence."""
-        count, sentence = len(values), self.sentence_of_token
+        """Joins the values at these offsets from each token: `[tokens, width]` to `[tokens, offsets * width]`.
+
+        An offset that leaves the sentence gives zeros.
+        """
+        count = len(values)
+        sentence = self.sentence_of_token
         rows = torch.arange(count, device=values.device)[:, None] + sentence.new_tensor(offsets)
-        inside = (rows >= 0) & (rows < count) & (sentence[rows % count] == sentence[:, None])
-        padded = torch.cat([values, values.new_zeros(1, values.shape[1])])
-        return padded.index_select(0, rows.where(inside, count).flatten()).view(count, -1)
+        is_in_batch = (rows >= 0) & (rows < count)
+        is_in_sentence = is_in_batch & (sentence[rows % count] == sentence[:, None])
+
+        with_zero_row = torch.cat([values, values.new_zeros(1, values.shape[1])])
+        rows = rows.where(is_in_sentence, count)
+        return with_zero_row.index_select(0, rows.flatten()).view(count, -1)
