@@ -12,75 +12,94 @@ from dietlite.storage import sha256_of
 log = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
-_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # the first that exists
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in the order of preference
 _VOCABULARIES = ["tokenizer.json", "vocab*", "*.model"]
+_PARTS = {"config.json": ["config.json"], "weights": _WEIGHTS, "tokenizer": _VOCABULARIES}
 
 
 @dataclass(frozen=True)
 class Origin:
-    """`source` is a hub name, with a commit as `revision`, or an absolute path, with a hash of the files."""
+    """Which encoder this is, and where its files are on this machine."""
 
-    name: str
-    source: str
-    revision: str
+    name: str  # what results call it
+    source: str  # a name on the hub, or an absolute path
+    revision: str  # the hub's commit, or a hash of the folder's files
     folder: Path
 
 
 def locate(source: str, revision: str | None) -> Origin:
-    folder = Path(source).expanduser()
-    if folder.is_dir():
-        return _in_folder(folder.resolve(), revision)
-    if folder.is_absolute() or folder.exists() or source.startswith(".") or len(folder.parts) > 2:
+    """Finds the encoder that a folder or a hub name stands for, and downloads it if it is not on this machine."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return _in_folder(path.resolve(), revision)
+    is_meant_as_path = path.is_absolute() or path.exists() or source.startswith(".") or len(path.parts) > 2
+    if is_meant_as_path:
         raise DataError(f"The encoder {source} is not a folder. Name a hub model, or a folder of `save_pretrained`.")
-    snapshot = _from_hub(source, revision)
-    return Origin(source, source, snapshot.name, snapshot)
+    snapshot = _in_hub_cache(source, revision) or _download(source, revision)
+    return Origin(name=source, source=source, revision=snapshot.name, folder=snapshot)
 
 
 def _in_folder(folder: Path, revision: str | None) -> Origin:
-    if lack := _lack(folder):
-        raise DataError(f"The encoder in {folder} has no {lack}. Save both model and tokenizer with `save_pretrained`.")
-    sums = "".join(f"{sha256_of(path)} {path.name}\n" for path in _matches(folder, _SMALL_FILES + _WEIGHTS))
-    found = hashlib.sha256(sums.encode("utf-8", "surrogateescape")).hexdigest()
+    missing = _missing_part(folder)
+    if missing:
+        raise DataError(
+            f"The encoder in {folder} has no {missing}. Save both model and tokenizer with `save_pretrained`."
+        )
+    listing = "".join(f"{sha256_of(path)} {path.name}\n" for path in _find_files(folder, _SMALL_FILES + _WEIGHTS))
+    found = hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()
     if revision not in (None, found):
         raise DataError(f"The encoder in {folder} has changed: its hash is {found}, not {revision}. Restore its files.")
-    return Origin(folder.name, str(folder), found, folder)
+    return Origin(name=folder.name, source=str(folder), revision=found, folder=folder)
 
 
-def _from_hub(name: str, revision: str | None) -> Path:
-    """Asks the network only for what is not on this machine."""
-    from huggingface_hub import snapshot_download
-
-    def download(patterns: list[str], local: bool = False) -> Path:
-        return Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", local_files_only=local
-            )
-        )
-
+def _in_hub_cache(name: str, revision: str | None) -> Path | None:
+    """Returns the folder of a whole copy on this machine, if there is one. It does not use the network."""
     with suppress(OSError, ValueError):
-        if not _lack(folder := download(["config.json"], local=True)):
+        folder = _snapshot(name, revision, ["config.json"], offline=True)
+        if not _missing_part(folder):
             return folder
+    return None
+
+
+def _download(name: str, revision: str | None) -> Path:
     log.info("Downloading %s from huggingface.co", name)
     try:
-        folder = download(_SMALL_FILES)  # first, so that a folder with weights is a whole one
-        for weights in _WEIGHTS:
-            if not _matches(folder, _WEIGHTS):
-                folder = download([weights])
-        if lack := _lack(folder):
-            raise ValueError(f"found no {lack}")
+        folder = _snapshot(name, revision, _SMALL_FILES)  # first, so that a folder with weights is a whole one
+        for pattern in _WEIGHTS:
+            if not _find_files(folder, _WEIGHTS):
+                folder = _snapshot(name, revision, [pattern])
+        missing = _missing_part(folder)
+        if missing:
+            raise ValueError(f"found no {missing}")
     except Exception as error:  # the client's errors have no common base
-        reason = str(error).strip().partition("\n")[0].removeprefix("Got: ").rstrip(".")
+        first_line = str(error).strip().partition("\n")[0]
+        reason = first_line.removeprefix("Got: ").rstrip(".")
+        wanted = f"{name} at {revision}" if revision else name
         raise DownloadError(
-            f"Cannot get the encoder {name}{f' at {revision}' if revision else ''}: {reason}.\n"
+            f"Cannot get the encoder {wanted}: {reason}.\n"
             "  It is no folder here either. Check the name and the network, or name a folder that holds a copy."
         ) from error
     return folder
 
 
-def _lack(folder: Path) -> str | None:
-    needs = {"config.json": ["config.json"], "weights": _WEIGHTS, "tokenizer": _VOCABULARIES}
-    return next((name for name, patterns in needs.items() if not _matches(folder, patterns)), None)
+def _snapshot(name: str, revision: str | None, patterns: list[str], offline: bool = False) -> Path:
+    from huggingface_hub import snapshot_download  # here, so that a model without a hub encoder starts sooner
+
+    folder = snapshot_download(
+        name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", local_files_only=offline
+    )
+    return Path(folder)
 
 
-def _matches(folder: Path, patterns: list[str]) -> list[Path]:
-    return sorted(path for pattern in patterns for path in folder.glob(pattern) if path.is_file())
+def _missing_part(folder: Path) -> str | None:
+    for part, patterns in _PARTS.items():
+        if not _find_files(folder, patterns):
+            return part
+    return None
+
+
+def _find_files(folder: Path, patterns: list[str]) -> list[Path]:
+    files: list[Path] = []
+    for pattern in patterns:
+        files.extend(path for path in folder.glob(pattern) if path.is_file())
+    return sorted(files)

@@ -1,4 +1,4 @@
-"""What gives each token a vector that depends on its sentence."""
+"""The interface of an encoder, which gives each token a vector that depends on its sentence."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -11,29 +11,35 @@ from dietlite.text.tokenizer import Token
 
 
 class Encoding(NamedTuple):
+    """The vectors of one text."""
+
     words: NDArray[np.float32]  # [tokens, width]
     sentence: NDArray[np.float32]  # [width]
 
 
 class Pooling(NamedTuple):
-    """Of a pretrained encoder's outputs. A token is the mean of its subwords, or zeros if it has none."""
+    """How a pretrained encoder's outputs become vectors. A token is the mean of its subwords, or zeros without any."""
 
-    sentence: str = "mean"  # of the last layer, or its `cls`
-    layers: str = "last"  # which the tokens are taken from, or the mean of `all`
+    sentence: str = "mean"  # the `mean` of the last layer's outputs, or its first output, `cls`
+    layers: str = "last"  # tokens are read from the `last` layer, or from the mean of `all`
 
     def record(self) -> dict[str, str]:
+        """Returns these settings as the manifest names them."""
         return {"pooling": self.sentence, "layers": self.layers}
 
 
 class Encoder(Protocol):
-    """`name` is what results call it. Vectors are cached by `name` and `revision`, so change one when they change."""
+    """Turns texts into vectors of `width` numbers. Implement it to use your own features.
+
+    `name` is what results call it. Vectors are cached by `name` and `revision`, so change one when they change.
+    """
 
     name: str
     revision: str
     width: int
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Sequence[tuple[ArrayLike, ArrayLike]]:
-        """For each text, the vectors of its tokens, `[tokens, width]`, and of the sentence, `[width]`.
+        """Returns, for each text, the vectors of its tokens, `[tokens, width]`, and of the sentence, `[width]`.
 
         Token vectors may have a half, a third, ... of the width. They are then repeated, as the paper does ConveRT's.
         """
@@ -41,25 +47,34 @@ class Encoder(Protocol):
 
 def encode(encoder: Encoder, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
     """Calls `encoder`, which may be a user's, and checks what it returns."""
-    pairs = list(encoder.encode(texts, tokens)) if texts else []
+    if not texts:
+        return []
+    pairs = list(encoder.encode(texts, tokens))
     if len(pairs) != len(texts):
         raise DataError(f"{encoder.name}: expected vectors for {len(texts)} texts, found {len(pairs)}.")
-    return [_checked(encoder, text, len(row), *pair) for text, row, pair in zip(texts, tokens, pairs, strict=True)]
+    encodings = []
+    for text, of_text, (words, sentence) in zip(texts, tokens, pairs, strict=True):
+        encoding = Encoding(np.asarray(words, np.float32), np.asarray(sentence, np.float32))
+        _check(encoding, encoder, text, len(of_text))
+        encodings.append(_at_full_width(encoding))
+    return encodings
 
 
-def _checked(encoder: Encoder, text: str, length: int, raw_words: ArrayLike, raw_sentence: ArrayLike) -> Encoding:
-    words, sentence, width = np.asarray(raw_words, np.float32), np.asarray(raw_sentence, np.float32), encoder.width
-    if (
-        words.ndim != 2
-        or len(words) != length
-        or not words.size
-        or width % words.shape[1]
-        or sentence.shape != (width,)
-    ):
+def _check(encoding: Encoding, encoder: Encoder, text: str, token_count: int) -> None:
+    words, sentence = encoding
+    width = encoder.width
+    has_row_for_each_token = words.ndim == 2 and len(words) == token_count and words.size > 0
+    if not has_row_for_each_token or width % words.shape[1] or sentence.shape != (width,):
         raise DataError(
-            f"{encoder.name}: for {text!r}, expected token vectors of shape {length, width} or a whole fraction of "
-            f"that width, and a sentence vector of shape {(width,)}. Found {words.shape} and {sentence.shape}."
+            f"{encoder.name}: for {text!r}, expected token vectors of shape {token_count, width} or a whole fraction "
+            f"of that width, and a sentence vector of shape {(width,)}. Found {words.shape} and {sentence.shape}."
         )
     if not (np.isfinite(words).all() and np.isfinite(sentence).all()):
         raise DataError(f"{encoder.name}: a vector of {text!r} has a value that is not finite.")
-    return Encoding(words if words.shape[1] == width else np.tile(words, width // words.shape[1]), sentence)
+
+
+def _at_full_width(encoding: Encoding) -> Encoding:
+    repeats = len(encoding.sentence) // encoding.words.shape[1]
+    if repeats == 1:
+        return encoding
+    return Encoding(np.tile(encoding.words, repeats), encoding.sentence)

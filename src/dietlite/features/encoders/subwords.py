@@ -1,4 +1,4 @@
-"""From a text to the windows of subwords that a pretrained encoder reads, and which token each subword belongs to."""
+"""Splits texts into the windows of subwords that a pretrained encoder reads, and maps the subwords to tokens."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -8,68 +8,112 @@ from typing import Any
 
 from dietlite.text.tokenizer import Token
 
-LONGEST_WINDOW = 512
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_MARK = re.compile("<(?=(/?s|pad|mask|unk)>)")
+LONGEST_WINDOW = 512  # subwords
+BATCH_SUBWORDS = 1024  # how many an encoder reads at once, in torch and in onnxruntime
 
-Pieces = tuple[list[int], list[range]]  # subword ids, and for each the tokens that it touches
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPECIAL_TOKEN_START = re.compile("<(?=(/?s|pad|mask|unk)>)")
+_NO_TOKENS = range(0)
+
+_Split = tuple[list[int], list[range]]  # a text's subword ids, and for each the tokens that it touches
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """A stretch of a text that the encoder reads at once, with special tokens such as [CLS] around it."""
+
     text: int  # the index of its text
     ids: list[int]
-    tokens: list[range]  # for each id; empty for the tokenizer's own marks
+    tokens: list[range]  # for each id, the tokens that it touches; none for a special token
 
 
 def window_size(of_tokenizer: int, positions: int | None) -> int:
-    """RoBERTa and its kin use two of their positions for padding."""
-    return int(min(of_tokenizer, positions - 2 if positions else LONGEST_WINDOW, LONGEST_WINDOW))
+    """Returns the most ids that a window may have, from the tokenizer's limit and the encoder's count of positions."""
+    size = min(of_tokenizer, LONGEST_WINDOW)
+    if positions:
+        size = min(size, positions - 2)  # RoBERTa and its kin use two of their positions for padding
+    return int(size)
 
 
 class Subwords:
-    """`tokenizer` is one of the transformers library, and `size` the most ids that the encoder takes."""
+    """Makes windows of at most `size` ids, with a tokenizer of the transformers library."""
 
     def __init__(self, tokenizer: Any, size: int) -> None:
         self._tokenizer = tokenizer
-        probe = tokenizer("a", return_special_tokens_mask=True)
-        ids, is_mark = probe["input_ids"], probe["special_tokens_mask"]
-        self._opening, self._closing = ids[: is_mark.index(0)], ids[len(ids) - is_mark[::-1].index(0) :]
-        self._room = size - len(self._opening) - len(self._closing)
-        # SentencePiece has its marks among its pieces, so a user's "<pad>" would become padding all the same.
-        self._spells_marks = len(self._split(["<pad>"])["input_ids"][0]) > 2
+        self._prefix, self._suffix = _special_ids_around_text(tokenizer)
+        self._room = size - len(self._prefix) - len(self._suffix)
+        # SentencePiece has its special tokens among its pieces, so a user's "<pad>" would still become padding.
+        ids_of_pad = self._tokenize(["<pad>"])["input_ids"][0]
+        self._finds_special_tokens_in_text = len(ids_of_pad) <= 2
 
     def windows(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Window]:
-        """One for most texts. A longer text has several that overlap by half, so that every subword has context."""
-        readable = [_SURROGATE.sub("\ufffd", text) for text in texts]
-        if not self._spells_marks:
-            readable = [_MARK.sub("(", text) for text in readable]
-        split = self._by_offsets if getattr(self._tokenizer, "is_fast", False) else self._word_by_word
-        before, after = [range(0)] * len(self._opening), [range(0)] * len(self._closing)
-        return [
-            Window(index, self._opening + ids[part] + self._closing or [0], before + owners[part] + after or [range(0)])
-            for index, (ids, owners) in enumerate(split(readable, tokens))
-            for part in self._parts(len(ids))
-        ]
+        """Returns the windows of all texts.
 
-    def _parts(self, length: int) -> list[slice]:
-        last = max(length - self._room, 0)
-        return [slice(start, start + self._room) for start in (*range(0, last, max(self._room // 2, 1)), last)]
+        Most texts have one. A longer text has several that overlap by half, so that every subword has context.
+        """
+        texts = [self._harmless(text) for text in texts]
+        if getattr(self._tokenizer, "is_fast", False):
+            splits = self._split_by_offsets(texts, tokens)
+        else:
+            splits = self._split_word_by_word(texts, tokens)
 
-    def _split(self, texts: Sequence[str], **options: bool) -> Any:
-        # A user's "[SEP]" or "<pad>" is text like any other.
+        windows = []
+        for index, (ids, touched) in enumerate(splits):
+            for start in self._window_starts(len(ids)):
+                end = start + self._room
+                windows.append(self._window(index, ids[start:end], touched[start:end]))
+        return windows
+
+    def _harmless(self, text: str) -> str:
+        """Replaces what the tokenizer would refuse or misread. Every character keeps its offset."""
+        text = _SURROGATE.sub("\ufffd", text)
+        if self._finds_special_tokens_in_text:
+            text = _SPECIAL_TOKEN_START.sub("(", text)
+        return text
+
+    def _window_starts(self, length: int) -> list[int]:
+        last_start = max(length - self._room, 0)
+        stride = max(self._room // 2, 1)
+        return [*range(0, last_start, stride), last_start]
+
+    def _window(self, text: int, ids: list[int], touched: list[range]) -> Window:
+        ids = self._prefix + ids + self._suffix
+        if not ids:  # an encoder cannot read nothing
+            return Window(text, [0], [_NO_TOKENS])
+        before = [_NO_TOKENS] * len(self._prefix)
+        after = [_NO_TOKENS] * len(self._suffix)
+        return Window(text, ids, before + touched + after)
+
+    def _tokenize(self, texts: Sequence[str], **options: bool) -> Any:
+        # With `split_special_tokens`, a user's "[SEP]" is text like any other.
         return self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False, **options)
 
-    def _by_offsets(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[Pieces]:
-        """The encoder sees the text as it was written, and a subword may touch several tokens."""
-        split = self._split(texts, return_offsets_mapping=True)
-        for ids, offsets, row in zip(split["input_ids"], split["offset_mapping"], tokens, strict=True):
-            starts, ends = [token.start for token in row], [token.end for token in row]
-            yield ids, [range(bisect_right(ends, start), bisect_left(starts, end)) for start, end in offsets]
+    def _split_by_offsets(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
+        """The encoder sees each text as it was written, so a subword may touch several tokens."""
+        encoded = self._tokenize(texts, return_offsets_mapping=True)
+        for ids, offsets, of_text in zip(encoded["input_ids"], encoded["offset_mapping"], tokens, strict=True):
+            token_starts = [token.start for token in of_text]
+            token_ends = [token.end for token in of_text]
+            touched = [range(bisect_right(token_ends, start), bisect_left(token_starts, end)) for start, end in offsets]
+            yield ids, touched
 
-    def _word_by_word(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[Pieces]:
-        """For tokenizers that give no offsets."""
-        for text, row in zip(texts, tokens, strict=True):
-            words = self._split([text[token.start : token.end] for token in row])["input_ids"]
-            owners = [range(index, index + 1) for index, word in enumerate(words) for _ in word]
-            yield [piece for word in words for piece in word], owners
+    def _split_word_by_word(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
+        """For tokenizers that give no offsets, such as FlauBERT's."""
+        for text, of_text in zip(texts, tokens, strict=True):
+            words = [text[token.start : token.end] for token in of_text]
+            ids = []
+            touched = []
+            for index, word_ids in enumerate(self._tokenize(words)["input_ids"]):
+                ids += word_ids
+                touched += [range(index, index + 1)] * len(word_ids)
+            yield ids, touched
+
+
+def _special_ids_around_text(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """Returns the ids that the tokenizer puts before a text and after it, such as those of [CLS] and [SEP]."""
+    sample = tokenizer("a", return_special_tokens_mask=True)
+    ids = sample["input_ids"]
+    is_special = sample["special_tokens_mask"]
+    start = is_special.index(0)
+    end = len(ids) - is_special[::-1].index(0)
+    return ids[:start], ids[end:]

@@ -1,4 +1,7 @@
-"""BERT and the encoders that differ from it in little but names. A batch's windows are equally long."""
+"""The ONNX graph of BERT, and of the encoders that differ from it in little but the names of their weights.
+
+The graph has no attention mask, so all windows of a batch must be equally long.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,106 +11,198 @@ import numpy as np
 
 from dietlite.inference.onnx.builder import Graph, Value, Weights, from_heads, into_heads
 
-WORDS = "embeddings.word_embeddings.weight"
+Config = Mapping[str, Any]  # the contents of config.json
+
+WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
 
 
 @dataclass(frozen=True)
 class Family:
-    """The names of a layer's parts."""
+    """What a family of encoders calls the parts of a layer. The defaults are BERT's."""
 
     layer: str = "encoder.layer.{}"
-    attention: tuple[str, ...] = tuple(
-        f"attention.{one}" for one in ("self.query", "self.key", "self.value", "output.dense")
-    )
+    query: str = "attention.self.query"
+    key: str = "attention.self.key"
+    value: str = "attention.self.value"
+    attention_output: str = "attention.output.dense"
     attention_norm: str = "attention.output.LayerNorm"
-    feed_forward: tuple[str, ...] = ("intermediate.dense", "output.dense")
-    norm: str = "output.LayerNorm"
-    skips_padding: bool = False  # positions begin after the id of padding
+    feed_forward_input: str = "intermediate.dense"
+    feed_forward_output: str = "output.dense"
+    feed_forward_norm: str = "output.LayerNorm"
+    positions_follow_padding: bool = False  # whether positions are counted from one after the id of padding
 
 
-_ROBERTA = Family(skips_padding=True)
+_ROBERTA = Family(positions_follow_padding=True)
 _FAMILIES = {
     "bert": Family(),
-    **dict.fromkeys(["roberta", "xlm-roberta", "camembert"], _ROBERTA),
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
     "mpnet": replace(
-        _ROBERTA, attention=tuple(f"attention.attn.{one}" for one in "qkvo"), attention_norm="attention.LayerNorm"
+        _ROBERTA,
+        query="attention.attn.q",
+        key="attention.attn.k",
+        value="attention.attn.v",
+        attention_output="attention.attn.o",
+        attention_norm="attention.LayerNorm",
     ),
     "distilbert": Family(
-        "transformer.layer.{}",
-        tuple(f"attention.{one}_lin" for one in ("q", "k", "v", "out")),
-        "sa_layer_norm",
-        ("ffn.lin1", "ffn.lin2"),
-        "output_layer_norm",
+        layer="transformer.layer.{}",
+        query="attention.q_lin",
+        key="attention.k_lin",
+        value="attention.v_lin",
+        attention_output="attention.out_lin",
+        attention_norm="sa_layer_norm",
+        feed_forward_input="ffn.lin1",
+        feed_forward_output="ffn.lin2",
+        feed_forward_norm="output_layer_norm",
     ),
     "albert": Family(
-        "encoder.albert_layer_groups.0.albert_layers.0",
-        tuple(f"attention.{one}" for one in ("query", "key", "value", "dense")),
-        "attention.LayerNorm",
-        ("ffn", "ffn_output"),
-        "full_layer_layer_norm",
+        layer="encoder.albert_layer_groups.0.albert_layers.0",  # all layers share their weights
+        query="attention.query",
+        key="attention.key",
+        value="attention.value",
+        attention_output="attention.dense",
+        attention_norm="attention.LayerNorm",
+        feed_forward_input="ffn",
+        feed_forward_output="ffn_output",
+        feed_forward_norm="full_layer_layer_norm",
     ),
 }
-_DISTILBERT_KEYS = {"n_layers": "num_hidden_layers", "n_heads": "num_attention_heads", "activation": "hidden_act"}
-_GELUS = {"gelu": "none", "gelu_new": "tanh"}
-_USUAL = {"position_embedding_type": "absolute", "is_decoder": False, "num_hidden_groups": 1, "inner_group_num": 1}
 FAMILY_NAMES = ", ".join(_FAMILIES)
 
+_DISTILBERT_KEYS = {"n_layers": "num_hidden_layers", "n_heads": "num_attention_heads", "activation": "hidden_act"}
+_GELU_APPROXIMATIONS = {"gelu": "none", "gelu_new": "tanh"}
+# The graph is right only for these values, which are also the defaults.
+_REQUIRED_CONFIG = {
+    "position_embedding_type": "absolute",
+    "is_decoder": False,
+    "num_hidden_groups": 1,
+    "inner_group_num": 1,
+}
 
-def is_supported(config: Mapping[str, Any]) -> bool:
-    config = _with_usual_keys(config)
-    is_usual = all(config.get(key, value) == value for key, value in _USUAL.items())
-    return config.get("model_type") in _FAMILIES and config.get("hidden_act") in _GELUS and is_usual
+# MPNet's relative positions, which the transformers library fixes in its code.
+_MPNET_BUCKETS = 16  # on each side of a token
+_MPNET_MAX_DISTANCE = 128
+
+
+def is_supported(config: Config) -> bool:
+    """Whether `build_bert` can write the graph of this encoder."""
+    config = _with_berts_keys(config)
+    if config.get("model_type") not in _FAMILIES or config.get("hidden_act") not in _GELU_APPROXIMATIONS:
+        return False
+    return all(config.get(key, value) == value for key, value in _REQUIRED_CONFIG.items())
 
 
 def plain_name(name: str) -> str:
-    """Without the prefix of a model with a head, and the spelling of the oldest checkpoints."""
+    """Returns a weight's name without the prefix of a model with a head, and in today's spelling."""
     name = name.replace(".gamma", ".weight").replace(".beta", ".bias")
-    return name.partition(".")[2] if name.partition(".")[0] in _FAMILIES else name
+    prefix, _, rest = name.partition(".")
+    return rest if prefix in _FAMILIES else name
 
 
-def build_bert(weights: Weights, config: Mapping[str, Any], layers: str, int8: bool = False) -> bytes:
-    """From `words`, each subword's row of the table `WORDS`, to `states`, and `mean_of_layers` for `all`."""
-    graph, config, family = Graph(weights, int8), _with_usual_keys(config), _FAMILIES[config["model_type"]]
-    epsilon, heads = config.get("layer_norm_eps", 1e-12), config["num_attention_heads"]
-    words = graph.input("words", ["batch", "length", weights[WORDS].shape[1]])
+def build_bert(weights: Weights, config: Config, layers: str, int8: bool = False) -> bytes:
+    """Returns the encoder's serialized graph.
+
+    Its input is `words`, each subword's row of `WORD_EMBEDDINGS`. Its output is `states`, the last layer's. With
+    `layers="all"`, it also gives `mean_of_layers`.
+    """
+    graph = Graph(weights, int8)
+    bert = _Bert(graph, config)
+    words = graph.input("words", ["batch", "length", weights[WORD_EMBEDDINGS].shape[1]])
     positions = graph.count_up(words.length(1))
+    states = bert.embed(words, positions)
+    position_bias = _mpnet_position_bias(graph, positions) if config["model_type"] == "mpnet" else None
 
-    first = config.get("pad_token_id", 1) + 1 if family.skips_padding else 0
-    places = weights["embeddings.position_embeddings.weight"][first:]
-    if (segments := weights.get("embeddings.token_type_embeddings.weight")) is not None:
-        words += segments[0]
-    states = graph.norm(words + graph.constant(places)("Gather", positions), "embeddings.LayerNorm", epsilon)
-    if "encoder.embedding_hidden_mapping_in.weight" in weights:
-        states = graph.linear(states, "encoder.embedding_hidden_mapping_in")
-    bias = _offset_bias(graph, positions) if config["model_type"] == "mpnet" else None
-
-    width = len(weights[f"{family.layer.format(0)}.{family.norm}.bias"])
     outputs = []
-    for layer in map(family.layer.format, range(config["num_hidden_layers"])):
-        *projections, output = (f"{layer}.{name}" for name in family.attention)
-        query, key, value = (into_heads(graph.linear(states, name), heads) for name in projections)
-        scores = query @ key("Transpose", perm=[0, 1, 3, 2]) * (width // heads) ** -0.5
-        attended = graph.linear(from_heads((scores + bias if bias else scores)("Softmax") @ value), output)
-        states = graph.norm(states + attended, f"{layer}.{family.attention_norm}", epsilon)
-        widen, narrow = (f"{layer}.{name}" for name in family.feed_forward)
-        hidden = graph.linear(states, widen)("Gelu", approximate=_GELUS[config["hidden_act"]])
-        states = graph.norm(states + graph.linear(hidden, narrow), f"{layer}.{family.norm}", epsilon)
+    for layer in bert.layer_names:
+        states = bert.attend(states, layer, position_bias)
+        states = bert.feed_forward(states, layer)
         outputs.append(states)
-    graph.output("states", states, ["batch", "length", width])
+
+    shape: list[str | int] = ["batch", "length", bert.width]
+    graph.output("states", states, shape)
     if layers == "all":
-        graph.output("mean_of_layers", sum(outputs[1:], outputs[0]) * (1 / len(outputs)), ["batch", "length", width])
+        total = sum(outputs[1:], start=outputs[0])
+        graph.output("mean_of_layers", total * (1 / len(outputs)), shape)
     return graph.serialize()
 
 
-def _with_usual_keys(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {**config, **{usual: config[key] for key, usual in _DISTILBERT_KEYS.items() if key in config}}
+class _Bert:
+    """Adds the parts of one encoder to a graph."""
+
+    def __init__(self, graph: Graph, config: Config) -> None:
+        self._graph = graph
+        self._config = _with_berts_keys(config)
+        self._family = _FAMILIES[config["model_type"]]
+        self._epsilon = config.get("layer_norm_eps", 1e-12)
+        self.layer_names = [self._family.layer.format(index) for index in range(self._config["num_hidden_layers"])]
+        self.width = len(graph.weights[f"{self.layer_names[0]}.{self._family.feed_forward_norm}.bias"])
+
+    def embed(self, words: Value, positions: Value) -> Value:
+        """Adds the embeddings of segment and position to those of the subwords."""
+        graph = self._graph
+        position_table = graph.weights["embeddings.position_embeddings.weight"]
+        if self._family.positions_follow_padding:
+            first_position = self._config.get("pad_token_id", 1) + 1
+            position_table = position_table[first_position:]
+        segment_table = graph.weights.get("embeddings.token_type_embeddings.weight")
+        if segment_table is not None:
+            words += segment_table[0]
+
+        states = words + graph.constant(position_table)("Gather", positions)
+        states = graph.norm(states, "embeddings.LayerNorm", self._epsilon)
+        if "encoder.embedding_hidden_mapping_in.weight" in graph.weights:  # ALBERT's embeddings are narrower
+            states = graph.linear(states, "encoder.embedding_hidden_mapping_in")
+        return states
+
+    def attend(self, states: Value, layer: str, position_bias: Value | None) -> Value:
+        """Self-attention, with its residual connection and norm."""
+        graph = self._graph
+        family = self._family
+        heads = self._config["num_attention_heads"]
+        query = into_heads(graph.linear(states, f"{layer}.{family.query}"), heads)
+        key = into_heads(graph.linear(states, f"{layer}.{family.key}"), heads)
+        value = into_heads(graph.linear(states, f"{layer}.{family.value}"), heads)
+
+        scale = (self.width // heads) ** -0.5
+        scores = query @ key("Transpose", perm=[0, 1, 3, 2]) * scale
+        if position_bias is not None:
+            scores += position_bias
+        attended = from_heads(scores("Softmax") @ value)
+        output = graph.linear(attended, f"{layer}.{family.attention_output}")
+        return graph.norm(states + output, f"{layer}.{family.attention_norm}", self._epsilon)
+
+    def feed_forward(self, states: Value, layer: str) -> Value:
+        """The feed-forward block, with its residual connection and norm."""
+        graph = self._graph
+        family = self._family
+        hidden = graph.linear(states, f"{layer}.{family.feed_forward_input}")
+        hidden = hidden("Gelu", approximate=_GELU_APPROXIMATIONS[self._config["hidden_act"]])
+        output = graph.linear(hidden, f"{layer}.{family.feed_forward_output}")
+        return graph.norm(states + output, f"{layer}.{family.feed_forward_norm}", self._epsilon)
 
 
-def _offset_bias(graph: Graph, positions: Value) -> Value:
-    """MPNet's, `[heads, length, length]`: on each side a bucket for each offset under 8, then wider ones."""
-    offset = np.arange(-128, 129)
-    distance = np.abs(offset)
-    far = 8 + (np.log(np.maximum(distance, 8) / 8) / np.log(16) * 8 + 1e-9).astype(int)
-    buckets = np.where(distance < 8, distance, np.minimum(far, 15)) + 16 * (offset > 0)
-    rows = (positions - positions("Unsqueeze", [1]))("Clip", -128, 128) + 128
-    return graph.constant(graph.weights["encoder.relative_attention_bias.weight"][buckets].T)("Gather", rows, axis=1)
+def _with_berts_keys(config: Config) -> dict[str, Any]:
+    renamed = {berts_key: config[key] for key, berts_key in _DISTILBERT_KEYS.items() if key in config}
+    return {**config, **renamed}
+
+
+def _mpnet_position_bias(graph: Graph, positions: Value) -> Value:
+    """Returns what MPNet adds to the attention scores: `[heads, length, length]`.
+
+    It has a bias for each bucket of offsets. Half of a side's buckets hold one offset each, and the rest grow
+    logarithmically.
+    """
+    offsets = np.arange(-_MPNET_MAX_DISTANCE, _MPNET_MAX_DISTANCE + 1)
+    distances = np.abs(offsets)
+    exact = _MPNET_BUCKETS // 2
+    log_share = np.log(np.maximum(distances, exact) / exact) / np.log(_MPNET_MAX_DISTANCE / exact)
+    far_buckets = exact + (log_share * exact + 1e-9).astype(int)  # the addend keeps a whole number from rounding down
+    buckets = np.where(distances < exact, distances, np.minimum(far_buckets, _MPNET_BUCKETS - 1))
+    buckets += _MPNET_BUCKETS * (offsets > 0)
+    bias_by_offset = graph.weights["encoder.relative_attention_bias.weight"][buckets].T
+
+    pair_offsets = positions - positions("Unsqueeze", [1])
+    indices = pair_offsets("Clip", -_MPNET_MAX_DISTANCE, _MPNET_MAX_DISTANCE) + _MPNET_MAX_DISTANCE
+    return graph.constant(bias_by_offset)("Gather", indices, axis=1)

@@ -22,9 +22,11 @@ _OPERATORS = {
 
 
 class Session:
+    """A loaded graph. `inputs` and `outputs` hold its shapes by name. Raises `ValueError` if it cannot be loaded."""
+
     def __init__(self, graph: bytes, threads: int) -> None:
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
+        options.log_severity_level = 4  # fatal errors only
         options.intra_op_num_threads = threads
         options.enable_cpu_mem_arena = False  # it would keep what the longest text took
         options.enable_mem_pattern = False  # likewise for each shape
@@ -34,23 +36,37 @@ class Session:
         except Exception as error:  # the library's errors have no common base
             raise ValueError(str(error)) from error
         self._session._model_bytes = None  # a copy of all weights, kept for a change of provider
-        self.inputs: dict[str, list[Any]] = {one.name: one.shape for one in self._session.get_inputs()}
-        self.outputs: dict[str, list[Any]] = {one.name: one.shape for one in self._session.get_outputs()}
+        self.inputs: dict[str, list[Any]] = {value.name: value.shape for value in self._session.get_inputs()}
+        self.outputs: dict[str, list[Any]] = {value.name: value.shape for value in self._session.get_outputs()}
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        return dict(zip(self.outputs, self._session.run(None, inputs), strict=True))
+        """Runs the graph, and returns its outputs by name."""
+        results = self._session.run(None, inputs)
+        return dict(zip(self.outputs, results, strict=True))
 
 
 def vetted(graph: bytes) -> bytes:
-    """A graph from a file may only compute: it must not loop or open other files."""
+    """Returns a graph from a file unchanged. Raises `ValueError` if it could loop, or open other files."""
     try:
         model = ModelProto.FromString(graph)
     except DecodeError as error:
         raise ValueError(f"its graph is not ONNX: {error}") from error
-    if foreign := {node.op_type for node in model.graph.node if node.domain or node.op_type not in _OPERATORS}:
+    foreign = {node.op_type for node in model.graph.node if node.domain or node.op_type not in _OPERATORS}
+    if foreign:
         raise ValueError(f"its graph has operators that dietlite does not write: {', '.join(sorted(foreign))}")
-    outside = any(one.external_data or one.data_location for one in model.graph.initializer)
-    outside |= any(one.HasField("t") or one.HasField("g") for node in model.graph.node for one in node.attribute)
-    if outside or model.functions or model.graph.sparse_initializer:
+    if model.functions or _may_read_files(model.graph):
         raise ValueError("its graph refers to functions or files of its own")
     return graph
+
+
+def _may_read_files(graph: Any) -> bool:
+    """Any tensor may name a file as its data. dietlite writes tensors only as plain initializers."""
+    if graph.sparse_initializer:
+        return True
+    if any(tensor.external_data or tensor.data_location for tensor in graph.initializer):
+        return True
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("t") or attribute.HasField("g"):  # a tensor, or a subgraph
+                return True
+    return False
