@@ -1,4 +1,4 @@
-"""Signals that ask a process to stop, put off until its work is safe."""
+"""Handles the signals that ask a process to stop, so that it can save its work first."""
 
 import signal
 import threading
@@ -7,52 +7,66 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
-_WARNINGS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
+# Slurm sends one of these shortly before a job's time is up. Windows has neither.
+_SLURM_WARNINGS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
 
 
 @contextmanager
 def handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
-    """A signal that is being ignored stays so. Outside the main thread, Python handles none."""
-    in_main = threading.current_thread() is threading.main_thread()
-    heeded = [number for number in numbers if in_main and signal.getsignal(number) not in (signal.SIG_IGN, None)]
-    before = {number: signal.signal(number, handler) for number in heeded}
+    """Installs `handler` for these signals within the block.
+
+    A signal that is being ignored stays so. Outside the main thread this does nothing, since Python forbids it.
+    """
+    previous_handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in numbers:
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                previous_handlers[number] = signal.signal(number, handler)
     try:
         yield
     finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)
+        for number, previous in previous_handlers.items():
+            signal.signal(number, previous)
 
 
 def leave(number: int, frame: FrameType | None = None) -> NoReturn:
-    """Unwinds, and ends with the status that a shell gives to that signal."""
-    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
-
-
-def _would_stop(number: int) -> bool:
-    """A program that calls `fit` may use these signals for something else."""
-    handler = signal.getsignal(number)
-    return handler is signal.SIG_DFL or str(getattr(handler, "__module__", "")).startswith("submitit")
+    """Exits through an exception, so that cleanup runs, with the status that a shell gives to that signal."""
+    if number == signal.SIGINT:
+        raise KeyboardInterrupt
+    raise SystemExit(128 + number)
 
 
 class Interruption:
-    """Notes Ctrl-C, SIGTERM, and Slurm's warning that a job's time is up. A second Ctrl-C does not wait."""
+    """Defers Ctrl-C, SIGTERM and Slurm's warning until it is safe to stop. A second Ctrl-C stops at once."""
 
     def __init__(self) -> None:
-        self.number = 0
+        self.number = 0  # of the first signal that came, or 0
 
     @contextmanager
     def put_off(self) -> Iterator[None]:
-        with handled([signal.SIGINT, signal.SIGTERM, *filter(_would_stop, _WARNINGS)], self._note):
+        """Within the block, a signal is only recorded."""
+        warnings = [number for number in _SLURM_WARNINGS if _would_stop(number)]
+        with handled([signal.SIGINT, signal.SIGTERM, *warnings], self._record):
             yield
 
     def carry_out(self) -> None:
-        """The signal's own handler comes first. submitit's puts the job back into Slurm's queue."""
-        if self.number:
-            if callable(handler := signal.getsignal(self.number)):
-                handler(self.number, None)
-            leave(self.number)
+        """Exits if a signal was recorded."""
+        if not self.number:
+            return
+        handler = signal.getsignal(self.number)
+        if callable(handler):  # such as submitit's, which puts the job back into Slurm's queue
+            handler(self.number, None)
+        leave(self.number)
 
-    def _note(self, number: int, frame: FrameType | None) -> None:
-        if number == self.number == signal.SIGINT:
+    def _record(self, number: int, frame: FrameType | None) -> None:
+        if number == signal.SIGINT and self.number == signal.SIGINT:
             raise KeyboardInterrupt
-        self.number = self.number or number
+        if not self.number:
+            self.number = number
+
+
+def _would_stop(number: int) -> bool:
+    """Whether this signal would end the process. A program that calls `fit` may use it for something else."""
+    handler = signal.getsignal(number)
+    module = str(getattr(handler, "__module__", ""))
+    return handler is signal.SIG_DFL or module.startswith("submitit")

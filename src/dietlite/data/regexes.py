@@ -8,11 +8,21 @@ import regex
 from dietlite.data.limits import REGEX_SECONDS, REGEX_SIZE
 from dietlite.errors import DataError
 
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(?P<least>\d+)(?:,\d*)?\}|.", re.DOTALL)
+_ELEMENT = re.compile(
+    r"""
+    \\.                               # an escape
+    | \[ \^? \]? (?:\\.|[^\]\\])* \]  # a character class
+    | \{ (?P<least>\d+) (?:,\d*)? \}  # a count of repeats
+    | .
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_MOST_DIGITS = 12  # of a count; that many are far over the limit already
 
 
 def compile_regex(pattern: str, ignore_case: bool = False) -> regex.Pattern[str]:
-    if len(pattern) > REGEX_SIZE or _written_out(pattern) > REGEX_SIZE:
+    """Compiles a user's pattern. Raises `DataError` if it is too large or not valid."""
+    if len(pattern) > REGEX_SIZE or _unrolled_size(pattern) > REGEX_SIZE:
         raise DataError(
             f"the regex {pattern[:60]!r} has over {REGEX_SIZE:,} characters when its repeats are written out. "
             "Lower the counts, or make a lookup table of its alternatives"
@@ -24,8 +34,11 @@ def compile_regex(pattern: str, ignore_case: bool = False) -> regex.Pattern[str]
 
 
 def find_spans(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each match that is not blank. Raises `DataError` if the search takes too long."""
     try:
-        yield from (match.span() for match in pattern.finditer(text, timeout=REGEX_SECONDS) if match[0].strip())
+        for match in pattern.finditer(text, timeout=REGEX_SECONDS):
+            if match[0].strip():
+                yield match.span()
     except TimeoutError:
         raise DataError(
             f"The regex {pattern.pattern[:60]!r} took over {REGEX_SECONDS:g} s on {text[:60]!r}. "
@@ -33,15 +46,21 @@ def find_spans(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, in
         ) from None
 
 
-def _written_out(pattern: str) -> int:
-    """The library unrolls `x{n}` when it compiles, so a few characters could fill the memory."""
-    groups, last = [0], 0  # the size of each open group so far, and of the piece that a count would repeat
-    for piece in _PIECE.finditer(pattern):
-        if piece[0] == "(":
-            groups.append(0)
-        elif piece["least"]:
-            groups[-1] += last * (max(int(piece["least"][:12]), 1) - 1)
+def _unrolled_size(pattern: str) -> int:
+    """Counts the pattern's elements with each `x{n}` written out.
+
+    The regex library unrolls such repeats when it compiles, so a few characters could fill the memory.
+    """
+    open_groups = [0]  # the size of each so far
+    last_size = 0  # of the element or group that a count would repeat
+    for element in _ELEMENT.finditer(pattern):
+        if element[0] == "(":
+            open_groups.append(0)
+        elif element["least"]:
+            repeats = max(int(element["least"][:_MOST_DIGITS]), 1)
+            open_groups[-1] += last_size * (repeats - 1)
         else:
-            last = groups.pop() if piece[0] == ")" and len(groups) > 1 else 1
-            groups[-1] += last
-    return sum(groups)
+            closes_group = element[0] == ")" and len(open_groups) > 1
+            last_size = open_groups.pop() if closes_group else 1
+            open_groups[-1] += last_size
+    return sum(open_groups)

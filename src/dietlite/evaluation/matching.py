@@ -1,4 +1,4 @@
-"""Which predicted spans count as right."""
+"""Decides which predicted spans count as right."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -10,28 +10,44 @@ Rule = Literal["overlap", "exact", "role", "group"]
 
 
 class Outcome(IntEnum):
-    FOUND = 0
-    SPURIOUS = 1
-    MISSED = 2
+    """What a span counts as."""
+
+    FOUND = 0  # a true positive
+    SPURIOUS = 1  # a false positive
+    MISSED = 2  # a false negative
 
 
 def match_spans(gold: Sequence[Span], predicted: Sequence[Span], rule: Rule) -> Iterator[tuple[str, Outcome]]:
-    """Each gold span is found or missed. A prediction is spurious if it matches no gold span.
+    """Yields a label and an outcome for each gold span, and for each prediction that matches no gold span.
 
     By `overlap`, the paper's rule, one prediction can find two gold spans, and two that find the same one count once.
     By `role` and `group`, only spans that have one count, under a label such as `city.to`, and they must be exact.
     """
     if rule in ("role", "group"):
-        gold, predicted = (
-            [Span(one.start, one.end, f"{one.entity}.{getattr(one, rule)}") for one in spans if getattr(one, rule)]
-            for spans in (gold, predicted)
-        )
+        gold = _labelled_by(rule, gold)
+        predicted = _labelled_by(rule, predicted)
+    for span in gold:
+        if _has_match(span, predicted, rule):
+            yield span.entity, Outcome.FOUND
+        else:
+            yield span.entity, Outcome.MISSED
+    for span in predicted:
+        if not _has_match(span, gold, rule):
+            yield span.entity, Outcome.SPURIOUS
 
-    def is_matched(span: Span, others: Sequence[Span]) -> bool:
-        rivals = (other for other in others if other.entity == span.entity)
-        if rule == "overlap":
-            return any(span.overlaps(other) for other in rivals)
-        return any((span.start, span.end) == (other.start, other.end) for other in rivals)
 
-    yield from ((span.entity, Outcome.FOUND if is_matched(span, predicted) else Outcome.MISSED) for span in gold)
-    yield from ((span.entity, Outcome.SPURIOUS) for span in predicted if not is_matched(span, gold))
+def _labelled_by(detail: str, spans: Sequence[Span]) -> list[Span]:
+    """Keeps the spans that have a role, or a group, and appends that to their type."""
+    labelled = []
+    for span in spans:
+        value = getattr(span, detail)
+        if value:
+            labelled.append(Span(span.start, span.end, f"{span.entity}.{value}"))
+    return labelled
+
+
+def _has_match(span: Span, others: Sequence[Span], rule: Rule) -> bool:
+    of_same_type = (other for other in others if other.entity == span.entity)
+    if rule == "overlap":
+        return any(span.overlaps(other) for other in of_same_type)
+    return any(span.start == other.start and span.end == other.end for other in of_same_type)

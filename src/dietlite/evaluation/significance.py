@@ -1,52 +1,73 @@
-"""95% intervals and paired tests. Each score is a ratio of two sums over sentences, so sentences are what is drawn."""
+"""95% confidence intervals and paired significance tests.
+
+Accuracy, F1 and CER are each a ratio of two sums over sentences. So a sentence is reduced to its terms of those sums,
+and the terms are what is resampled.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.evaluation.concepts import align, concepts
+from dietlite.evaluation.concepts import concept_edits
 from dietlite.evaluation.matching import Outcome, match_spans
 from dietlite.schema import Example, Prediction
 
 Terms = NDArray[np.float64]  # [sentences, 2]: each one's part of the numerator and of the denominator
 _DRAWS = 2000
+_TINY = 1e-12
 
 
 def terms(examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Terms]:
-    """For `intent` (accuracy), `entity_exact` (F1) and `cer`, where the examples have such labels."""
-    rows = []
-    for gold, found in zip(examples, predictions, strict=True):
-        hits = sum(outcome is Outcome.FOUND for _, outcome in match_spans(gold.entities, found.entities, "exact"))
-        edits = align(concepts(gold.text, gold.entities), concepts(gold.text, found.entities))
-        is_scored = bool(gold.intent and found.guess.name)
-        rows.append(
-            [
-                (is_scored and gold.intent == found.guess.name, is_scored),
-                (2 * hits, len(gold.entities) + len(found.entities)),
-                (sum(edits), len(gold.entities)),
-            ]
-        )
-    table = np.array(rows, float).reshape(-1, 3, 2).swapaxes(0, 1)
-    named = dict(zip(("intent", "entity_exact", "cer"), table, strict=True))
-    return {name: one for name, one in named.items() if named["intent" if name == "intent" else "cer"][:, 1].any()}
+    """Returns the terms of `intent` (accuracy), `entity_exact` (F1) and `cer`, where the examples have such labels."""
+    accuracy = []
+    f1 = []
+    cer = []
+    for gold, predicted in zip(examples, predictions, strict=True):
+        has_intent = bool(gold.intent and predicted.guess.name)
+        accuracy.append((has_intent and gold.intent == predicted.guess.name, has_intent))
+
+        outcomes = match_spans(gold.entities, predicted.entities, "exact")
+        hits = sum(outcome is Outcome.FOUND for _, outcome in outcomes)
+        f1.append((2 * hits, len(gold.entities) + len(predicted.entities)))
+        cer.append((sum(concept_edits(gold, predicted)), len(gold.entities)))
+
+    by_score = {}
+    if any(has_intent for _, has_intent in accuracy):
+        by_score["intent"] = np.array(accuracy, float)
+    if any(example.entities for example in examples):
+        by_score["entity_exact"] = np.array(f1, float)
+        by_score["cer"] = np.array(cer, float)
+    return by_score
 
 
 def ratio(sums: Terms) -> NDArray[np.float64]:
-    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12)
+    """Returns the score for each pair of a numerator and a denominator: `[..., 2]` to `[...]`."""
+    return sums[..., 0] / np.maximum(sums[..., 1], _TINY)
 
 
 def interval(sentences: Terms) -> list[float]:
-    """The percentile bootstrap's. A draw without a denominator, from very few sentences, says nothing."""
-    kinds, counts = np.unique(sentences, axis=0, return_counts=True)  # drawing among these is the same, and quicker
-    sums = np.random.default_rng(0).multinomial(len(sentences), counts / len(sentences), _DRAWS) @ kinds
-    return np.quantile(ratio(sums[sums[:, 1] > 0]), [0.025, 0.975]).tolist()
+    """Returns the ends of the score's 95% interval, by the percentile bootstrap."""
+    # Drawing how often each distinct row occurs is the same as drawing sentences, and quicker.
+    distinct, counts = np.unique(sentences, axis=0, return_counts=True)
+    drawn_counts = np.random.default_rng(0).multinomial(len(sentences), counts / len(sentences), _DRAWS)
+    sums = drawn_counts @ distinct
+    has_denominator = sums[:, 1] > 0  # a draw from very few sentences may have none
+    return np.quantile(ratio(sums[has_denominator]), [0.025, 0.975]).tolist()
 
 
 def p_value(first: Terms, second: Terms) -> float:
-    """Of the paired randomization test: how often swapping the two systems' sentences gives as large a difference."""
-    pairs, counts = np.unique(second - first, axis=0, return_counts=True)
-    moved = np.random.default_rng(0).binomial(counts, 0.5, (_DRAWS, len(counts))) @ pairs
-    one, other = first.sum(axis=0), second.sum(axis=0)
-    as_large = np.abs(ratio(one + moved) - ratio(other - moved)) >= abs(ratio(one) - ratio(other)) - 1e-12
-    return (as_large.sum().item() + 1) / (_DRAWS + 1)
+    """Compares two systems on the same sentences, by the paired randomization test.
+
+    Returns how often swapping their answers at random gives a difference as large as the observed one.
+    """
+    differences, counts = np.unique(second - first, axis=0, return_counts=True)
+    swapped_counts = np.random.default_rng(0).binomial(counts, 0.5, (_DRAWS, len(counts)))
+    shifts = swapped_counts @ differences
+
+    first_sums = first.sum(axis=0)
+    second_sums = second.sum(axis=0)
+    observed = abs(ratio(first_sums) - ratio(second_sums))
+    drawn = np.abs(ratio(first_sums + shifts) - ratio(second_sums - shifts))
+    as_large = (drawn >= observed - _TINY).sum().item()
+    return (as_large + 1) / (_DRAWS + 1)
