@@ -8,13 +8,14 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
 
-from measuring import timed, verdict
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from measuring import at_least, at_most, loss_curve, timed, verdict
 
 from dietlite.runs.groups import find_runs, group_runs
 
-TESTS = Path(__file__).parents[1] / "tests/test_fixed_shapes.py"
-SPEED_UP, SECONDS, NOISE = 8, 60, 0.4
+TESTS = Path(__file__).parents[1] / "tests/training/test_fixed_shapes.py"
+SPEED_UP = 8
+SECONDS = 60  # for all ten folds
+NOISE = 0.4  # points of F1
 # The CPU's means of ten folds, as in docs/benchmarks.md.
 ON_THE_CPU = {
     "sparse+glove": {"intent": 91.07, "entity_overlap": 86.83},
@@ -23,12 +24,12 @@ ON_THE_CPU = {
 
 
 def step_milliseconds(train: list[str], run: Path) -> float:
-    """Between the points of the loss's curve, each of which waits for the GPU. The first half is left to warm up."""
+    """Trains, and times a step between the points of the loss curve, each of which waits for the GPU."""
     timed([*train, "trainer.max_epochs=6", f"hydra.run.dir='{run}'"])
-    points = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("loss/total")
-    later = points[len(points) // 2 :]
-    pairs = pairwise(later)
-    return median(1000 * (after.wall_time - before.wall_time) / (after.step - before.step) for before, after in pairs)
+    points = loss_curve(run)
+    warmed_up = points[len(points) // 2 :]
+    seconds = [(end.wall_time - start.wall_time) / (end.step - start.step) for start, end in pairwise(warmed_up)]
+    return 1000 * median(seconds)
 
 
 def main() -> None:
@@ -41,16 +42,15 @@ def main() -> None:
     train += [f"features={options.features}", *options.overrides]
 
     with tempfile.TemporaryDirectory() as folder:
-        eager, graph = (
-            step_milliseconds([*train, f"trainer.graph={on}"], Path(folder, on)) for on in ("false", "true")
-        )
+        eager = step_milliseconds([*train, "trainer.graph=false"], Path(folder, "eager"))
+        graph = step_milliseconds([*train, "trainer.graph=true"], Path(folder, "graph"))
         met = [subprocess.run([sys.executable, "-m", "pytest", "-q", TESTS]).returncode == 0]
         print(f"A step takes {eager:.2f} ms eagerly, and {graph:.2f} ms as a graph.")
-        met.append(verdict("speed-up", eager / graph, f"{SPEED_UP}", eager >= SPEED_UP * graph))
+        met.append(at_least("speed-up", eager / graph, SPEED_UP))
 
         sweep = ["dataset.fold=range(1,11)", f"hydra.sweep.dir='{folder}/folds'", "trainer.graph=true"]
-        seconds, _ = timed([*train, *sweep, "hydra/launcher=joblib", f"hydra.launcher.n_jobs={options.jobs}", "-m"])
-        met.append(verdict("ten folds, seconds", seconds, f"{SECONDS}", seconds <= SECONDS))
+        cost = timed([*train, *sweep, "hydra/launcher=joblib", f"hydra.launcher.n_jobs={options.jobs}", "-m"])
+        met.append(at_most("ten folds, seconds", cost.seconds, SECONDS))
         (folds,) = group_runs(find_runs(Path(folder, "folds")))
         for task, expected in ON_THE_CPU[options.features].items():
             found = mean(folds.scores(task))

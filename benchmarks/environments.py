@@ -17,10 +17,12 @@ REQUIREMENTS = {
 
 
 def prepare(name: str, parent: Path) -> Path:
-    """Returns the environment's folder."""
+    """Creates the virtual environment of that name below `parent`, installs its packages, and returns its folder."""
     folder = parent / name
-    if not (pip := folder / "bin/pip").exists():
-        subprocess.run([_old_python(parent) if name == "rasa" else sys.executable, "-m", "venv", folder], check=True)
+    pip = folder / "bin/pip"
+    if not pip.exists():
+        python = _python_for_rasa(parent) if name == "rasa" else sys.executable
+        subprocess.run([python, "-m", "venv", folder], check=True)
     install = [pip, "install", "--quiet"]
     if name == "rasa":  # pip is slow to resolve its requirements
         subprocess.run([*install, "uv"], check=True)
@@ -29,10 +31,15 @@ def prepare(name: str, parent: Path) -> Path:
     return folder
 
 
-def _old_python(parent: Path) -> str | Path:
+def _python_for_rasa(parent: Path) -> str | Path:
     if not shutil.which("micromamba"):
-        return shutil.which("python3.10") or sys.exit("Rasa 3.6 needs Python 3.10. Put micromamba or that on the PATH.")
-    if not (python := parent / "python3.10/bin/python").exists():
-        create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", python.parents[1]]
+        installed = shutil.which("python3.10")
+        if not installed:
+            sys.exit("Rasa 3.6 needs Python 3.10. Put micromamba or that on the PATH.")
+        return installed
+    prefix = parent / "python3.10"
+    python = prefix / "bin/python"
+    if not python.exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", prefix]
         subprocess.run([*create, "python=3.10"], check=True)
     return python

@@ -11,13 +11,12 @@ import string
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
 from statistics import median
 
-from measuring import TRAIN, matrix_product_gflops, timed, verdict
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from measuring import TRAIN, Cost, at_most, loss_curve, matrix_product_gflops, timed
 
 import dietlite
 from dietlite import Example, Span
@@ -25,109 +24,141 @@ from dietlite.data.corpora import clinc150
 from dietlite.evaluation.calibration import Answer, at_threshold, calibration_error
 
 ASSISTANT_SECONDS = 20
-SIZES, INTENTS, GIGABYTES = (25_000, 100_000), 500, 4
+SIZES = (25_000, 100_000)
+INTENTS = 500
+GIGABYTES = 4
 PHRASES = 100_000
 
 
 def save(path: Path, examples: Iterable[Example]) -> Path:
+    """Writes the examples as JSONL, and returns the path."""
     path.write_text("".join(json.dumps(example.to_dict()) + "\n" for example in examples))
     return path
 
 
-def train(data: Path, run: Path, *overrides: str) -> tuple[float, float]:
+def train(data: Path, run: Path, *overrides: str) -> Cost:
+    """Trains on a file or a project, and measures the whole command."""
     return timed([*TRAIN, "dataset=files", f"dataset.train='{data}'", f"hydra.run.dir='{run}'", *overrides])
 
 
 def assistant(folder: Path, options: argparse.Namespace) -> list[bool]:
-    seconds = [train(options.project, folder / f"{seed}", f"seed={seed}")[0] for seed in range(5)]
-    print("assistant:", ", ".join(f"{one:.1f} s" for one in seconds), f"at {matrix_product_gflops():.0f} GFLOP/s")
-    middle = median(seconds)
-    return [verdict("assistant, seconds", middle, f"{ASSISTANT_SECONDS}", middle <= ASSISTANT_SECONDS)]
+    """Times the training of a real assistant's project, with five seeds."""
+    times = [train(options.project, folder / f"{seed}", f"seed={seed}").seconds for seed in range(5)]
+    listed = ", ".join(f"{seconds:.1f} s" for seconds in times)
+    print(f"assistant: {listed} at {matrix_product_gflops():.0f} GFLOP/s")
+    return [at_most("assistant, seconds", median(times), ASSISTANT_SECONDS)]
 
 
 def fallback(folder: Path, options: argparse.Namespace) -> list[bool]:
-    """CLINC150 without its out-of-scope rows: all of the rest, and ten examples of each intent with no validation."""
+    """Trains on CLINC150's in-scope rows, all of them and ten of each intent, and scores the fallback's thresholds."""
     corpus = clinc150()
     in_scope = [example for example in corpus.train if example.intent != "oos"]
-    shots = [
-        example
-        for start in range(0, len(in_scope), 100)
-        for example in Random(0).sample(in_scope[start : start + 100], 10)
-    ]
+    shots = []
+    for start in range(0, len(in_scope), 100):  # each intent has a hundred rows, one after another
+        shots += Random(0).sample(in_scope[start : start + 100], 10)
+
     for name, examples in (("all", in_scope), ("ten shots", shots)):
         data = save(folder / "train.jsonl", examples)
         for seed in range(options.seeds):
-            train(data, run := folder / f"{name}-{seed}", f"seed={seed}", f"features={options.features}")
-            predictions = dietlite.load(run).parse_batch(example.text for example in corpus.test)
-            answers = [
-                Answer(found.guess.confidence, found.guess.name == gold.intent, gold.intent != "oos")
-                for gold, found in zip(corpus.test, predictions, strict=True)
-            ]
-            error = calibration_error([answer for answer in answers if answer.in_scope])
-            rows = [at_threshold(answers, threshold) for threshold in (0, 0.2, 0.4, 0.6, 0.8)]
-            cells = (
-                f"{row['threshold']}: {100 * row['accuracy']:.1f} / {100 * row['out_of_scope_recall']:.1f}"
-                for row in rows
-            )
-            print(f"{name}, seed {seed}: calibration error {100 * error:.1f}; accuracy / recall at", *cells, flush=True)
+            run = folder / f"{name}-{seed}"
+            train(data, run, f"seed={seed}", f"features={options.features}")
+            print(f"{name}, seed {seed}: {describe_fallback(run, corpus.test)}", flush=True)
     return []
 
 
+def describe_fallback(run: Path, test: Sequence[Example]) -> str:
+    """Returns the calibration error, and the in-scope accuracy and out-of-scope recall at each threshold."""
+    predictions = dietlite.load(run).parse_batch(example.text for example in test)
+    answers = []
+    for gold, predicted in zip(test, predictions, strict=True):
+        answers.append(Answer(predicted.guess.confidence, predicted.guess.name == gold.intent, gold.intent != "oos"))
+    error = calibration_error([answer for answer in answers if answer.in_scope])
+    parts = [f"calibration error {100 * error:.1f}; accuracy / recall at"]
+    for threshold in (0, 0.2, 0.4, 0.6, 0.8):
+        scores = at_threshold(answers, threshold)
+        parts.append(f"{threshold}: {100 * scores['accuracy']:.1f} / {100 * scores['out_of_scope_recall']:.1f}")
+    return " ".join(parts)
+
+
 def made_up_words(count: int, random: Random) -> list[str]:
+    """Returns random strings of three to nine letters."""
     return ["".join(random.choices(string.ascii_lowercase, k=random.randint(3, 9))) for _ in range(count)]
 
 
 def made_up_examples(count: int) -> list[Example]:
-    """Nine words each: common ones by Zipf's law, two of the intent's own, and a name of one of 20 types."""
+    """Returns examples of nine words: six common ones by Zipf's law, two of the intent's own, and an entity."""
     random = Random(0)
-    common, own, names = (made_up_words(size, random) for size in (20_000, 10 * INTENTS, 20_000))
-    fillers = iter(random.choices(common, [1 / rank for rank in range(1, len(common) + 1)], k=6 * count))
+    common_words = made_up_words(20_000, random)
+    intent_words = made_up_words(10 * INTENTS, random)
+    names = made_up_words(20_000, random)
+    zipf_weights = [1 / rank for rank in range(1, len(common_words) + 1)]
+    fillers = random.choices(common_words, zipf_weights, k=6 * count)
+
     examples = []
     for index in range(count):
-        intent, name = index % INTENTS, random.randrange(len(names))
-        text = " ".join([*(next(fillers) for _ in range(6)), *random.sample(own[10 * intent : 10 * intent + 10], 2)])
-        span = Span(len(text) + 1, len(text) + 1 + len(names[name]), f"type{name % 20}")
-        examples.append(Example(f"{text} {names[name]}", f"intent{intent}", (span,)))
+        intent = index % INTENTS
+        name_index = random.randrange(len(names))
+        own_words = random.sample(intent_words[10 * intent : 10 * intent + 10], 2)
+        opening = " ".join(fillers[6 * index : 6 * index + 6] + own_words)
+        text = f"{opening} {names[name_index]}"
+        span = Span(len(opening) + 1, len(text), f"type{name_index % 20}")
+        examples.append(Example(text, f"intent{intent}", (span,)))
     return examples
 
 
 def scale(folder: Path, options: argparse.Namespace) -> list[bool]:
-    epochs, memories = [], []
+    """Checks that time and memory grow no faster than the number of examples."""
+    epoch_seconds = []
+    gigabytes = []
     for size in SIZES:
         run = folder / f"{size}"
-        seconds, gigabytes = train(save(folder / "train.jsonl", made_up_examples(size)), run, "trainer.max_epochs=1")
-        points = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("loss/total")
-        epoch = (points[-1].wall_time - points[0].wall_time) * points[-1].step / (points[-1].step - points[0].step)
-        print(f"{size:,} examples: {epoch:.0f} s an epoch, {seconds:.0f} s in all, {gigabytes:.2f} GB", flush=True)
-        epochs.append(epoch)
-        memories.append(gigabytes)
+        data = save(folder / "train.jsonl", made_up_examples(size))
+        cost = train(data, run, "trainer.max_epochs=1")
+        first, *_, last = loss_curve(run)
+        epoch = last.step * (last.wall_time - first.wall_time) / (last.step - first.step)
+        summary = f"{epoch:.0f} s an epoch, {cost.seconds:.0f} s in all, {cost.gigabytes:.2f} GB"
+        print(f"{size:,} examples: {summary}", flush=True)
+        epoch_seconds.append(epoch)
+        gigabytes.append(cost.gigabytes)
     growth = SIZES[-1] / SIZES[0]
     return [
-        verdict("scale, growth of an epoch", epochs[-1] / epochs[0], f"{growth:g}", epochs[-1] <= growth * epochs[0]),
-        verdict(
-            "scale, growth of memory", memories[-1] / memories[0], f"{growth:g}", memories[-1] <= growth * memories[0]
-        ),
-        verdict("scale, gigabytes", memories[-1], f"{GIGABYTES}", memories[-1] <= GIGABYTES),
+        at_most("scale, growth of an epoch", epoch_seconds[-1] / epoch_seconds[0], growth),
+        at_most("scale, growth of memory", gigabytes[-1] / gigabytes[0], growth),
+        at_most("scale, gigabytes", gigabytes[-1], GIGABYTES),
     ]
 
 
 def lookup(folder: Path, options: argparse.Namespace) -> list[bool]:
+    """Times training, loading and parsing with a small lookup table and with a large one."""
     words = made_up_words(2 * PHRASES, Random(0))
     for count in (10, PHRASES):
-        phrases = [" ".join(words[2 * index : 2 * index + 1 + index % 2]) for index in range(count)]
-        lines = ["## intent:buy", *(f"- buy some [{phrase}](thing) today" for phrase in phrases[:10])]
-        lines += ["## intent:greet", "- hello", "- good morning", "## lookup:thing", *(f"- {one}" for one in phrases)]
-        (data := folder / "train.md").write_text("\n".join(lines))
-        seconds, _ = train(data, run := folder / f"{count}", "inference.extract=true")
-        dietlite.load(run)  # the first imports torch
+        phrases = [" ".join(words[2 * index : 2 * index + 1 + index % 2]) for index in range(count)]  # 1 or 2 words
+        data = folder / "train.md"
+        data.write_text(with_lookup_table(phrases))
+        run = folder / f"{count}"
+        training = train(data, run, "inference.extract=true").seconds
+
+        dietlite.load(run)  # the first load also pays for imports
         started = time.perf_counter()
         model = dietlite.load(run)
-        loaded = time.perf_counter()
-        for phrase in phrases[-10:] * 20:
-            model.parse(f"buy some {phrase} today")
-        loading, parse = loaded - started, (time.perf_counter() - loaded) / 200
-        print(f"{count:,} phrases: {seconds:.1f} s to train, {loading:.2f} s to load, {1000 * parse:.1f} ms a text")
+        loading = time.perf_counter() - started
+
+        texts = [f"buy some {phrase} today" for phrase in phrases[-10:]] * 20
+        started = time.perf_counter()
+        for text in texts:
+            model.parse(text)
+        parsing = (time.perf_counter() - started) / len(texts)
+        print(f"{count:,} phrases: {training:.1f} s to train, {loading:.2f} s to load, {1000 * parsing:.1f} ms a text")
     return []
+
+
+def with_lookup_table(phrases: Sequence[str]) -> str:
+    """Returns a few training examples and a lookup table of these phrases, in Rasa's Markdown."""
+    lines = ["## intent:buy"]
+    lines += [f"- buy some [{phrase}](thing) today" for phrase in phrases[:10]]
+    lines += ["## intent:greet", "- hello", "- good morning", "## lookup:thing"]
+    lines += [f"- {phrase}" for phrase in phrases]
+    return "\n".join(lines)
 
 
 def main() -> None:
@@ -139,7 +170,9 @@ def main() -> None:
     )
     parser.add_argument("--features", default="sparse", help="for fallback")
     parser.add_argument("--seeds", type=int, default=2, help="for fallback")
-    options, met = parser.parse_args(), []
+    options = parser.parse_args()
+
+    met = []
     for name in options.only:
         with tempfile.TemporaryDirectory() as folder:
             met += checks[name](Path(folder), options)

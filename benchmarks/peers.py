@@ -32,12 +32,16 @@ FOLDS = 3
 
 
 class Work(NamedTuple):
-    splits: Callable[[], list[Splits]]
+    """A corpus on which the contenders are measured."""
+
+    splits: Callable[[], list[Splits]]  # one for each fold
     overrides: list[str]  # dietlite's
     rasas_epochs: int | None = None  # where all would take hours; such a run gives a time only
 
 
 class Contender(NamedTuple):
+    """A script in contenders/, and the environment in which it runs."""
+
     script: str
     environment: str
     options: tuple[str, ...] = ()
@@ -45,17 +49,15 @@ class Contender(NamedTuple):
 
 
 def financial_demo() -> list[Splits]:
-    """The folds of `dietlite evaluate --folds`."""
+    """Returns the folds that `dietlite evaluate --folds` would make."""
     corpus = read_corpus(Path(os.environ.get("DIETLITE_DATA", ""), "assistants/financial-demo"))
     dealt = list(zip(corpus.examples, deal_folds(corpus.examples, FOLDS, seed=0), strict=True))
-    return [
-        SplitsWithResources(
-            train=[example for example, at in dealt if at != fold],
-            test=[example for example, at in dealt if at == fold],
-            resources=corpus.resources,
-        )
-        for fold in range(FOLDS)
-    ]
+    folds: list[Splits] = []
+    for test_fold in range(FOLDS):
+        train = [example for example, fold in dealt if fold != test_fold]
+        test = [example for example, fold in dealt if fold == test_fold]
+        folds.append(SplitsWithResources(train=train, test=test, resources=corpus.resources))
+    return folds
 
 
 WORK = {
@@ -75,22 +77,28 @@ CONTENDERS = {
 
 
 def save_data(splits: Splits, folder: Path) -> None:
+    """Writes the training examples in both formats that contenders read, and the test texts without their labels."""
     records = [Record(example, Place("train", line)) for line, example in enumerate(splits.train, 1)]
     resources = splits.resources if isinstance(splits, SplitsWithResources) else Resources()
     for kind, name in (("jsonl", "train.jsonl"), ("yaml", "train.yml")):
-        write_text(folder / name, write(records, resources, kind)[0])
+        text, _warnings = write(records, resources, kind)
+        write_text(folder / name, text)
     write_text(folder / "texts.json", json.dumps([example.text for example in splits.test]))
 
 
 def compete(contender: Contender, environment: Path, work: Work, splits: Splits) -> dict[str, Any]:
-    """In a new folder, so that no contender finds a cache of its own."""
+    """Trains one contender on one fold, and has it parse the test texts. It runs in a new folder, without any cache."""
     command = [environment / "bin/python", Path(__file__).resolve().parent / "contenders" / contender.script]
     is_cut_short = work.rasas_epochs and contender.environment == "rasa"
-    options = [*contender.options, *(work.overrides if contender.environment == "dietlite" else [])]
-    options += [f"{work.rasas_epochs}"] if is_cut_short else []
+    options = list(contender.options)
+    if contender.environment == "dietlite":
+        options += work.overrides
+    if is_cut_short:
+        options.append(f"{work.rasas_epochs}")
     data = Path(os.environ.get("DIETLITE_DATA", cache_folder())).resolve()
     with TemporaryDirectory() as name, chdir(name):
-        folder, model = Path(name), Path(name, "run")
+        folder = Path(name)
+        model = folder / "run"
         env = os.environ | {"DIETLITE_DATA": f"{data}", "DIETLITE_CACHE": name, "RASA_TELEMETRY_ENABLED": "false"}
         save_data(splits, folder)
         model.mkdir()
@@ -107,15 +115,18 @@ def compete(contender: Contender, environment: Path, work: Work, splits: Splits)
 
 
 def measure(name: str, works: list[str], out: Path) -> None:
+    """Measures a contender on each corpus for which `out` has no result yet."""
     contender = CONTENDERS[name]
-    if not (missing := [work for work in works if not (out / work / f"{name}.json").exists()]):
+    missing = [work for work in works if not (out / work / f"{name}.json").exists()]
+    if not missing:
         return
     environment = prepare(contender.environment, out / "environments")
     sizes = {"install_megabytes": megabytes_in(environment / "lib"), "encoder_megabytes": 0.0}
     if contender.environment == "dietlite":
         sizes["inference_megabytes"] = megabytes_in(prepare("dietlite-inference", out / "environments") / "lib")
     if contender.encoder:  # which also downloads it, outside the timing
-        sizes["encoder_megabytes"] = (locate(contender.encoder, None).folder / "model.safetensors").stat().st_size / 1e6
+        weights = locate(contender.encoder, None).folder / "model.safetensors"
+        sizes["encoder_megabytes"] = weights.stat().st_size / 1e6
     for work in missing:
         print(f"{name} on {work}", flush=True)
         runs = [compete(contender, environment, WORK[work], splits) for splits in WORK[work].splits()]
@@ -124,15 +135,22 @@ def measure(name: str, works: list[str], out: Path) -> None:
 
 
 def report(out: Path) -> list[bool]:
-    """Of all rows so far. Its imports come late, since Linux hands a parent's peak memory on to its children."""
+    """Prints and saves the table and the plot of all results so far, and checks the targets."""
+    # Imported late, because Linux hands a parent's peak memory on to its children.
     from peer_report import Row, check, plot, tables
 
     results = {}
     for name, work in WORK.items():
-        if files := {one: file for one in CONTENDERS if (file := out / name / f"{one}.json").exists()}:
-            gold = [example for splits in work.splits() for example in splits.test]
-            results[name] = {one: Row(gold, json.loads(file.read_bytes())) for one, file in files.items()}
-    write_text(out / "peers.md", text := tables(results))
+        files = {contender: out / name / f"{contender}.json" for contender in CONTENDERS}
+        measured = [contender for contender in CONTENDERS if files[contender].exists()]
+        if not measured:
+            continue
+        gold = []
+        for splits in work.splits():
+            gold += splits.test
+        results[name] = {contender: Row(gold, json.loads(files[contender].read_bytes())) for contender in measured}
+    text = tables(results)
+    write_text(out / "peers.md", text)
     plot(results, out / "peers.png")
     print(text)
     return check(results)

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean, median
 from unittest.mock import patch
 
-from measuring import TRAIN, matrix_product_gflops, timed, verdict
+from measuring import TRAIN, Cost, at_least, at_most, matrix_product_gflops, timed
 
 from dietlite.data.corpora import nlu_benchmark
 from dietlite.data.download import cache_folder
@@ -26,17 +26,22 @@ from dietlite.runs.groups import find_runs, group_runs
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"
 BEST = "features=sparse+mpnet"
-FOLDS, SEEDS = "dataset=nlu_benchmark dataset.fold=range(1,11)", "seed=0,1,2"
+FOLDS = "dataset=nlu_benchmark dataset.fold=range(1,11)"
+SEEDS = "seed=0,1,2"
 
 
 @dataclass(frozen=True)
 class Score:
+    """A sweep, and the least mean F1 that it should reach."""
+
     sweep: str
     least: dict[str, float]  # by task
 
 
 @dataclass(frozen=True)
 class Speed:
+    """Folds of NLU-Benchmark, and the most that one of them should take."""
+
     features: str
     folds: tuple[int, ...]
     seconds: float
@@ -61,23 +66,20 @@ PERCENT_OF_RATE = 35
 
 
 def sweep(name: str, out: Path) -> None:
-    """On one thread: sweeps side by side use the cores better than threads do."""
+    """Trains the sweep of that name on one thread: sweeps side by side use the cores better than threads do."""
     command = [*TRAIN, "-m", *SCORES[name].sweep.split(), f"hydra.sweep.dir='{out / name}'"]
     subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=subprocess.DEVNULL, check=True)
 
 
 def check_scores(name: str, out: Path) -> list[bool]:
+    """Prints a finished sweep's report, and compares its mean scores with their targets."""
     report(out / name)
     [group] = group_runs(find_runs(out / name))
-    means = {task: mean(group.scores(task)) for task in SCORES[name].least}
-    return [
-        verdict(f"{name}, {task}", means[task], f"{least}", means[task] >= least)
-        for task, least in SCORES[name].least.items()
-    ]
+    return [at_least(f"{name}, {task}", mean(group.scores(task)), least) for task, least in SCORES[name].least.items()]
 
 
-def time_fold(features: str, fold: int, run: Path) -> tuple[float, float]:
-    """The seconds and peak gigabytes of the whole command, with an empty cache."""
+def time_fold(features: str, fold: int, run: Path) -> Cost:
+    """Measures the whole training command, with an empty cache."""
     shutil.rmtree(run, ignore_errors=True)
     command = [
         *TRAIN,
@@ -93,35 +95,36 @@ def time_fold(features: str, fold: int, run: Path) -> tuple[float, float]:
 
 
 def check_speed(name: str, out: Path) -> list[bool]:
+    """Times each of the target's folds."""
     target = SPEEDS[name]
-    runs = [time_fold(target.features, fold, out / name / f"{fold}") for fold in target.folds]
-    print(f"{name}:", ", ".join(f"{seconds:.0f} s and {gigabytes:.2f} GB" for seconds, gigabytes in runs))
-    seconds, gigabytes = median(run[0] for run in runs), max(run[1] for run in runs)
+    costs = [time_fold(target.features, fold, out / name / f"{fold}") for fold in target.folds]
+    print(f"{name}:", ", ".join(f"{cost.seconds:.0f} s and {cost.gigabytes:.2f} GB" for cost in costs))
     return [
-        verdict(f"{name}, seconds", seconds, f"{target.seconds}", seconds <= target.seconds),
-        verdict(f"{name}, gigabytes", gigabytes, f"{target.gigabytes}", gigabytes <= target.gigabytes),
+        at_most(f"{name}, seconds", median(cost.seconds for cost in costs), target.seconds),
+        at_most(f"{name}, gigabytes", max(cost.gigabytes for cost in costs), target.gigabytes),
     ]
 
 
 def check_encoding() -> list[bool]:
-    """All texts of a fold into an empty cache."""
+    """Times MiniLM on all texts of a fold, with an empty cache."""
     from dietlite.features.encoders.cache import CachedEncoder
     from dietlite.features.encoders.hub import locate
     from dietlite.features.encoders.protocol import Pooling
     from dietlite.features.featurizer import Featurizer
     from dietlite.models.pretrained import Pretrained
 
-    texts = [example.text for examples in vars(nlu_benchmark(1)).values() for example in examples]
+    fold = nlu_benchmark(1)
+    texts = [example.text for example in (*fold.train, *fold.valid, *fold.test)]
     encoder = Pretrained(locate(MINILM, None), Pooling())
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, DIETLITE_CACHE=cache):
         started = time.perf_counter()
         Featurizer(None, None, CachedEncoder(encoder, gigabytes=1))(texts)
         seconds = time.perf_counter() - started
-    return [verdict("encoding, seconds", seconds, f"{ENCODING_SECONDS}", seconds <= ENCODING_SECONDS)]
+    return [at_most("encoding, seconds", seconds, ENCODING_SECONDS)]
 
 
 def check_epoch() -> list[bool]:
-    """An epoch's matrix products, as torch counts them, against this machine's rate on a large one."""
+    """Compares an epoch's rate of matrix products, as torch counts them, with this machine's on a large one."""
     from torch.utils.flop_counter import FlopCounterMode
 
     from dietlite import fit
@@ -130,16 +133,19 @@ def check_epoch() -> list[bool]:
     with tempfile.TemporaryDirectory() as folder:
         with FlopCounterMode(display=False) as counter:
             fit(Path(folder, "counted"), settings | {"trainer.max_epochs": 1})
-        before = matrix_product_gflops()
-        epoch = fit(Path(folder, "timed"), settings | {"trainer.max_epochs": 5, "costs.energy": True})["costs"]["epoch"]
-    work, rate = counter.get_total_flops() / 1e9, mean([before, matrix_product_gflops()])
+        rate_before = matrix_product_gflops()
+        metrics = fit(Path(folder, "timed"), settings | {"trainer.max_epochs": 5, "costs.energy": True})
+    epoch = metrics["costs"]["epoch"]
+    work = counter.get_total_flops() / 1e9
+    rate = mean([rate_before, matrix_product_gflops()])
     print(f"epoch: {work:.0f} GFLOP in {epoch['seconds']:.1f} ± {epoch['seconds_sd']:.1f} s, at {rate:.0f} GFLOP/s")
     percent = 100 * work / epoch["seconds"] / rate
-    return [verdict("epoch, percent of that rate", percent, f"{PERCENT_OF_RATE}", percent >= PERCENT_OF_RATE)]
+    return [at_least("epoch, percent of that rate", percent, PERCENT_OF_RATE)]
 
 
 def main() -> None:
-    parser, names = argparse.ArgumentParser(description=__doc__), [*SCORES, *SPEEDS, "encoding", "epoch"]
+    names = [*SCORES, *SPEEDS, "encoding", "epoch"]
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--out", type=Path, default=Path("outputs/targets"), help="delete it after changing the code")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="sweeps side by side")
@@ -148,10 +154,16 @@ def main() -> None:
     scores = [name for name in options.only if name in SCORES]
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(lambda name: sweep(name, options.out), scores))
-    met = [result for name in scores for result in check_scores(name, options.out)]
-    met += [result for name in options.only if name in SPEEDS for result in check_speed(name, options.out)]
-    met += check_encoding() if "encoding" in options.only else []
-    met += check_epoch() if "epoch" in options.only else []
+    met = []
+    for name in scores:
+        met += check_scores(name, options.out)
+    for name in options.only:
+        if name in SPEEDS:
+            met += check_speed(name, options.out)
+    if "encoding" in options.only:
+        met += check_encoding()
+    if "epoch" in options.only:
+        met += check_epoch()
     if len(scores) < len(options.only):
         print(f"{os.cpu_count()} cores at {matrix_product_gflops():.0f} GFLOP/s. The targets are set for 2 at 130.")
     sys.exit(0 if all(met) else 1)

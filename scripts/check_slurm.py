@@ -16,12 +16,14 @@ EPOCHS = "trainer.max_epochs=120"
 
 
 def check(claim: str, holds: bool, evidence: str = "") -> None:
+    """Prints whether a claim holds, and exits with the evidence if it does not."""
     print(f"{'ok' if holds else 'FAILED'}: {claim}", flush=True)
     if not holds:
         sys.exit(evidence)
 
 
 def wait_until(condition: Callable[[], object], seconds: int = 300) -> None:
+    """Polls the condition, and exits if it is not true in time."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -30,10 +32,12 @@ def wait_until(condition: Callable[[], object], seconds: int = 300) -> None:
 
 
 def queue(*options: str) -> str:
+    """Returns what squeue prints."""
     return subprocess.check_output(["squeue", "--noheader", "--array", *options], text=True).strip()
 
 
 def a_sweep_with_a_failure(sweep: Path) -> None:
+    """Checks that one failing job does not stop the others."""
     command = [*TRAIN, *SLURM, f"hydra.sweep.dir={sweep}", "trainer.max_epochs=2", "model.dropout=0.1,2,0.2"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     check("two jobs finish beside one that fails", len(list(sweep.glob("*/metrics.json"))) == 2, done.stderr)
@@ -42,6 +46,7 @@ def a_sweep_with_a_failure(sweep: Path) -> None:
 
 
 def a_preempted_job(sweep: Path, unbroken: Path) -> None:
+    """Checks that a preempted job resumes, and ends with the weights of one that was never stopped."""
     with subprocess.Popen([*TRAIN, *SLURM, f"hydra.sweep.dir={sweep}", EPOCHS], stdout=subprocess.DEVNULL) as launcher:
         wait_until(lambda: list(sweep.glob("*/checkpoints/last.ckpt")))
         job = queue("--format=%i")
@@ -53,8 +58,12 @@ def a_preempted_job(sweep: Path, unbroken: Path) -> None:
     log = "".join(path.read_text() for path in sweep.glob(".submitit/*/*.err"))
     check("it left with 143, and resumed", "exit code 143" in log and "Resuming after" in log, log)
     subprocess.run([*TRAIN, *SLURM, f"hydra.sweep.dir={unbroken}", EPOCHS], stdout=subprocess.DEVNULL, check=True)
-    one, other = (next(folder.glob("*/model/weights.safetensors")).read_bytes() for folder in (sweep, unbroken))
-    check("its weights are those of an unbroken job", one == other)
+    check("its weights are those of an unbroken job", saved_weights(sweep) == saved_weights(unbroken))
+
+
+def saved_weights(sweep: Path) -> bytes:
+    """Returns the weights of a sweep's only job."""
+    return next(sweep.glob("*/model/weights.safetensors")).read_bytes()
 
 
 if __name__ == "__main__":

@@ -21,11 +21,12 @@ import yaml
 DIETLITE = [sys.executable, "-c", "from dietlite.cli import main; main()"]
 TOKEN = "a-shared-secret"
 CITIES = ("Oslo", "Bern", "Riga", "Porto")
+OPENINGS = ("a train", "go", "I travel") * 4
+STARTS = CITIES * 3
+GOALS = (*CITIES[1:], CITIES[0]) * 3
 TRIPS = [
-    f'{opening} from [{start}]{{"entity": "city", "role": "from"}} to [{end}]{{"entity": "city", "role": "to"}}'
-    for opening, start, end in zip(
-        ("a train", "go", "I travel") * 4, CITIES * 3, (*CITIES[1:], CITIES[0]) * 3, strict=True
-    )
+    f'{opening} from [{start}]{{"entity": "city", "role": "from"}} to [{goal}]{{"entity": "city", "role": "to"}}'
+    for opening, start, goal in zip(OPENINGS, STARTS, GOALS, strict=True)
 ]
 EXAMPLES = {
     "greet": ["hello", "hi there", "good morning"],
@@ -59,20 +60,19 @@ CONVERSATION = {
 
 
 def write_project(folder: Path, nlu_port: int) -> None:
+    """Writes a small Rasa project whose NLU is the server on that port."""
     goal = {
         "type": "text",
         "influence_conversation": False,
         "mappings": [{"type": "from_entity", "entity": "city", "role": "to"}],
     }
+    nlu = []
+    for intent, texts in EXAMPLES.items():
+        nlu.append({"intent": intent, "examples": [{"text": text} for text in texts]})
+    rules = [{"rule": name, "steps": [{"intent": name}, {"action": action}]} for name, action in ANSWERS.items()]
     files = {
-        "data/nlu.yml": {
-            "nlu": [{"intent": name, "examples": [{"text": one} for one in texts]} for name, texts in EXAMPLES.items()]
-        },
-        "rules.yml": {
-            "rules": [
-                {"rule": name, "steps": [{"intent": name}, {"action": action}]} for name, action in ANSWERS.items()
-            ]
-        },
+        "data/nlu.yml": {"nlu": nlu},
+        "rules.yml": {"rules": rules},
         "domain.yml": {
             "intents": [{name: {"is_retrieval_intent": name == "faq"}} for name in ANSWERS],
             "actions": ["utter_faq"],
@@ -90,17 +90,20 @@ def write_project(folder: Path, nlu_port: int) -> None:
 
 
 def free_port() -> int:
+    """Returns a local port that nothing listens on."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 def ask(port: int, path: str, body: dict | None = None) -> bytes:
+    """Sends a GET, or a POST of `body`, to a local server, past any proxy."""
     request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body and json.dumps(body).encode())
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120) as reply:
         return reply.read()
 
 
 def start(stack: ExitStack, command: list[str], port: int) -> None:
+    """Starts a server, and waits until it answers. It ends with the stack."""
     server = stack.enter_context(subprocess.Popen(command))
     stack.callback(server.terminate)
     while server.poll() is None:
@@ -114,7 +117,9 @@ def start(stack: ExitStack, command: list[str], port: int) -> None:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    rasa, nlu_port, rasa_port = str(Path(sys.argv[1]).absolute()), free_port(), free_port()
+    rasa = str(Path(sys.argv[1]).absolute())
+    nlu_port = free_port()
+    rasa_port = free_port()
     os.environ |= {"RASA_TELEMETRY_ENABLED": "false", "DIETLITE_TOKEN": TOKEN, "SQLALCHEMY_SILENCE_UBER_WARNING": "1"}
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ExitStack() as stack:
         write_project(Path(), nlu_port)

@@ -3,16 +3,18 @@
 import pickle
 from pathlib import Path
 
-from protocol import Parser, read_examples, take_part
+from protocol import Parser, Spans, read_examples, take_part
 from sentence_transformers import SentenceTransformer
 from sklearn.linear_model import LogisticRegression
 
 
 def train(data: Path, model: Path, encoder: str) -> None:
     examples = read_examples(data)
-    vectors = SentenceTransformer(encoder, device="cpu").encode([one["text"] for one in examples])
+    texts = [example["text"] for example in examples]
+    intents = [example["intent"] for example in examples]
+    vectors = SentenceTransformer(encoder, device="cpu").encode(texts)
     # The vectors have length 1, for which the default of C=1 is far too strong a penalty.
-    classifier = LogisticRegression(C=100, max_iter=1000).fit(vectors, [one["intent"] for one in examples])
+    classifier = LogisticRegression(C=100, max_iter=1000).fit(vectors, intents)
     (model / "model").mkdir()
     (model / "model/intents.pickle").write_bytes(pickle.dumps((encoder, classifier)))
 
@@ -20,7 +22,12 @@ def train(data: Path, model: Path, encoder: str) -> None:
 def load(model: Path) -> Parser:
     name, classifier = pickle.loads((model / "model/intents.pickle").read_bytes())
     encoder = SentenceTransformer(name, device="cpu")
-    return lambda text: (str(classifier.predict(encoder.encode([text]))[0]), [])
+
+    def parse(text: str) -> tuple[str, Spans]:
+        [intent] = classifier.predict(encoder.encode([text]))
+        return str(intent), []
+
+    return parse
 
 
 if __name__ == "__main__":

@@ -10,16 +10,18 @@ import dietlite
 def train(data: Path, model: Path, *overrides: str) -> None:
     from dietlite.cli import main
 
-    own = [f"dataset.train='{data / 'train.yml'}'"] if "dataset=files" in overrides else []
-    main(["train", *overrides, *own, "trainer.accelerator=cpu", f"hydra.run.dir='{model}'"])
+    arguments = ["train", *overrides, "trainer.accelerator=cpu", f"hydra.run.dir='{model}'"]
+    if "dataset=files" in overrides:
+        arguments.append(f"dataset.train='{data / 'train.yml'}'")
+    main(arguments)
 
 
 def load(model: Path) -> Parser:
     loaded = dietlite.load(model)
 
     def parse(text: str) -> tuple[str, Spans]:
-        found = loaded.parse(text)
-        return found.guess.name, [(one.start, one.end, one.entity) for one in found.entities]
+        prediction = loaded.parse(text)
+        return prediction.guess.name, [(span.start, span.end, span.entity) for span in prediction.entities]
 
     return parse
 

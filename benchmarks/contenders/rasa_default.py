@@ -17,10 +17,13 @@ def train(data: Path, model: Path, epochs: str | None = None) -> None:
     config = yaml.safe_load((files("rasa") / "engine/recipes/config_files/default_config.yml").read_text())
     del config["policies"]
     diet = next(component for component in config["pipeline"] if component["name"] == "DIETClassifier")
-    usual, diet["epochs"] = diet["epochs"], int(epochs or diet["epochs"])
+    usual = diet["epochs"]
+    if epochs:
+        diet["epochs"] = int(epochs)
     Path("config.yml").write_text(yaml.safe_dump(config))
 
-    starts, ends = [], []
+    starts = []
+    ends = []
     RasaTrainingLogger.on_epoch_begin = lambda *_: starts.append(time.perf_counter())
     RasaTrainingLogger.on_epoch_end = lambda *_: ends.append(time.perf_counter())
     train_nlu("config.yml", str(data / "train.yml"), str(model / "model"), fixed_model_name="nlu")
@@ -31,12 +34,13 @@ def train(data: Path, model: Path, epochs: str | None = None) -> None:
 def load(model: Path) -> Parser:
     from rasa.core.agent import Agent
 
-    agent, loop = Agent.load(model / "model/nlu.tar.gz"), asyncio.new_event_loop()
+    agent = Agent.load(model / "model/nlu.tar.gz")
+    loop = asyncio.new_event_loop()
 
     def parse(text: str) -> tuple[str, Spans]:
         reply = loop.run_until_complete(agent.parse_message(text))
-        guess = next(one["name"] for one in reply["intent_ranking"] if one["name"] != "nlu_fallback")
-        return guess, [(one["start"], one["end"], one["entity"]) for one in reply["entities"]]
+        guess = next(intent["name"] for intent in reply["intent_ranking"] if intent["name"] != "nlu_fallback")
+        return guess, [(span["start"], span["end"], span["entity"]) for span in reply["entities"]]
 
     return parse
 

@@ -15,24 +15,42 @@ from sklearn.svm import LinearSVC
 TOKEN = re.compile(r"\w+|\S")
 
 
-def features(words: list[str]) -> list[list[str]]:
+def features(tokens: list[re.Match[str]]) -> list[list[str]]:
+    """Returns the CRF's features of each token: its case, its affixes, and the words and pairs within two of it."""
+    words = [token[0] for token in tokens]
     padded = ["^", "^", *(word.lower() for word in words), "$", "$"]
     rows = []
-    for at, word in enumerate(words):
-        window = padded[at : at + 5]
+    for position, word in enumerate(words):
+        window = padded[position : position + 5]
         row = ["bias", f"title={word.istitle()}", f"upper={word.isupper()}", f"digit={word.isdigit()}"]
         row += [f"word{offset}={near}" for offset, near in enumerate(window, -2)]
         row += [f"pair{offset}={window[offset]} {window[offset + 1]}" for offset in range(4)]
-        row += [f"prefix={window[2][:size]}" for size in (2, 3, 4)] + [f"suffix={window[2][-size:]}" for size in (2, 3)]
+        row += [f"prefix={window[2][:size]}" for size in (2, 3, 4)]
+        row += [f"suffix={window[2][-size:]}" for size in (2, 3)]
         rows.append(row)
     return rows
 
 
 def bio_tag(token: re.Match[str], spans: list[dict[str, Any]]) -> str:
+    """Returns the token's gold tag."""
     for span in spans:
         if token.start() < span["end"] and span["start"] < token.end():
-            return ("B-" if token.start() <= span["start"] else "I-") + span["entity"]
+            prefix = "B-" if token.start() <= span["start"] else "I-"
+            return prefix + span["entity"]
     return "O"
+
+
+def to_spans(tokens: list[re.Match[str]], tags: list[str]) -> Spans:
+    """Joins BIO tags into spans. An I that continues no span of its type begins one."""
+    spans: Spans = []
+    previous = "O"
+    for token, tag in zip(tokens, tags, strict=True):
+        if tag != "O":
+            continues = tag == f"I{previous[1:]}"
+            start = spans.pop()[0] if continues else token.start()
+            spans.append((start, token.end(), tag[2:]))
+        previous = tag
+    return spans
 
 
 def train(data: Path, model: Path) -> None:
@@ -40,33 +58,35 @@ def train(data: Path, model: Path) -> None:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=TOKEN.pattern)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     classifier = make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
-    classifier.fit([one["text"] for one in examples], [one["intent"] for one in examples])
+    classifier.fit([example["text"] for example in examples], [example["intent"] for example in examples])
     classifier[-1].coef_ = csc_array(classifier[-1].coef_)  # in any other layout, each prediction copies all weights
     (model / "model").mkdir()
     (model / "model/intents.pickle").write_bytes(pickle.dumps(classifier))
-    if not any(one["entities"] for one in examples):
+    if not any(example["entities"] for example in examples):
         return
     # Passive-aggressive updates take a fraction of the time of L-BFGS.
     trainer = pycrfsuite.Trainer("pa", {"max_iterations": 20, "feature.possible_transitions": True}, verbose=False)
     for example in examples:
         tokens = list(TOKEN.finditer(example["text"]))
-        trainer.append(features([one[0] for one in tokens]), [bio_tag(one, example["entities"]) for one in tokens])
+        trainer.append(features(tokens), [bio_tag(token, example["entities"]) for token in tokens])
     trainer.train(str(model / "model/tags.crfsuite"))
 
 
 def load(model: Path) -> Parser:
-    classifier, tagger = pickle.loads((model / "model/intents.pickle").read_bytes()), None
+    classifier = pickle.loads((model / "model/intents.pickle").read_bytes())
+    tagger = None
     if (model / "model/tags.crfsuite").exists():
-        (tagger := pycrfsuite.Tagger()).open(str(model / "model/tags.crfsuite"))
+        tagger = pycrfsuite.Tagger()
+        tagger.open(str(model / "model/tags.crfsuite"))
 
     def parse(text: str) -> tuple[str, Spans]:
-        spans, before, tokens = [], "O", list(TOKEN.finditer(text)) if tagger else []
-        for token, tag in zip(tokens, tagger.tag(features([one[0] for one in tokens])) if tokens else [], strict=True):
-            if tag != "O":
-                start = spans.pop()[0] if tag == f"I{before[1:]}" else token.start()
-                spans.append((start, token.end(), tag[2:]))
-            before = tag
-        return str(classifier.predict([text])[0]), spans
+        intent = str(classifier.predict([text])[0])
+        if tagger is None:
+            return intent, []
+        tokens = list(TOKEN.finditer(text))
+        if not tokens:
+            return intent, []
+        return intent, to_spans(tokens, tagger.tag(features(tokens)))
 
     return parse
 
