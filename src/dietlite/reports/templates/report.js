@@ -7,8 +7,12 @@ const rows = [...document.querySelectorAll("#mistakes tbody tr")].map((row) => {
 
 function filter() {
   const wanted = search.value.trim().replace(/\s+/g, " ").toLowerCase();
-  for (const { row, words } of rows) row.hidden = !(words.includes(wanted) && row.dataset.wrong.includes(kind.value));
-  document.getElementById("shown").value = `${rows.filter(({ row }) => !row.hidden).length} of ${rows.length} shown.`;
+  for (const { row, words } of rows) {
+    const matches = words.includes(wanted) && row.dataset.wrong.includes(kind.value);
+    row.hidden = !matches;
+  }
+  const shown = rows.filter(({ row }) => !row.hidden);
+  document.getElementById("shown").value = `${shown.length} of ${rows.length} shown.`;
 }
 
 search.addEventListener("input", filter);
@@ -16,7 +20,8 @@ kind.addEventListener("change", filter);
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-search]");
   if (!link) return;
-  [search.value, kind.value] = [link.dataset.search, ""];
+  search.value = link.dataset.search;
+  kind.value = "";
   filter();
   document.getElementById("mistakes").scrollIntoView();
 });
