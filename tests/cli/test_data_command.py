@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from helpers import ROOT, write_files
@@ -32,7 +33,8 @@ def examples(draw):
             Span(start, len(text), draw(names), draw(details), draw(details)) for _ in range(draw(st.integers(1, 2)))
         ]
         text += draw(scraps)
-    return make_example(text + draw(st.sampled_from(["y", "y "])), draw(details), spans)
+    example = make_example(text + draw(st.sampled_from(["y", "y "])), draw(details), spans)
+    return replace(example, expect=tuple(draw(st.lists(names, max_size=2, unique=True))))
 
 
 def round_trip(folder, found, resources, to):

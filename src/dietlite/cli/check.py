@@ -7,6 +7,7 @@ from pathlib import Path
 from dietlite.data import audit
 from dietlite.data.corpus import Corpus, Resources
 from dietlite.data.readers import inspect
+from dietlite.data.readers.collector import errors_of
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.errors import DataError, listed
 from dietlite.reports.tables import printable
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def check(options: argparse.Namespace) -> None:
     paths = filter(None, (options.path, options.named_test or options.test))
-    corpus, *tests = (inspect(path, options.skip_bad_rows, options.encoding) for path in paths)
+    corpus, *tests = (inspect(path, options.skip_bad_rows, options.encoding, options.columns) for path in paths)
     corpora = [corpus, *tests]
     train = corpus.part("train") or corpus.records
     held = [record for one in tests for record in one.part("test") or one.records]
@@ -42,7 +43,10 @@ def check(options: argparse.Namespace) -> None:
     for heading, lines in warnings.items():
         _show(f"{heading} ({len(lines):,})", lines)
 
-    if errors := [line for one in corpora for line in (*one.errors, *audit.slow_regexes(one))]:
+    errors = errors_of(*corpora)
+    for one in corpora:
+        errors += audit.slow_regexes(one)
+    if errors:
         raise DataError(listed(f"Problems to mend ({len(errors):,})", errors, most=len(errors)))
     count = sum(map(len, warnings.values()))
     if count and options.strict:

@@ -47,7 +47,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def convert(options: argparse.Namespace) -> None:
     out = options.out and options.out.expanduser()
-    corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding)
+    corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     text = _written(corpus.records, corpus.resources, options.to or format_for(out.suffix if out else "") or "jsonl")
     if out:
         _save({out: text}, options.force)
@@ -60,7 +60,7 @@ def convert(options: argparse.Namespace) -> None:
 def split(options: argparse.Namespace) -> None:
     if not 0 < options.test_share < 1:
         raise ConfigError(f"--test-share must lie between 0 and 1, but is {options.test_share:g}.")
-    corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding)
+    corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     held = {id(example) for example in split_stratified(corpus.examples, options.test_share, options.seed)[1]}
     if not held:
         raise DataError(f"No example of {corpus.name} can be spared: each is the only one of a label. Add more.")

@@ -66,7 +66,7 @@ def _minimum(text: str) -> tuple[str, float]:
 def _test(options: argparse.Namespace) -> dict[str, Any]:
     model, data = options.words
     saved = read_model(Path(model).expanduser(), options.encoder)
-    records = select(read_corpus(Path(data), options.skip_bad_rows, options.encoding), "test")
+    records = select(read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns), "test")
     predictions = Model(saved, options.threshold).parse_batch(record.example.text for record in records)
     threshold = saved.policy.threshold if options.threshold is None else options.threshold
     return {"data": data, "model": model, "folds": None} | assess(records, predictions, saved.labels, threshold)
@@ -74,7 +74,7 @@ def _test(options: argparse.Namespace) -> dict[str, Any]:
 
 def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
     data, *overrides = options.words
-    corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding)
+    corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns)
 
     from dietlite.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
 

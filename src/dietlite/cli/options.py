@@ -24,7 +24,14 @@ def new_folder(path: Path) -> Path:
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--skip-bad-rows", action="store_true", help="count and list bad rows, and go on without them")
+    add_file_layout(parser)
+
+
+def add_file_layout(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags for a file whose encoding or columns are not the usual ones."""
     parser.add_argument("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
+    explanation = "the columns or keys, as in text=body,intent=topic; or their numbers from 1, if there is no header"
+    parser.add_argument("--columns", metavar="ROLE=NAME,...", help=explanation)
 
 
 def add_encoder(parser: argparse.ArgumentParser) -> None:

@@ -9,6 +9,8 @@ from dietlite.schema import Example
 
 
 class Place(NamedTuple):
+    """Where something was read."""
+
     file: str
     line: int | None = None
     unit: str = "line"  # rows in memory have no lines
@@ -16,8 +18,13 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return self.file if self.line is None else f"{self.file}, {self.unit} {self.line}"
 
+    def at(self, line: int | None) -> "Place":
+        """Returns another line of the same file."""
+        return Place(self.file, line, self.unit)
+
     def seen_from(self, other: "Place") -> str:
-        return f"{self.unit} {self.line}" if self.file == other.file else str(self)
+        """Describes this place for a message that has just named `other`."""
+        return f"{self.unit} {self.line}" if self.file == other.file and self.line else str(self)
 
 
 @dataclass(frozen=True)
@@ -49,13 +56,22 @@ class Resources:
 
 
 class Record(NamedTuple):
+    """An example, and where it came from."""
+
     example: Example
     place: Place
     part: str | None = None  # train, valid or test, where the files say
 
+    @property
+    def is_labelled(self) -> bool:
+        """Whether the example has an intent or an entity."""
+        return bool(self.example.intent or self.example.entities)
+
 
 @dataclass
 class Corpus:
+    """All that was read from a source, and its problems."""
+
     name: str  # for messages: the paths that were read
     records: list[Record] = field(default_factory=list)
     resources: Resources = field(default_factory=Resources)
@@ -63,9 +79,11 @@ class Corpus:
     skipped: list[str] = field(default_factory=list)  # the errors of rows that were left out on request
     warnings: list[str] = field(default_factory=list)
     unread: dict[str, Counter[str]] = field(default_factory=dict)  # by file: columns, keys and the like
+    missing_columns: dict[str, str] = field(default_factory=dict)  # by role: a chosen column that no file has
 
     @property
     def examples(self) -> list[Example]:
+        """The examples of all splits."""
         return [record.example for record in self.records]
 
     def part(self, name: str) -> list[Record]:
@@ -73,4 +91,5 @@ class Corpus:
         return [record for record in self.records if record.part == name]
 
     def describe_unread(self) -> list[str]:
+        """Returns a line for each file of which something was passed over."""
         return [f"{file}: {some_of(list(things), 20)}" for file, things in self.unread.items()]

@@ -51,6 +51,8 @@ def read_splits(
 def select(corpus: Corpus, part: str) -> list[Record]:
     """Returns the records for a split: all of them, but for those that the files assign to another."""
     if not corpus.part(part):
+        if part == "train" and (held := len(corpus.part("valid")) + len(corpus.part("test"))):
+            log.warning("%s marks %s rows for testing and none for training, so all are used.", corpus.name, held)
         return corpus.records
     records = [record for record in corpus.records if record.part in (part, None)]
     if len(records) < len(corpus.records):

@@ -109,7 +109,6 @@ def test_yaml_keeps_text_as_rasa_does(content, texts, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.yml", f"{NLU}    no dash\n", "line 5: expected a line that begins with '- '"),
         ("a.yml", f"{NLU}  intent: bye\n  examples: |\n    - bye\n", "line 5: 'intent' is here twice"),
         ("a.yml", NLU.replace("|", ">") + "    - hi\n", "line 3: these examples run together"),
         ("a.yml", NLU.replace("nlu", "NLU"), "line 1: expected examples under 'nlu:'"),
@@ -127,13 +126,30 @@ def test_a_fault_is_named_with_its_line(name, content, message, tmp_path):
     assert message in read(tmp_path, content, name).errors[0]
 
 
+def test_what_rasa_only_warns_of_is_a_warning(tmp_path):
+    corpus = read(tmp_path, f"{NLU}    no dash\n    -\n- intent: bye\n- intent: thank\n  examples: |\n")
+    assert (corpus.errors, corpus.examples) == ([], [Example("hello", "greet")])
+    assert [warning.partition(", ")[2] for warning in corpus.warnings] == [
+        "line 5: 'no dash' is skipped, since it does not begin with a dash, '- '",
+        "line 6: an empty example of greet is left out",
+        "line 7: the intent bye has no examples",
+        "line 8: the intent thank has no examples",
+    ]
+
+
+def test_a_hash_in_a_plain_list_is_text_before_a_word_and_else_a_comment(tmp_path):
+    corpus = read(tmp_path, "nlu:\n- intent: a\n  examples:\n  - é😀 #5 now\n  - hi # checked\n  - 'a #b' # c\n")
+    assert [example.text for example in corpus.examples] == ["é😀 #5 now", "hi", "a #b"]
+    assert ["line 4" in corpus.warnings[0], "line 5" in corpus.warnings[1], len(corpus.warnings)] == [True, True, 2]
+
+
 def test_markup_that_nearly_is_one_gets_a_warning(tmp_path):
     corpus = read(tmp_path, f"{NLU}    - to [Oslo] (city)\n    - to [Oslo](city\n    - a [sic] b\n")
     assert [warning.split(":")[0][-6:] for warning in corpus.warnings] == ["line 5", "line 6"]
 
 
 def test_the_problems_of_all_files_come_at_once_and_only_rows_can_be_skipped(tmp_path):
-    write_files(tmp_path, {"a.yml": f"{NLU}    - [x]{{\n    -\n", "b.csv": "text,intent\na,b,c\nhi,greet\n"})
+    write_files(tmp_path, {"a.yml": f"{NLU}    - [x]{{\n    - [ ](y)\n", "b.csv": "text,intent\na,b,c\nhi,greet\n"})
     with pytest.raises(DataError, match=r"(?s)a\.yml, line 5.*a\.yml, line 6.*b\.csv, line 2"):
         read_corpus(tmp_path)
     corpus = read_corpus(tmp_path, skip_bad_rows=True)
@@ -178,16 +194,22 @@ def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
     ("text", "encoding"),
     [("привет", "cp1251"), ("你好世界", "gbk"), ("こんにちは", "shift_jis"), ("mały", "cp1250"), ("café", "mac_roman")],
 )
-def test_an_encoding_that_cannot_be_guessed_is_asked_for(text, encoding, tmp_path):
+def test_another_encoding_shows_in_the_warning_and_can_be_named(text, encoding, tmp_path):
     content = NLU.replace("hello", text).encode(encoding)
-    assert "line 4 is not UTF-8" in read(tmp_path, content).errors[0]
+    (warning,) = read(tmp_path, content).warnings
+    assert f"{text.encode(encoding).decode('cp1252')}\\n' in line 4" in warning
+    assert "--encoding" in warning
     assert read(tmp_path, content, encoding=encoding).examples == [Example(text, "greet")]
 
 
-def test_a_guessed_encoding_is_told_and_a_mixed_one_refused(tmp_path):
+def test_a_guessed_encoding_is_told_and_an_impossible_one_refused(tmp_path):
     western = NLU.replace("hello", "déjà").encode("cp1252")
     assert "read as Windows-1252" in read(tmp_path, western).warnings[0]
-    assert "not UTF-8" in read(tmp_path, western + "    - été\n".encode()).errors[0]
+    assert "Ã©tÃ©" in read(tmp_path, western + "    - été\n".encode()).warnings[0]
+    assert "not UTF-8" in read(tmp_path, NLU.encode() + b"\x81\x8d").errors[0]
+    assert "not UTF-8" in read(tmp_path, western, encoding="utf8").errors[0]
+    assert "not UTF-8" in read(tmp_path, b"\xef\xbb\xbf" + western).errors[0]
+    assert read(tmp_path, NLU.encode("utf-16"), encoding="cp1251").examples == [Example("hello", "greet")]
     assert "UTF-16 without" in read(tmp_path, NLU.encode("utf-16-le")).errors[0]
     assert "no text encoding 'klingon'" in read(tmp_path, NLU, encoding="klingon").errors[0]
 
@@ -216,4 +238,5 @@ def test_a_folder_of_train_and_test_files_keeps_them_apart(tmp_path):
     splits = files(tmp_path)
     assert [part[0].text for part in (splits.train, splits.valid, splits.test)] == ["train", "dev_FR", "test"]
     write_files(tmp_path, {"more.csv": "text,intent\nmore,a\n"})
-    assert (len(files(tmp_path).train), files(tmp_path).test) == (4, [])
+    assert [example.text for example in files(tmp_path).train] == ["more", "train"]
+    assert files(tmp_path).test == splits.test

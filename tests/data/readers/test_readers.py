@@ -151,9 +151,8 @@ def test_all_problems_are_reported_with_their_lines(tmp_path):
     [
         (b"- hello", "line 1: expected '- an example' under"),
         (b"<!--\n-->\n## intnet:a\n", "line 3: expected '## intent:NAME'"),
-        (b"## intent:a\nno bullet", "line 2: expected '- an example'"),
+        (b"## intent:a\nno bullet", "line 2: 'no bullet' is skipped"),
         (b'## intent:a\n- [Bern]{"entity" "city"}', r"line 2: expected JSON after \[Bern\]"),
-        ("## intent:a\n- привет".encode("cp1251"), "line 2 is not UTF-8"),
         (b"", "holds no examples"),
     ],
 )

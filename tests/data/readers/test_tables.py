@@ -87,7 +87,7 @@ def test_a_workbook_gives_every_sheet_that_has_a_header(tmp_path):
     corpus = inspect(save_workbook(tmp_path / "a.xlsx", first=first, notes=[["to do"]], second=second))
     assert (corpus.errors, corpus.examples) == ([], [*EXAMPLES, Example("2.5", "TRUE")])
     assert str(corpus.records[0].place).endswith("a.xlsx, sheet first, line 4")
-    assert "the sheet 'notes' is not read" in corpus.warnings[0]
+    assert "the sheet 'notes' is left out" in corpus.warnings[0]
 
 
 def test_a_cell_that_excel_has_changed_is_refused(tmp_path):
@@ -112,5 +112,5 @@ def test_json_as_exports_write_it(tmp_path):
 def test_doubtful_but_usable_files_get_a_warning(tmp_path):
     corpus = read(tmp_path, "a.csv", "text,intent\na,greet\nb,greet\nc,Greet.\n")
     assert corpus.warnings == ["intent labels that look alike: 'greet' (2), 'Greet.' (1)"]
-    corpus = read(tmp_path, "a.conll", "# text = I can't\nI O\ncan O\nnot O")
-    assert (corpus.examples, len(corpus.warnings)) == ([Example("I can not")], 1)
+    corpus = read(tmp_path, "a.conll", "# intent = a\n# text = I can't\nI O\ncan O\nnot O")
+    assert (corpus.examples, len(corpus.warnings)) == ([Example("I can not", "a")], 1)

@@ -2,21 +2,32 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from dietlite.errors import ConfigError, DataError, some_of
+from dietlite.errors import ConfigError, some_of
 
 # As a user gives them: `{"text": "body", "intent": 2}`, or the same as `text=body,intent=2`.
 Columns = Mapping[str, str | int] | str
+Roles = dict[str, list[str]]  # for each role that is there, the columns that may have it, the likeliest first
 
-_USUAL_NAMES = {  # the earlier name wins
+_USUAL_NAMES = {  # the earlier name wins, and a plural counts too
     "text": "text utterance sentence example phrase trainingphrase query question message input utt usersays "
-    "userinput usermessage userutterance exampletext texte enonce exemple texto frase satz",
-    "intent": "intent intentname intentlabel labeltext label category class intention categorie intencion",
-    "tags": "slotlabel slottag slot biotag iobtag",
+    "userinput usermessage userutterance exampletext utterancetext texte enonce exemple texto frase satz "
+    "instruction pattern content",
+    "intent": "intent intentname intentlabel labeltext labelname label category class intention categorie intencion "
+    "cat tag",
     "entities": "entities",
+    "tags": "slotlabel slottag slot biotag iobtag nertag entitytag ner tag",
+    "tokens": "token word",
+    "expect": "expect",
+    "split": "split partition dataset",
 }
+_LABEL_WORDS = re.compile(
+    r"intent|label|entit|annotation|categor|(tag|slot|span|trait|relation|choice|topic|mention)s?$"
+    r"|^(class|classes|cats?|ents?|ner|sentiment)$"
+)
+_BOOKKEEPING = re.compile(r"(id|count|at|by|er|ers|confidence|score)$|^(is|num|total|cancelled)")
 
 
 def parse_columns(columns: Columns | None) -> dict[str, str]:
@@ -33,6 +44,8 @@ def parse_columns(columns: Columns | None) -> dict[str, str]:
                 f"Cannot use {role!r} among the columns. Write them as text=NAME,intent=NAME, "
                 f"with any of: {', '.join(_USUAL_NAMES)}."
             )
+    if len(set(chosen.values())) < len(chosen):
+        raise ConfigError("Two of the columns are the same. Name another one for each role.")
     return chosen
 
 
@@ -42,23 +55,67 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name[:60]).lower())
 
 
-def find_columns(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Returns the index among `names` of each role that is there. `chosen` goes before the usual names."""
-    plain = [plain_name(name) for name in names]
-    columns = {role: plain.index(plain_name(name)) for role, name in chosen.items() if plain_name(name) in plain}
+@lru_cache(maxsize=1024)
+def suggests_labels(name: str) -> bool:
+    """Tells whether a column of this name is likely to hold labels, and not facts about them such as `label_id`."""
+    plain = plain_name(name)
+    return plain == "ner" or bool(_LABEL_WORDS.search(plain) and not _BOOKKEEPING.search(plain))
+
+
+def find_roles(names: Sequence[str], chosen: Mapping[str, str]) -> Roles:
+    """Returns the columns of each role. A column that the user chose is the only one of its role."""
+    roles: Roles = {}
+    for role, wanted in chosen.items():
+        if found := _called(names, [plain_name(wanted)]):
+            roles[role] = [wanted] if wanted in found else found[:1]
+    free = [name for name in names if [name] not in roles.values()]
     for role, usual in _USUAL_NAMES.items():
-        if role in chosen:
+        if role in roles:
             continue
-        for name in usual.split():
-            found = [index for index, one in enumerate(plain) if one in (name, f"{name}s")]
-            if found and found[0] not in columns.values():
-                columns[role] = found[0]
-                break
-    return columns
+        spellings = (name + ending for name in usual.split() for ending in ("", "s"))
+        if found := _called(free, spellings):
+            roles[role] = found
+    return roles
 
 
-def require_chosen(names: Sequence[str], columns: Mapping[str, int], chosen: Mapping[str, str]) -> None:
-    """Raises `DataError` if a column that the user named is missing."""
-    for role, name in chosen.items():
-        if role not in columns:
-            raise DataError(f"there is no column {name!r} for the {role}, only {some_of(list(map(repr, names)), 20)}")
+def _called(names: Sequence[str], spellings: Iterable[str]) -> list[str]:
+    by_spelling: dict[str, list[str]] = {}
+    for name in names:
+        by_spelling.setdefault(plain_name(name), []).append(name)
+    found = []
+    for spelling in spellings:
+        found += sorted(by_spelling.get(spelling, []), key=lambda name: name != spelling)
+    return found
+
+
+class ColumnFinder:
+    """Finds the roles in each row of a source, and remembers which of the user's choices never turned up."""
+
+    def __init__(self, chosen: Mapping[str, str]) -> None:
+        self.chosen = chosen
+        self._missing = dict(chosen)
+        self._known: dict[tuple[str, ...], Roles] = {}
+
+    def roles(self, names: Iterable[str]) -> Roles:
+        """Returns the columns of each role among `names`."""
+        names = tuple(names)
+        if names not in self._known:
+            self._known[names] = find_roles(names, self.chosen)
+            for role in self.chosen:
+                if _called(names, [plain_name(self.chosen[role])]):
+                    self._missing.pop(role, None)
+        return self._known[names]
+
+    def take_numbers(self, width: int) -> dict[str, int]:
+        """Returns the index of each column that the user chose by its number, among `width` columns."""
+        numbered = {role: int(name) - 1 for role, name in self.chosen.items() if re.fullmatch("[0-9]{1,6}", name)}
+        indices = {role: index for role, index in numbered.items() if 0 <= index < width}
+        for role in indices:
+            self._missing.pop(role, None)
+        return indices
+
+    def describe_missing(self) -> dict[str, str]:
+        """Returns a message for each role whose chosen column was nowhere."""
+        seen = list(dict.fromkeys(repr(name) for names in self._known for name in names))
+        others = f", only {some_of(seen, 20)}" if seen else ""
+        return {role: f"there is no column {name!r} for the {role}{others}" for role, name in self._missing.items()}

@@ -7,36 +7,20 @@ from itertools import pairwise
 from typing import Any
 
 from dietlite.data.limits import TEXT_CHARACTERS
-from dietlite.data.readers.collector import Collector
 from dietlite.errors import DataError
 from dietlite.schema import Example, Span
 from dietlite.text.tokenizer import MAX_TOKENS, has_tokens, tokenize
 
-_WHOLE = re.compile(r"-?[0-9]{1,9}(\.0)?")  # exports also write 7.0 and "7"
-_DETAILS = ("value", "role", "group")
-_KEYS = ("start", "end", "entity", *_DETAILS)
-
-
-def make_span(start: Any, end: Any, labels: Any, collector: Collector | None) -> Span:
-    """Builds a span from parsed JSON, in which `labels` has `entity` and maybe `value`, `role` and `group`."""
-    if not isinstance(labels, dict) or not isinstance(labels.get("entity"), str) or not labels["entity"].strip():
-        raise DataError(f'expected an entity with its type under "entity", found {shown(labels)}')
-    if not all(_WHOLE.fullmatch(str(offset)) for offset in (start, end)):
-        raise DataError(f'expected whole numbers for "start" and "end", found {shown(start)} and {shown(end)}')
-    if collector:
-        collector.pass_over(*(f"{key!r} of entities" for key in labels if key not in _KEYS))
-    details = {key: str(labels[key]) for key in _DETAILS if labels.get(key) is not None}
-    return Span(int(float(start)), int(float(end)), labels["entity"].strip(), **details)
-
-
-def make_spans(entities: Any, collector: Collector) -> list[Span]:
-    if not isinstance(entities, list) or not all(isinstance(entity, dict) for entity in entities):
-        raise DataError(f'expected a list of objects under "entities", found {shown(entities)}')
-    return [make_span(entity.get("start"), entity.get("end"), entity, collector) for entity in entities]
+DETAILS = ("value", "role", "group")  # what a span may have besides its type
+PART_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "val", "valid", "validation"], "valid"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 
 def make_example(text: str, intent: str | None, spans: Iterable[Span]) -> Example:
-    """Orders the spans, and fills in their values."""
+    """Checks the text and the spans, orders the spans, and fills in their values."""
     check_length(text)
     ordered = sorted(spans, key=lambda span: (span.start, span.end))
     for span in ordered:
@@ -48,11 +32,34 @@ def make_example(text: str, intent: str | None, spans: Iterable[Span]) -> Exampl
                 f"{left.entity} at {left.start}-{left.end} overlaps {right.entity} at {right.start}-{right.end}. "
                 "A word can be in one entity only"
             )
-    valued = (replace(span, value=text[span.start : span.end]) if span.value is None else span for span in ordered)
-    return Example(text, (intent or "").strip() or None, tuple(valued))
+    name = (intent or "").strip() or None
+    return Example(text, name, tuple(_with_value(span, text) for span in ordered))
+
+
+def _with_value(span: Span, text: str) -> Span:
+    if span.value is not None:
+        return span
+    return replace(span, value=text[span.start : span.end])
+
+
+def details_of(labels: dict[str, Any]) -> dict[str, str]:
+    """Returns the value, role and group of an entity in JSON, as far as it has them."""
+    return {key: str(labels[key]) for key in DETAILS if labels.get(key) is not None}
+
+
+def read_expect(names: Any) -> tuple[str, ...]:
+    """Reads a row's `expect`: the entity types that the bot had asked for, as a list or with commas between them."""
+    if names is None:
+        return ()
+    if isinstance(names, str):
+        names = re.findall(r"[^,\s][^,]*", names)
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
+        raise DataError(f'expected a list of entity types under "expect", found {shown(names)}')
+    return tuple(dict.fromkeys(name.strip() for name in names))
 
 
 def check_length(text: str) -> None:
+    """Raises `DataError` if a text is blank or over the limits."""
     if not has_tokens(text):
         raise DataError("the text is blank")
     if len(text) > TEXT_CHARACTERS or (len(text) > MAX_TOKENS and len(tokenize(text)) > MAX_TOKENS):
@@ -63,6 +70,6 @@ def check_length(text: str) -> None:
 
 
 def shown(value: Any) -> str:
-    """For a message, which a huge value must not flood."""
+    """Returns a value for a message, which a huge value must not flood."""
     text = repr(value)
     return text if len(text) <= 100 else f"{text[:97]}..."

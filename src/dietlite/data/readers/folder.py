@@ -1,83 +1,107 @@
-"""A folder of files in any formats, or a Rasa project."""
+"""A folder of files in any formats, a Rasa project, or a service's export."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.corpora.seq import SEQ_FILES
 from dietlite.data.readers.decoding import preview
-from dietlite.data.readers.formats import format_of
+from dietlite.data.readers.formats import OTHER_FORMATS, format_of, is_snips_yaml
+from dietlite.data.readers.named_splits import assign_splits
 from dietlite.data.readers.rasa_config import read_config
+from dietlite.data.readers.services import dialogflow, lex, snips, wit
 
 _CONFIGS = ("config.yml", "config.yaml")
 _DOMAINS = ("domain.yml", "domain.yaml", "domain")
 _NOT_DATA = {"__pycache__", "__MACOSX", "node_modules", "venv", "train_test_split"}
 _OWN_OUTPUT = ("job.json", "evaluation.json")  # beside these are predictions, which would pass for examples
-_PART = re.compile(r"(?:(?P<train>train|training)|(?P<valid>dev|val|valid|validation)|(?P<test>test))(?=[_.-]|$)")
+_SERVICES = [
+    (dialogflow.is_agent, dialogflow.read_agent),
+    (lex.is_v2_locale, lex.read_v2_locale),
+    (wit.is_app, wit.read_app),
+]
+_MAY_HOLD_EXAMPLES = re.compile(
+    r'"(utterances|trainingPhrases|examples)"\s*:\s*\[\s*["{]|\A\s*\{\s*"[^"]*"\s*:\s*\[\s*"'
+)
 
 
 def read_folder(folder: Path, collector: Collector) -> None:
+    """Reads all that holds examples in a folder and below it."""
     with collector.file(folder):
-        _read_entries(folder, collector)
+        if (folder / SEQ_FILES[0]).is_file():
+            _read_entry(folder / SEQ_FILES[0], folder, collector)
+        elif read_export := _service_of(folder):
+            read_export(folder, collector)
+        else:
+            _read_entries(folder, collector)
 
 
 def _read_entries(folder: Path, collector: Collector) -> None:
-    if (folder / SEQ_FILES[0]).is_file():
-        _read_entry(folder / SEQ_FILES[0], collector)
-        return
-    first = len(collector.corpus.records)
     configs = [folder / name for name in _CONFIGS if (folder / name).is_file()]
     domains = [folder / name for name in _DOMAINS if (folder / name).exists()]
-    entries, seen = _entries(folder), {folder.resolve()}
-    # Elsewhere a project has tests, results and copies of its data.
-    is_project = (configs or domains) and (folder / "data").is_dir()
-    parts: list[str | None] = []
-    for entry in entries:
+    is_project = bool(configs or domains) and (folder / "data").is_dir()
+    paths: list[Path] = []
+    seen = {folder.resolve()}
+    for entry in _entries(folder):
         if entry in configs:
             with collector.file(entry):
                 read_config(entry, collector)
-        elif is_project and entry not in (folder / "data", *domains):
+        elif is_project and entry not in (folder / "data", *domains):  # tests, results and copies of the data
             collector.pass_over(entry.name)
         else:
-            for path in _files(entry, seen):
-                _read_entry(path, collector)
-            parts += [_part_of(entry)] * (len(collector.corpus.records) - first - len(parts))
-    if "train" in parts and None not in parts:
-        records = collector.corpus.records
-        records[first:] = [record._replace(part=part) for record, part in zip(records[first:], parts, strict=True)]
+            paths += _walk(entry, seen)
+
+    records = collector.corpus.records
+    found: dict[Path, range] = {}  # which of the records each file gave
+    snips_files = dict.fromkeys(path for path in paths if path.is_file() and is_snips_yaml(path))
+    for path in paths:
+        first = len(records)
+        if path not in snips_files:
+            _read_entry(path, folder, collector)
+        if len(records) > first:
+            found[path.relative_to(folder)] = range(first, len(records))
+    assign_splits(found, is_project, collector)
+    if snips_files:
+        snips.read_yaml_dataset(list(snips_files), collector)
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Without hidden files, and Excel's lock files."""
+    """Returns what a folder holds, without hidden files and Excel's lock files."""
     shown = (path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     return sorted(path for path in shown if path.name not in _NOT_DATA)
 
 
-def _files(path: Path, seen: set[Path]) -> Iterator[Path]:
-    """Follows links, but to each place once."""
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    """Yields the files, and the folders that are a service's export. Follows links, but to each place once."""
     if path.exists():
         if path.resolve() in seen:
             return
         seen.add(path.resolve())
-    if not path.is_dir():
+    if not path.is_dir() or _service_of(path):
         yield path
     elif not any((path / name).exists() for name in _OWN_OUTPUT):
         for entry in _entries(path):
-            yield from _files(entry, seen)
+            yield from _walk(entry, seen)
 
 
-def _read_entry(path: Path, collector: Collector) -> None:
+def _service_of(folder: Path) -> Callable[[Path, Collector], None] | None:
+    return next((read for recognises, read in _SERVICES if recognises(folder)), None)
+
+
+def _read_entry(path: Path, folder: Path, collector: Collector) -> None:
+    if path.is_dir():
+        read_folder(path, collector)
+        return
     if path.name in SEQ_FILES[1:] and path.with_name(SEQ_FILES[0]).exists():
         return
-    with collector.file(path):
+    with collector.labelled_file(path):
         known = format_of(path)
-        if known and (not known.recognises or known.recognises(preview(path))):
+        if known and (not known.recognises or known.recognises(path)):
             known.read(path, collector)
             return
-    collector.pass_over(path.relative_to(collector.place.file).as_posix())
-
-
-def _part_of(entry: Path) -> str | None:
-    """For names such as `train`, `test.csv` and `dev_FR.tsv`."""
-    return match.lastgroup if (match := _PART.match(entry.name.lower())) else None
+        if advice := OTHER_FORMATS.get(path.suffix.lower()):
+            collector.tell(f"this file is left out. If it holds examples: {advice}")
+        elif path.suffix.lower() == ".json" and _MAY_HOLD_EXAMPLES.search(preview(path)):
+            collector.tell("this file is left out. If it holds examples, name it by itself")
+    collector.pass_over(path.relative_to(folder).as_posix())

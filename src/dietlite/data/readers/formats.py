@@ -6,60 +6,98 @@ from typing import NamedTuple
 
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.corpora.conll import looks_like_conll, read_conll
+from dietlite.data.readers.corpora.fasttext import looks_like_fasttext, read_fasttext
 from dietlite.data.readers.corpora.media import looks_like_media, read_media
 from dietlite.data.readers.corpora.seq import SEQ_FILES, read_seq
 from dietlite.data.readers.decoding import preview
-from dietlite.data.readers.jsonl import read_jsonl
+from dietlite.data.readers.json_files import holds_json_examples, read_json, read_json_lines
 from dietlite.data.readers.rasa.markdown import looks_like_markdown, read_markdown
-from dietlite.data.readers.rasa.nlu_json import looks_like_json, read_json
 from dietlite.data.readers.rasa.nlu_yaml import looks_like_yaml, read_yaml
-from dietlite.data.readers.tables.delimited import find_header, read_delimited
+from dietlite.data.readers.services import snips
+from dietlite.data.readers.tables.delimited import looks_like_table, read_delimited
 from dietlite.data.readers.tables.workbook import read_workbook
 from dietlite.errors import DataError
 
 EXPECTED = (
-    "Expected Rasa's .yml, .md or .json; .jsonl; .csv, .tsv or .xlsx; .conll; seq.in; or a folder with such files."
+    "Expected Rasa's .yml, .md or .json; .jsonl; .csv, .tsv or .xlsx; .conll; seq.in; the export of an annotation tool "
+    "or a service; or a folder or .zip with such files."
 )
+# Files that may well hold examples, and how to get them in.
+OTHER_FORMATS = {
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or .csv"),
+    **dict.fromkeys([".parquet", ".arrow"], "Load it with pandas or datasets, and pass the rows to dietlite.fit"),
+    ".lu": "Export the LUIS app as JSON",
+    ".spacy": "Write each Doc's to_json() as a line of a .jsonl file",
+    ".zip": "Name the zip file itself, or unpack it",
+}
 
 
 class Format(NamedTuple):
+    """How to read a kind of file."""
+
     read: Callable[[Path, Collector], None]
-    recognises: Callable[[str], bool] | None = None  # where a project has other files with the same ending
+    recognises: Callable[[Path], bool] | None = None  # where a project has other files with the same ending
 
 
-def _is_table(text: str) -> bool:
-    found = find_header(text, {})
-    return found is not None and len(found[0].columns) > 1
+def is_snips_yaml(path: Path) -> bool:
+    """Tells whether a file is YAML in Snips's format, and not in Rasa's."""
+    if path.suffix.lower() not in (".yml", ".yaml"):
+        return False
+    text = preview(path)
+    return snips.looks_like_yaml_dataset(text) and not looks_like_yaml(text)
 
 
-def _read_json_lines(path: Path, collector: Collector) -> None:
-    (read_json if preview(path).lstrip().startswith("[") else read_jsonl)(path, collector)
+def _read_yaml(path: Path, collector: Collector) -> None:
+    if is_snips_yaml(path):
+        snips.read_yaml_dataset([path], collector)
+    else:
+        read_yaml(path, collector)
 
 
 def _read_text(path: Path, collector: Collector) -> None:
     """Excel's "Unicode text" is a table, and MEDIA's files are columns."""
-    (read_delimited if _is_table(preview(path)) else read_conll)(path, collector)
+    text = preview(path)
+    if looks_like_fasttext(text):
+        read_fasttext(path, collector)
+    elif looks_like_table(text) or (collector.columns.chosen and not looks_like_conll(text)):
+        read_delimited(path, collector)
+    else:
+        read_conll(path, collector)
+
+
+def _by_text(*tests: Callable[[str], bool]) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        text = preview(path)
+        return any(test(text) for test in tests)
+
+    return recognises
 
 
 _FORMATS = {
-    **dict.fromkeys([".yml", ".yaml"], Format(read_yaml, looks_like_yaml)),
-    **dict.fromkeys([".jsonl", ".ndjson"], Format(_read_json_lines)),
+    **dict.fromkeys([".yml", ".yaml"], Format(_read_yaml, _by_text(looks_like_yaml))),
+    **dict.fromkeys([".jsonl", ".ndjson"], Format(read_json_lines)),
     **dict.fromkeys([".csv", ".tsv", ".tab"], Format(read_delimited)),
     **dict.fromkeys([".xlsx", ".xlsm"], Format(read_workbook)),
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], Format(read_conll)),
-    ".md": Format(read_markdown, looks_like_markdown),
-    ".json": Format(read_json, looks_like_json),
-    ".xml": Format(read_media, looks_like_media),
-    ".txt": Format(_read_text, lambda text: looks_like_conll(text) or _is_table(text)),
+    ".md": Format(read_markdown, _by_text(looks_like_markdown)),
+    ".json": Format(read_json, holds_json_examples),
+    ".xml": Format(read_media, _by_text(looks_like_media)),
+    ".txt": Format(_read_text, _by_text(looks_like_conll, looks_like_table, looks_like_fasttext)),
 }
 
 
 def format_of(path: Path) -> Format | None:
-    return Format(read_seq) if path.name in SEQ_FILES else _FORMATS.get(path.suffix.lower())
+    """Returns the format that a file's name stands for."""
+    if path.name in SEQ_FILES:
+        return Format(read_seq)
+    return _FORMATS.get(path.suffix.lower())
 
 
 def read_file(path: Path, collector: Collector) -> None:
-    with collector.file(path):
-        if not (known := format_of(path)):
-            raise DataError(f"it is not in a known format. {EXPECTED}")
+    """Reads a file that the user has named, so it must be in a known format."""
+    with collector.labelled_file(path):
+        known = format_of(path)
+        if known is None:
+            advice = OTHER_FORMATS.get(path.suffix.lower())
+            raise DataError(f"it is not in a known format. {advice or EXPECTED}")
         known.read(path, collector)

@@ -2,12 +2,13 @@
 
 import json
 import re
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 from dietlite.data.limits import TEXT_CHARACTERS
 from dietlite.data.readers.collector import Collector
-from dietlite.data.readers.examples import check_length, make_example, make_span
+from dietlite.data.readers.examples import DETAILS, check_length, details_of, make_example, shown
 from dietlite.errors import DataError
 from dietlite.schema import Example, Span
 from dietlite.storage import to_json
@@ -18,24 +19,36 @@ _SIMPLE_TYPE = re.compile(r"[^():]+")
 
 
 def parse_inline(marked: str, intent: str | None, collector: Collector | None = None) -> Example:
+    """Returns the example that a marked text stands for. A collector is warned of what is nearly markup."""
     if len(marked) > 2 * TEXT_CHARACTERS:
         check_length(marked)
-    text, position = "", 0
-    spans: list[Span] = []
+    text = ""
+    position = 0
+    spans = []
     while match := _MARKED.search(marked, position):
         text += marked[position : match.start()]
-        labels, position = _labels(match)
-        spans += [make_span(len(text), len(text) + len(match["surface"]), label, collector) for label in labels]
+        start = len(text)
         text += match["surface"]
+        labels, position = _labels(match)
+        spans += [_span(start, len(text), label, collector) for label in labels]
     text += marked[position:]
-    if collector and (slip := _NEARLY_MARKED.search(text)):
+
+    slip = _NEARLY_MARKED.search(text)
+    if collector and slip:
         around = text[max(slip.start() - 15, 0) : slip.end() + 15]
         collector.warn(f"{around[:80]!r} is read as plain text. An entity is written [Oslo](city), with no space")
     return make_example(text, intent, spans)
 
 
+def without_markup(marked: str) -> str:
+    """Returns a text without its markup, or as it is if that is not sound."""
+    with suppress(DataError):
+        return parse_inline(marked, None).text
+    return marked
+
+
 def _labels(match: re.Match[str]) -> tuple[list[Any], int]:
-    """The labels of one marked span, and where its markup ends."""
+    """Returns the labels of one marked span, and where its markup ends."""
     if match["label"]:
         entity, _, value = match["label"].partition(":")
         return [{"entity": entity, "value": value or None}], match.end()
@@ -43,21 +56,35 @@ def _labels(match: re.Match[str]) -> tuple[list[Any], int]:
         labels, end = json.JSONDecoder().raw_decode(match.string, match.end())
     except (ValueError, RecursionError) as error:
         raise DataError(f"expected JSON after {match[0]}: {getattr(error, 'msg', error)}") from error
-    return labels if isinstance(labels, list) else [labels], end
+    if not isinstance(labels, list):
+        labels = [labels]
+    return labels, end
+
+
+def _span(start: int, end: int, label: Any, collector: Collector | None) -> Span:
+    if not isinstance(label, dict) or not isinstance(label.get("entity"), str) or not label["entity"].strip():
+        raise DataError(f'expected an entity with its type under "entity", found {shown(label)}')
+    for key in label:
+        if collector and key not in ("entity", "start", "end", *DETAILS):
+            collector.tell(f"an entity's {key!r} is not used. It can have a value, a role and a group")
+    return Span(start, end, label["entity"].strip(), **details_of(label))
 
 
 def to_inline(example: Example) -> str | None:
-    """None if the text's own brackets would be taken for markup. The markup has no escapes."""
-    marked, position = "", 0
+    """Returns the marked text, or None if its own brackets would be taken for markup. The markup has no escapes."""
+    marked = ""
+    position = 0
     for (start, end), spans in groupby(example.entities, key=lambda span: (span.start, span.end)):
         surface = example.text[start:end]
-        marked += f"{example.text[position:start]}[{surface}]{_markup([_label(span, surface) for span in spans])}"
+        markup = _markup([_label(span, surface) for span in spans])
+        marked += f"{example.text[position:start]}[{surface}]{markup}"
         position = end
     marked += example.text[position:]
-    try:
-        return marked if parse_inline(marked, example.intent) == example else None
-    except DataError:
-        return None
+    with suppress(DataError):
+        parsed = parse_inline(marked, example.intent)
+        if (parsed.text, parsed.entities) == (example.text, example.entities):
+            return marked
+    return None
 
 
 def _label(span: Span, surface: str) -> dict[str, str]:
@@ -69,5 +96,7 @@ def _label(span: Span, surface: str) -> dict[str, str]:
 def _markup(labels: list[dict[str, str]]) -> str:
     if len(labels) > 1:
         return to_json(labels)
-    is_simple = len(labels[0]) == 1 and _SIMPLE_TYPE.fullmatch(labels[0]["entity"])
-    return f"({labels[0]['entity']})" if is_simple else to_json(labels[0])
+    label = labels[0]
+    if len(label) == 1 and _SIMPLE_TYPE.fullmatch(label["entity"]):
+        return f"({label['entity']})"
+    return to_json(label)

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from dietlite.data.limits import ALIASED_CHARACTERS, NESTING
-from dietlite.data.readers.collector import LineError
+from dietlite.data.readers.collector import Collector, LineError
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # The library reads YAML 1.1, where these end a line. In 1.2 they are text, so they pass it as noncharacters.
@@ -73,6 +73,19 @@ def text_of(node: Node, expected: str = "text") -> str:
     if not isinstance(node, ScalarNode):
         raise _unexpected(node, expected)
     return node.value.translate(str.maketrans(_STAND_INS, _BREAKS))
+
+
+def sentence_of(node: Node, lines: Sequence[str], collector: Collector, expected: str) -> str:
+    """Returns a scalar that is an example. YAML ends it at ` #`, which in `order #5` nobody meant as a comment."""
+    text = text_of(node, expected)
+    end = node.end_mark
+    rest = lines[end.line][end.column :] if end.line < len(lines) and not getattr(node, "style", None) else ""
+    if re.match(r"\s*#\w", rest):
+        collector.tell("a # is kept as text, though YAML would begin a comment there. Quote the example to be sure")
+        return (text + rest).strip()
+    if rest.lstrip().startswith("#"):
+        collector.tell("what follows # is a comment. If it belongs to the example, quote that", repr(rest.strip()[:60]))
+    return text.strip()
 
 
 def items_of(node: Node, expected: str = "a list") -> list[Node]:

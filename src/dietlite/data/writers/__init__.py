@@ -1,4 +1,4 @@
-"""Examples to a file's text. Whatever a format cannot hold is noted, and so is lost only on the record."""
+"""Examples to a file's text. Whatever a format cannot hold is noted, so that the user can be told."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from dietlite.data.writers.rasa_yaml import write_yaml
 
 
 class Writer(NamedTuple):
+    """How to write a format, and the endings of its files."""
+
     write: Callable[[Sequence[Record], Resources, Losses], str]
     suffixes: tuple[str, ...]
 
@@ -24,15 +26,14 @@ WRITERS = {
 
 
 def format_for(suffix: str) -> str | None:
+    """Returns the name of the format that has this ending, if one can be written."""
     return next((name for name, writer in WRITERS.items() if suffix.lower() in writer.suffixes), None)
 
 
 def write(records: Sequence[Record], resources: Resources, to: str) -> tuple[str, list[str]]:
-    """The text, and what it lacks."""
+    """Returns the text in the format `to`, and a line for each kind of thing that it lacks."""
     losses = Losses()
     text = WRITERS[to].write(records, resources, losses)
-    if any(record.part for record in records):
-        losses.note("which split each row belongs to")
     if resources.threshold is not None or resources.extraction:
         losses.note("the settings of config.yml")
     return text, losses.describe()

@@ -10,14 +10,18 @@ from dietlite.schema import Example
 from dietlite.text.tags import align, to_span, to_tags
 from dietlite.text.tokenizer import Token
 
+_WORD = re.compile(r"\S+")
 _READ_AS_COMMENT = re.compile(r"-DOCSTART-$|#(intent|text)[=:]", re.IGNORECASE)
 
 
 def write_conll(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
+    """Returns a word and its tag on each line, and a blank line between sentences."""
     losses.note_resources(resources)
+    losses.note_context(records)
     sentences = []
     for record in records:
-        example, words = record.example, _words(record.example)
+        example = record.example
+        words = _words(example)
         labels = [example.intent or "", *(span.entity for span in example.entities)]
         if UNPRINTABLE.search(example.text + "".join(labels)) or re.search("[\n\t]", "".join(labels)):
             losses.leave_out(record, "with a control character")
@@ -29,14 +33,19 @@ def write_conll(records: Sequence[Record], resources: Resources, losses: Losses)
 
 
 def _words(example: Example) -> list[Token]:
-    """Split at spaces, and wherever an entity begins or ends."""
-    cuts = sorted({0, len(example.text), *(offset for span in example.entities for offset in (span.start, span.end))})
-    word = re.compile(r"\S+")
-    return [Token(match[0], *match.span()) for part in pairwise(cuts) for match in word.finditer(example.text, *part)]
+    """Splits the text at spaces, and wherever an entity begins or ends."""
+    cuts = {0, len(example.text)}
+    for span in example.entities:
+        cuts.update((span.start, span.end))
+    words = []
+    for start, end in pairwise(sorted(cuts)):
+        words += [Token(match[0], *match.span()) for match in _WORD.finditer(example.text, start, end)]
+    return words
 
 
 def _sentence(record: Record, words: Sequence[Token], losses: Losses) -> str:
-    example, text = record.example, record.example.text.replace("\n", " ").strip()
+    example = record.example
+    text = example.text.replace("\n", " ").strip()
     chunks = align(example.entities, words)
     if tuple(to_span(chunk, words, example.text) for chunk in chunks) != example.entities:
         losses.note("entities' roles, groups, values, second types or outer spaces", f"({record.place})")

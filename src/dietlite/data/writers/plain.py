@@ -8,34 +8,65 @@ from collections.abc import Sequence
 from dietlite.data.corpus import Record, Resources
 from dietlite.data.readers.inline import to_inline
 from dietlite.data.readers.tables.table import FORMULA
-from dietlite.data.writers.losses import Losses
+from dietlite.data.writers.losses import Losses, has_several_splits
+from dietlite.schema import Example
 from dietlite.storage import to_json
 
-_UNKEPT = re.compile("[\0\r\ud800-\udfff]|\n\ufeff")  # in a cell
+_NOT_IN_A_CELL = re.compile("[\0\r\ud800-\udfff]|\n\ufeff")
+# A spreadsheet that splits at semicolons or tabs would find a formula in the middle of a bare cell.
+_NEEDS_QUOTES = re.compile("^[ \ufeff]|[;\t]")
 
 
 def write_jsonl(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
+    """Returns a line for each example, with its split if there are several."""
     losses.note_resources(resources)
-    return "".join(to_json(record.example.to_dict()) + "\n" for record in records)
+    lines = []
+    has_splits = has_several_splits(records)
+    for record in records:
+        row = record.example.to_dict()
+        if has_splits and record.part:
+            row["split"] = record.part
+        lines.append(to_json(row) + "\n")
+    return "".join(lines)
 
 
 def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
-    """Entities are marked in the text. Where that cannot be, they are offsets in a third column."""
+    """Returns a table. Entities are marked in the text. Where that cannot be, they are offsets in a further column."""
     losses.note_resources(resources)
     rows = []
     for record in records:
-        example, marked = record.example, to_inline(record.example)
-        if _UNKEPT.search(example.text + (example.intent or "")):
+        if _NOT_IN_A_CELL.search(record.example.text + (record.example.intent or "")):
             losses.leave_out(record, "with a control character")
-        elif marked and marked == marked.strip() and (marked, example.intent) != ("text", "intent"):
-            rows.append([marked, example.intent or ""])
         else:
-            rows.append([example.text, example.intent or "", to_json(example.to_dict()["entities"])])
-    header = ["text", "intent", "entities"][: max(map(len, rows), default=2)]
+            rows.append(_cells(record.example) | {"split": record.part or ""})
+    header = ["text", "intent"]
+    header += [name for name in ("entities", "expect") if any(name in row for row in rows)]
+    if has_several_splits(records):
+        header.append("split")
+
     out = io.StringIO()
-    plain, quoted = (csv.writer(out, lineterminator="\n", quoting=how) for how in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL))
-    for row in (header, *rows):
-        cells = [f"'{cell}" if FORMULA.match(cell) else cell for cell in row] + [""] * (len(header) - len(row))
-        # A spreadsheet that splits at semicolons or tabs would find a formula in the middle of a bare cell.
-        (quoted if any(re.search("^[ \ufeff]|[;\t]", cell) for cell in cells) else plain).writerow(cells)
+    plain = csv.writer(out, lineterminator="\n")
+    quoted = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    plain.writerow(header)
+    for row in rows:
+        cells = [_not_a_formula(row.get(name, "")) for name in header]
+        writer = quoted if any(map(_NEEDS_QUOTES.search, cells)) else plain
+        writer.writerow(cells)
     return out.getvalue()
+
+
+def _cells(example: Example) -> dict[str, str]:
+    cells = {"text": example.text, "intent": example.intent or ""}
+    marked = to_inline(example)
+    is_like_header = (example.text, example.intent) == ("text", "intent")
+    if marked and marked == marked.strip() and not is_like_header:
+        cells["text"] = marked
+    else:
+        cells["entities"] = to_json(example.to_dict()["entities"])
+    if example.expect:
+        cells["expect"] = to_json(list(example.expect))
+    return cells
+
+
+def _not_a_formula(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell

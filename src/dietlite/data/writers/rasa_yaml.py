@@ -15,12 +15,15 @@ _BREAK = re.compile("[\n\x85\u2028\u2029]")
 
 
 def write_yaml(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
+    """Returns the examples by intent, then the lists and the responses."""
+    losses.note_context(records)
     lines = ['version: "3.1"', "nlu:"]
     for intent, run in groupby(_in_order(_marked(records, losses)), key=lambda pair: pair[0]):
         lines += _item("intent", intent, [marked for _, marked in run])
     for kind, lists in resources.lists.items():
         for name, entries in lists.items():
-            if len(kept := [entry for entry in entries if _fits(entry)]) < len(entries):
+            kept = [entry for entry in entries if _fits(entry)]
+            if len(kept) < len(entries):
                 losses.note(f"{kind} entries with control characters or outer spaces", name)
             lines += _item(kind, name, kept)
     if resources.responses:
@@ -28,13 +31,16 @@ def write_yaml(records: Sequence[Record], resources: Resources, losses: Losses) 
     for name, variants in resources.responses.items():
         lines += [f"  {_scalar(name)}:", *(f"  - {_json(variant)}" for variant in variants)]
     text = "\n".join(lines) + "\n"
-    return f"{text}# Not pure ASCII (é), so that \\u stays text.\n" if text.isascii() and ESCAPE.search(text) else text
+    if text.isascii() and ESCAPE.search(text):
+        text += "# Not pure ASCII (é), so that \\u stays text.\n"
+    return text
 
 
 def _marked(records: Sequence[Record], losses: Losses) -> list[tuple[str, str]]:
     pairs = []
     for record in records:
-        intent, marked = record.example.intent, to_inline(record.example)
+        intent = record.example.intent
+        marked = to_inline(record.example)
         if not intent:
             losses.leave_out(record, "without an intent")
         elif not marked:
@@ -49,10 +55,12 @@ def _marked(records: Sequence[Record], losses: Losses) -> list[tuple[str, str]]:
 
 
 def _in_order(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Shuffled examples are gathered by intent. Those that are about so already keep their order."""
+    """Gathers shuffled examples by intent. Examples that are nearly gathered already keep their order."""
     first = {intent: index for index, intent in enumerate(dict.fromkeys(intent for intent, _ in pairs))}
     runs = sum(1 for _ in groupby(intent for intent, _ in pairs))
-    return pairs if runs <= 3 * len(first) else sorted(pairs, key=lambda pair: first[pair[0]])
+    if runs <= 3 * len(first):
+        return pairs
+    return sorted(pairs, key=lambda pair: first[pair[0]])
 
 
 def _item(kind: str, name: str, entries: Sequence[str]) -> list[str]:

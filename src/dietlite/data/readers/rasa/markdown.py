@@ -11,39 +11,52 @@ from dietlite.errors import DataError
 
 _COMMENT = re.compile(r"<!--.*?(?:(?P<closed>-->)|\Z)", re.DOTALL)
 _SECTION = re.compile(r"##\s*(?P<kind>intent|synonym|regex|lookup)\s*:\s*(?P<name>\S.*)", re.IGNORECASE)
+_BULLETS = ("-", "*", "+")
 
 
 def looks_like_markdown(text: str) -> bool:
+    """Tells whether Markdown has one of Rasa's headings."""
     return any(_SECTION.match(line.strip()) for line in text.split("\n"))
 
 
 def read_markdown(path: Path, collector: Collector) -> None:
+    """Reads a file."""
     text = _COMMENT.sub(_without_comment, collector.text(path))
     section = None
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.startswith("##"):
-            with collector.line(number):
-                if not (section := _SECTION.fullmatch(line)):
+            section = _SECTION.fullmatch(line)
+            if section is None:
+                with collector.line(number):
                     raise DataError(f"expected '## intent:NAME' (or synonym, regex, lookup), found {shown(line)}")
         elif line and not line.startswith("# "):
             with collector.row(number):
-                if section and section["kind"].lower() != "intent":
-                    _read_entry(section["kind"].lower(), section["name"], line, path, collector)
-                elif section and line[0] in "-*+":
-                    collector.add(parse_inline(line[1:].strip(), section["name"], collector))
-                else:
-                    raise DataError(f"expected '- an example' under '## intent:NAME', found {shown(line)}")
+                _read_line(line, section, path, collector)
 
 
 def _without_comment(comment: re.Match[str]) -> str:
     """Its line ends stay, so that the lines keep their numbers."""
-    return "\n" * comment[0].count("\n") if comment["closed"] else comment[0]
+    if not comment["closed"]:
+        return comment[0]
+    return "\n" * comment[0].count("\n")
+
+
+def _read_line(line: str, section: re.Match[str] | None, path: Path, collector: Collector) -> None:
+    if section is None:
+        raise DataError(f"expected '- an example' under '## intent:NAME', found {shown(line)}")
+    kind = section["kind"].lower()
+    if kind != "intent":
+        _read_entry(kind, section["name"], line, path, collector)
+    elif line.startswith(_BULLETS):
+        collector.add(parse_inline(line[1:].strip(), section["name"], collector))
+    else:
+        collector.warn(f"{shown(line)} is skipped, since it does not begin with a dash, '- '")
 
 
 def _read_entry(kind: str, name: str, line: str, path: Path, collector: Collector) -> None:
     """A fault here is only a warning, so that the file's examples can be used all the same."""
     try:
-        if line[0] in "-*+":
+        if line.startswith(_BULLETS):
             collector.add_to_list(kind, name, line[1:].strip())
         elif kind == "lookup":
             read_lookup_file(name, line, path, collector)

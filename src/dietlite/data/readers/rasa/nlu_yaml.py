@@ -1,7 +1,6 @@
 """Rasa's YAML: the `nlu` and `responses` of a file. Stories, rules and the rest of a domain are passed over."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from yaml import MappingNode, Node, ScalarNode
@@ -16,6 +15,7 @@ from dietlite.data.readers.yaml_nodes import (
     line_of,
     pairs_of,
     parse_documents,
+    sentence_of,
     text_of,
     value_of,
 )
@@ -27,98 +27,125 @@ ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
 def looks_like_yaml(text: str) -> bool:
+    """Tells whether YAML has Rasa's examples or responses."""
     return bool(_OPENING.search(text))
 
 
 def read_yaml(path: Path, collector: Collector) -> None:
+    """Reads a file. What Rasa only warns of is only a warning here too."""
     text = collector.text(path)
+    reader = _Reader(text, collector)
     for document in parse_documents(text):
         for key, node in pairs_of(document, "the key 'nlu:' at the top"):
             with collector.line(line_of(key)):
-                _read_section(text_of(key), node, text.isascii(), collector)
+                reader.read_section(text_of(key), node)
 
 
-def _read_section(key: str, node: Node, has_escapes: bool, collector: Collector) -> None:
-    if key == "responses":
-        _read_responses(node, collector)
-    elif key == "nlu" and not _is_endpoint(node):
-        for item in items_of(node, "a list of items such as '- intent: greet'"):
-            with collector.line(line_of(item)):
-                _read_item(item, has_escapes, collector)
-    elif any(isinstance(item, MappingNode) and {"intent", "examples"} <= _keys(item) for item in node.value):
-        raise DataError(f"expected examples under 'nlu:', found them under {key!r}")
-    elif key != "version":
-        collector.pass_over(key)
+class _Reader:
+    def __init__(self, text: str, collector: Collector) -> None:
+        self._lines = text.split("\n")
+        self._has_escapes = text.isascii()  # Rasa decodes \u00e9 in a file of pure ASCII, and only there
+        self._collector = collector
 
+    def read_section(self, key: str, node: Node) -> None:
+        """Reads what stands under one of the keys at the top."""
+        if key == "responses":
+            self._read_responses(node)
+        elif key == "nlu" and "url" not in _keys(node):  # endpoints.yml has an `nlu` too
+            for item in items_of(node, "a list of items such as '- intent: greet'"):
+                with self._collector.line(line_of(item)):
+                    self._read_item(item)
+        elif any({"intent", "examples"} <= _keys(item) for item in node.value):
+            raise DataError(f"expected examples under 'nlu:', found them under {key!r}")
+        elif key != "version":
+            self._collector.pass_over(key)
 
-def _keys(node: MappingNode) -> set[str]:
-    return {key.value for key, _ in node.value if isinstance(key, ScalarNode)}
+    def _read_responses(self, node: Node) -> None:
+        responses = self._collector.corpus.resources.responses
+        for name, variants in fields_of(node, "responses by name").items():
+            with self._collector.line(line_of(variants)):
+                values = [value_of(variant) for variant in items_of(variants, f"a list of '- text: ...' under {name}")]
+                found = [value if isinstance(value, dict) else {"text": str(value)} for value in values]
+                responses.setdefault(name, []).extend(found)
+                self._collector.add_retrieval_intent(name.removeprefix("utter_"))
 
+    def _read_item(self, item: Node) -> None:
+        collector = self._collector
+        fields = fields_of(item, "an item such as '- intent: greet'")
+        kinds = [key for key in fields if key in _KINDS]
+        if len(kinds) != 1 or set(fields) - {*kinds, "examples", "metadata"}:
+            found = ", ".join(fields) or "nothing"
+            raise DataError(f"expected one of {', '.join(_KINDS)}, and examples; found {found}")
+        kind = kinds[0]
+        name = text_of(fields[kind], "a name").strip()
+        if not name:
+            raise DataError(f"this {kind} has no name")
+        if "metadata" in fields:
+            collector.pass_over("metadata")
+        if kind == "intent":
+            collector.add_retrieval_intent(name)
 
-def _is_endpoint(node: Node) -> bool:
-    return isinstance(node, MappingNode) and "url" in _keys(node)
+        entries = self._entries(fields["examples"]) if "examples" in fields else []
+        if not entries:
+            collector.warn(f"the {kind} {name} has no examples")
+        for line, entry in entries:
+            with collector.row(line):
+                self._read_entry(kind, name, entry)
 
+    def _read_entry(self, kind: str, name: str, entry: str) -> None:
+        if self._has_escapes and kind != "regex":
+            entry = ESCAPE.sub(_unescape, entry)
+        if not entry:
+            self._collector.warn(f"an empty example of {name} is left out")
+        elif kind == "intent":
+            self._collector.add(parse_inline(entry, name, self._collector))
+        else:
+            self._collector.add_to_list(kind, name, entry)
 
-def _read_responses(node: Node, collector: Collector) -> None:
-    for name, variants in fields_of(node, "responses by name").items():
-        with collector.line(line_of(variants)):
-            values = [value_of(variant) for variant in items_of(variants, f"a list of '- text: ...' under {name}")]
-            found = [value if isinstance(value, dict) else {"text": str(value)} for value in values]
-            collector.corpus.resources.responses.setdefault(name, []).extend(found)
-            collector.add_retrieval_intent(name.removeprefix("utter_"))
+    def _entries(self, examples: Node) -> list[tuple[int, str]]:
+        """Returns each entry with its line, from a block of lines or from a list."""
+        if isinstance(examples, ScalarNode) and not is_null(examples):
+            return self._block_entries(examples)
+        entries = []
+        for item in items_of(examples, "'examples: |' and lines that begin with '- '"):
+            with self._collector.row(line_of(item)):
+                if "text" in _keys(item):
+                    fields = fields_of(item)
+                    item = fields.pop("text")
+                    self._pass_over_fields(fields)
+                text = sentence_of(item, self._lines, self._collector, "text (give 'examples: |' its bar)")
+                entries.append((line_of(item), text))
+        return entries
 
-
-def _read_item(item: Node, has_escapes: bool, collector: Collector) -> None:
-    fields = fields_of(item, "an item such as '- intent: greet'")
-    kinds = [key for key in fields if key in _KINDS]
-    if len(kinds) != 1 or "examples" not in fields or set(fields) - {*kinds, "examples", "metadata"}:
-        raise DataError(f"expected one of {', '.join(_KINDS)}, and examples; found {', '.join(fields) or 'nothing'}")
-    kind, name = kinds[0], text_of(fields[kinds[0]], "a name").strip()
-    if not name:
-        raise DataError(f"this {kind} has no name")
-    if "metadata" in fields:
-        collector.pass_over("metadata")
-    if kind == "intent":
-        collector.add_retrieval_intent(name)
-    entries = list(_entries(fields["examples"], collector))
-    if not entries:
-        collector.warn(f"the {kind} {name} has no examples")
-    for line, entry in entries:
-        with collector.row(line):
-            if has_escapes and kind != "regex":  # as Rasa does in a file of pure ASCII
-                entry = ESCAPE.sub(_unescape, entry)
-            if kind == "intent":
-                collector.add(parse_inline(entry, name, collector))
+    def _pass_over_fields(self, fields: dict[str, Node]) -> None:
+        for key in fields:
+            if key in ("intent", "entities"):
+                self._collector.tell(f"an example's {key!r} is not used. Mark entities in its text: [Oslo](city)")
             else:
-                collector.add_to_list(kind, name, entry)
+                self._collector.pass_over(key)
+
+    def _block_entries(self, block: ScalarNode) -> list[tuple[int, str]]:
+        lines = text_of(block).split("\n")
+        has_bar = block.style == "|"
+        if not has_bar and any(" - " in line for line in lines):
+            raise LineError(line_of(block), "these examples run together in one line. Write 'examples: |', with a bar")
+        entries = []
+        for number, line in enumerate(map(str.strip, lines), line_of(block) + has_bar):
+            if line.startswith("-"):
+                entries.append((number, line[1:].strip()))
+            elif line.startswith("#"):
+                self._collector.pass_over("comments among examples")
+            elif line:
+                with self._collector.line(number):
+                    self._collector.warn(f"{shown(line)} is skipped, since it does not begin with a dash, '- '")
+        return entries
+
+
+def _keys(node: object) -> set[str]:
+    if not isinstance(node, MappingNode):
+        return set()
+    return {key.value for key, _ in node.value if isinstance(key, ScalarNode)}
 
 
 def _unescape(escapes: re.Match[str]) -> str:
     return bytes.fromhex(escapes[0].replace("\\u", "")).decode("utf-16-be", "surrogatepass")
-
-
-def _entries(examples: Node, collector: Collector) -> Iterator[tuple[int, str]]:
-    """Each entry with its line, from a block of lines or from a list."""
-    if isinstance(examples, ScalarNode) and not is_null(examples):
-        yield from _block_entries(examples, collector)
-        return
-    for item in items_of(examples, "'examples: |' and lines that begin with '- '"):
-        with collector.row(line_of(item)):
-            if isinstance(item, MappingNode) and "text" in (fields := fields_of(item)):
-                collector.pass_over(*(key for key in fields if key != "text"))
-                item = fields["text"]
-            yield line_of(item), text_of(item, "text (give 'examples: |' its bar)").strip()
-
-
-def _block_entries(block: ScalarNode, collector: Collector) -> Iterator[tuple[int, str]]:
-    lines = text_of(block).split("\n")
-    if block.style != "|" and any(" - " in line for line in lines):
-        raise LineError(line_of(block), "these examples run together in one line. Write 'examples: |', with a bar")
-    for number, line in enumerate(map(str.strip, lines), line_of(block) + (block.style == "|")):
-        with collector.row(number):
-            if line.startswith("-"):
-                yield number, line[1:].strip()
-            elif line.startswith("#"):
-                collector.pass_over("comments among examples")
-            elif line:
-                raise DataError(f"expected a line that begins with '- ', found {shown(line)}")

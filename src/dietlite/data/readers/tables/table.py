@@ -1,92 +1,107 @@
 """Rows of cells under a header, from CSV or a workbook. MultiATIS++ is such a table, with a column of tags."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 from dietlite.data.readers.collector import Collector, LineError
-from dietlite.data.readers.columns import find_columns, require_chosen
-from dietlite.data.readers.examples import make_example, make_spans, shown
-from dietlite.data.readers.inline import parse_inline
-from dietlite.data.readers.tagged import split_words, tagged_spans
+from dietlite.data.readers.columns import plain_name
+from dietlite.data.readers.examples import shown
+from dietlite.data.readers.rows.cells import parse_cells
+from dietlite.data.readers.rows.row import read_row
+from dietlite.data.readers.tables.header import Header, Row
 from dietlite.errors import DataError
-from dietlite.schema import Example
 
-HEADER_WITHIN = 50  # rows
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # a spreadsheet would compute it, so writers put an apostrophe before it
 
-Row = tuple[int, Sequence[str | DataError]]  # its line and its cells; an error stands for a cell that is no text
+
+def read_table(header: Header, rows: Sequence[Row], collector: Collector) -> None:
+    """Reads the rows below the header."""
+    _refuse_names_twice(header)
+    first = len(collector.corpus.records)
+    intent_index = header.column("intent")
+    intents = Counter(_text_at(row, intent_index) for row in rows)
+    named_width = max(index for index, name in enumerate(header.names) if name) + 1
+    for row in rows:
+        texts = row.texts
+        if not any(texts) or row.line == header.line or texts == header.names:  # joined files repeat the header
+            continue
+        with collector.row(row.line):
+            if row.line < header.line:
+                _pass_over_title(row, header, intents, collector)
+                continue
+            if len(texts) != named_width:
+                _check_width(row, header, named_width, intents, collector)
+            read_row(_named_cells(row, header, collector), collector, is_table=True)
+    if collector.wants_labels:
+        _check_labels(header, first, collector)
 
 
-@dataclass(frozen=True)
-class Header:
-    line: int
-    names: list[str]
-    columns: dict[str, int]  # text, and some of intent, tags and entities
-
-    @classmethod
-    def find(cls, rows: Iterable[Row], chosen: Mapping[str, str]) -> Self | None:
-        """The first of the rows that names the most columns, so that a title above it is not taken for it."""
-        headers = []
-        for line, cells in rows:
-            names = [str(cell).strip() for cell in cells]
-            headers.append(cls(line, names, find_columns(names, chosen)))
-        return max((one for one in headers if "text" in one.columns), key=lambda one: len(one.columns), default=None)
+def _text_at(row: Row, index: int | None) -> str:
+    return str(row.cells[index]).strip() if index is not None and index < len(row.cells) else ""
 
 
-def no_header(rows: Sequence[Row]) -> DataError:
-    line, cells = next(((line, cells) for line, cells in rows if any(cells)), (1, []))
-    return LineError(line, f"expected a header with the columns text and intent, found {shown(list(map(str, cells)))}")
+def _refuse_names_twice(header: Header) -> None:
+    counts = Counter(name.lower() for name in header.names)
+    for role, names in header.roles.items():
+        if counts[names[0].lower()] > 1 and role != "split":
+            raise LineError(header.line, f"two columns are named {names[0]!r}. Rename or delete one")
 
 
-def read_table(header: Header, rows: Iterable[Row], collector: Collector) -> None:
-    require_chosen(header.names, header.columns, collector.columns)
-    others = [name for index, name in enumerate(header.names) if name and index not in header.columns.values()]
-    if twice := [name for name in others if name.lower() in (header.names[i].lower() for i in header.columns.values())]:
-        raise LineError(header.line, f"two columns are named {twice[0]!r}. Rename or delete one")
-    collector.pass_over(*(f"the column {name!r}" for name in others))
-    before = len(collector.corpus.records)
-    for line, cells in rows:
-        texts = [str(cell).strip() for cell in cells]
-        if any(texts) and line < header.line:
-            collector.pass_over(f"line {line}, above the header")
-        elif any(texts) and texts != header.names:  # joined files repeat it
-            with collector.row(line):
-                collector.add(_example(header, cells, collector))
-    found = [record.example for record in collector.corpus.records[before:]]
-    if others and "intent" not in header.columns and not any(example.entities for example in found):
-        raise LineError(header.line, f"expected a column intent, found {shown(others)}. Rename the one that has them")
+def _pass_over_title(row: Row, header: Header, intents: Counter[str], collector: Collector) -> None:
+    intent = _text_at(row, header.column("intent"))
+    if intent and intents[intent] > 1 and _text_at(row, header.column("text")):
+        collector.tell(
+            f"a row looks like an example, but is left out, since the header is below it in line {header.line}"
+        )
+    else:
+        collector.pass_over(f"line {row.line}, above the header")
 
 
-def _example(header: Header, cells: Sequence[str | DataError], collector: Collector) -> Example:
-    last_named = max(index for index, name in enumerate(header.names) if name)
-    last_needed = max(index for role, index in header.columns.items() if role != "entities")
-    if len(cells) <= last_needed or any(str(cell).strip() for cell in cells[last_named + 1 :]):
+def _check_width(row: Row, header: Header, named_width: int, intents: Counter[str], collector: Collector) -> None:
+    """A separator in a text without quotes moves the intent one cell to the right."""
+    texts = row.texts
+    needed = [header.column(role) for role in ("text", "intent", "tags")]
+    needed_width = max(index for index in needed if index is not None) + 1
+    notes = [text for text in texts[named_width:] if text]
+    own_intent = _text_at(row, header.column("intent"))
+    is_shifted = any(intents[note] for note in notes) and intents[own_intent] == 1
+    if len(texts) < needed_width or (notes and (len(texts) > len(header.names) or is_shifted)):
         raise DataError(
-            f"expected {last_named + 1} cells as in the header, found {len(cells)}: {shown(list(map(str, cells)))}. "
+            f"expected {named_width} cells as in the header, found {len(texts)}: {shown(texts)}. "
             "A text with the separator in it needs quotes"
         )
-    values = {role: _text(cells[index]) for role, index in header.columns.items() if index < len(cells)}
-    text, intent = values["text"], values.get("intent")
-    if values.get("entities", "").strip():  # offsets count in the text as it stands
-        return make_example(text, intent, make_spans(_json(values["entities"]), collector))
-    text = text.strip()
-    if "tags" in values:
-        return make_example(text, intent, tagged_spans(text, split_words(text), values["tags"].split()))
-    return parse_inline(text, intent, collector)
+    if notes:
+        collector.tell("a column without a name is taken for notes, and is not used", shown(notes[0]))
 
 
-def _text(cell: str | DataError) -> str:
-    if isinstance(cell, DataError):
-        raise cell
-    return cell.removeprefix("'") if FORMULA.match(cell) else cell
+def _named_cells(row: Row, header: Header, collector: Collector) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for index, name in enumerate(header.names):
+        cell = row.cells[index] if index < len(row.cells) else ""
+        if isinstance(cell, DataError) and any(name == names[0] for names in header.roles.values()):
+            raise cell
+        text = str(cell)
+        if name and name not in cells:
+            cells[name] = text.removeprefix("'") if FORMULA.match(text) else text
+    return parse_cells(cells, collector)
 
 
-def _json(cell: str) -> object:
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        example = '[{"start": 7, "end": 11, "entity": "city"}]'
-        raise DataError(f"expected JSON such as {example} in the column entities, found {shown(cell)}") from None
+def _check_labels(header: Header, first: int, collector: Collector) -> None:
+    records = collector.corpus.records[first:]
+    if "intent" in header.roles:
+        if any(record.example.intent for record in records):
+            for record in records:
+                if not record.is_labelled:
+                    with collector.line(record.place.line):
+                        collector.tell("a row's intent is blank. Cells that were merged need it in every row")
+        return
+    known = {name for names in header.roles.values() for name in names}
+    others = [name for name in header.names if name and name not in known and plain_name(name) != "id"]
+    if records and others and not any(record.is_labelled for record in records):
+        raise LineError(
+            header.line or 1,
+            f"expected a column intent, found {shown(others)}. Rename the one that has them, "
+            "or give --columns intent=NAME",
+        )

@@ -6,7 +6,8 @@ from typing import Any
 
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.examples import shown
-from dietlite.data.readers.jsonl import read_object
+from dietlite.data.readers.rows.cells import parse_cells
+from dietlite.data.readers.rows.row import read_row
 from dietlite.errors import DataError
 from dietlite.schema import Example
 
@@ -34,15 +35,19 @@ def rows_of(source: Any) -> list[Any]:
     return list(source)
 
 
-def read_rows(rows: Sequence[Any], collector: Collector, has_markup: bool) -> None:
-    """Reads each row as a line of JSONL is read. With `has_markup`, a text may mark entities as a table's does."""
-    with collector.file(collector.corpus.name, unit="row"):
+def read_rows(rows: Sequence[Any], collector: Collector, from_table: bool) -> None:
+    """Reads each row as a line of JSONL is read. A DataFrame's rows are read as those of a CSV file are."""
+    with collector.labelled_file(collector.corpus.name, unit="row"):
         for number, row in enumerate(rows, 1):
             with collector.row(number):
                 if isinstance(row, Example):
-                    read_object(_plain(row.to_dict()), collector)
-                elif not _is_empty(row):
-                    read_object(_plain(row), collector, has_markup)
+                    read_row(_plain(row.to_dict()), collector)
+                elif _is_empty(row):
+                    continue
+                elif from_table:
+                    read_row(parse_cells(_plain(row), collector), collector, is_table=True)
+                else:
+                    read_row(_plain(row), collector)
 
 
 def _is_empty(row: Any) -> bool:

@@ -1,0 +1,155 @@
+"""Finds the labels in a row by their names and shapes, and tells the user of each that is left over."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dietlite.data.readers.collector import Collector
+from dietlite.data.readers.columns import Roles, plain_name, suggests_labels
+from dietlite.data.readers.examples import shown
+from dietlite.data.readers.rows.mentions import holds_entities
+from dietlite.data.readers.tagged import to_bilou
+from dietlite.errors import DataError
+
+_TAG_KEYS = ("tag", "label", "slot", "ner")
+_WORD_KEYS = ("token", "word", "text")
+_APPLIES = 0.5  # the least score of a category that applies
+
+
+@dataclass
+class Labels:
+    """What a row says of its text. The entities are still as the file has them."""
+
+    intent: str | None = None
+    entities: Any = None
+    tags: list[str] | None = None
+    words: list[str] | None = None
+
+
+def find_labels(row: dict[str, Any], roles: Roles, taken: set[str], collector: Collector) -> Labels:
+    """Returns a row's labels, and adds the keys that they came from to `taken`.
+
+    Tools disagree on names: `label` holds an intent, spans or tags. So a value's shape decides what it is.
+    """
+    labels = Labels(words=_find_words(row, roles, taken))
+    _take_entities(row, roles, taken, labels)
+    _take_intent(row, roles, taken, labels)
+    is_named = labels.intent is not None and not labels.intent.isdigit()
+    for key, value in row.items():
+        if key in taken:
+            continue
+        is_number_of_intent = is_named and key in roles.get("intent", ()) and str(value).isdigit()
+        is_copy = value == labels.intent or is_number_of_intent
+        if not is_empty(value) and not is_copy and (suggests_labels(key) or _has_offsets(value)):
+            collector.tell(f"{key!r} looks like labels, but is not used. To use it, name it with --columns")
+        else:
+            collector.pass_over(repr(key))
+    return labels
+
+
+def is_empty(value: Any) -> bool:
+    """Tells whether a value says nothing. The number 0 says something."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or value == [] or value == {}
+
+
+def _find_words(row: dict[str, Any], roles: Roles, taken: set[str]) -> list[str] | None:
+    for key in (*roles.get("tokens", ()), *roles.get("text", ())):
+        if _is_list_of(row[key], str):
+            taken.add(key)
+            return row[key]
+    return None
+
+
+def _take_entities(row: dict[str, Any], roles: Roles, taken: set[str], labels: Labels) -> None:
+    """Takes the first key that has spans or tags."""
+    named = [*roles.get("entities", ()), *roles.get("tags", ())]
+    for key in (*named, *(key for key in row if key not in named)):
+        value = row[key]
+        if key in taken or is_empty(value) or "predict" in key.lower():
+            continue
+        if key not in named and key not in roles.get("tokens", ()) and not suggests_labels(key):
+            continue
+        if _take_tags(key, value, key in named, labels):
+            taken.add(key)
+            return
+        could_be_intent = key in roles.get("intent", ()) and not _has_offsets(value)
+        if key in roles.get("entities", ()) or (holds_entities(value) and not could_be_intent):
+            labels.entities = value
+            taken.add(key)
+            return
+    if any(row[key] == [] for key in roles.get("entities", ())):
+        labels.entities = []
+
+
+def _take_tags(key: str, value: Any, is_named: bool, labels: Labels) -> bool:
+    """Takes `"O B-city"`, `["O", "B-city"]` or `[{"token": "Bern", "tag": "B-city"}]`, if the value is one of them."""
+    if plain_name(key).startswith(("pos", "upos", "xpos", "chunk")):  # these tag grammar
+        return False
+    words = labels.words
+    tags = value.split() if isinstance(value, str) else value
+    if _is_list_of(value, dict):
+        words = [_first_of(item, _WORD_KEYS) for item in value]
+        tags = [_first_of(item, _TAG_KEYS) for item in value]
+        if not _is_list_of(words, str):
+            return False
+    if words and _is_list_of(tags, int) and (is_named or len(tags) == len(words) > 1):
+        raise DataError(
+            f"the tags under {key!r} are numbers, and the file does not say what they stand for. "
+            "Write them as names such as B-city, or pass the Hugging Face Dataset itself to dietlite.fit or .read"
+        )
+    if not _is_list_of(tags, str):
+        return False
+    known = [to_bilou(tag) is not None for tag in tags]
+    has_tag_for_each_word = words is not None and len(words) == len(tags)
+    if not (any(known) if is_named else all(known) and (len(tags) > 1 or has_tag_for_each_word)):
+        return False
+    labels.words = words
+    labels.tags = tags
+    return True
+
+
+def _take_intent(row: dict[str, Any], roles: Roles, taken: set[str], labels: Labels) -> None:
+    """A blank intent is not made up for by the next column, which is likely to hold something else."""
+    for key in roles.get("intent", ()):
+        if key in taken or row[key] == [] or _has_offsets(row[key]):
+            continue
+        if labels.words and isinstance(row[key], list) and len(row[key]) == len(labels.words) > 1:
+            raise DataError(f"expected tags such as O, B-city or I-city under {key!r}, found {shown(row[key])}")
+        labels.intent = "+".join(_intent_names(row[key], key)) or None
+        taken.add(key)
+        return
+
+
+def _intent_names(value: Any, key: str) -> list[str]:
+    """Reads a name, a list of names, `{"name": ...}`, or scores by name as spaCy's `cats` has them."""
+    if is_empty(value):
+        return []
+    if type(value) in (str, int):
+        return [str(value).strip()]
+    if isinstance(value, list):
+        names = []
+        for item in value:
+            names += _intent_names(item, key)
+        is_flags = len(names) > 1 and set(names) <= {"0", "1"}  # these do not say what they stand for
+        if not is_flags:
+            return list(dict.fromkeys(names))
+    if isinstance(value, dict) and "confidence" in value:
+        raise DataError(f"{key!r} has a confidence, so it is a model's guess and not a label. Give the name alone")
+    if isinstance(value, dict) and all(isinstance(score, int | float | None) for score in value.values()):
+        return [name for name, score in value.items() if (score or 0) >= _APPLIES]
+    if isinstance(value, dict) and isinstance(value.get("name"), str):
+        return [value["name"]]
+    raise DataError(f'expected a name under "{key}", found {shown(value)}')
+
+
+def _has_offsets(value: Any) -> bool:
+    return isinstance(value, list) and holds_entities(value)
+
+
+def _is_list_of(value: Any, kind: type) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, kind) for item in value)
+
+
+def _first_of(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((item[key] for key in keys if key in item), None)

@@ -1,0 +1,150 @@
+"""Checks offsets against their text. Every reader's offsets pass through here, so that no span is shifted unnoticed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from dietlite.data.readers.collector import Collector
+from dietlite.data.readers.decoding import plain_line_ends
+from dietlite.data.readers.examples import check_length, shown
+from dietlite.data.readers.rows.mentions import Mention
+from dietlite.errors import DataError
+from dietlite.schema import Span
+
+_RULE = "Offsets count characters from 0, and the end is the one after the last"
+
+
+def place_mentions(text: str, mentions: Sequence[Mention], collector: Collector) -> list[Span]:
+    """Returns the spans. Raises `DataError` where the file shows that its offsets are off, and warns on doubt."""
+    check_length(text)
+    spans = []
+    for mention in mentions:
+        if not mention.has_offsets:
+            spans += _search(text, mention, collector)
+            continue
+        span = _in_characters(text, mention)
+        _check(text, span, mention.surface, collector)
+        spans.append(span)
+    return spans
+
+
+def with_line_ends_as_counted(text: str, mentions: Sequence[Mention]) -> str:
+    """Returns a cell's text with `\\n` for line ends, unless its offsets count a `\\r\\n` as two characters."""
+    plain = plain_line_ends(text)
+    if len(plain) == len(text):
+        return plain
+    shifted = [mention for mention in mentions if _covered(text, mention.span) != _covered(plain, mention.span)]
+    if shifted and all(_fits(text, mention) for mention in shifted):
+        return text
+    return plain
+
+
+def _covered(text: str, span: Span) -> str:
+    return text[span.start : span.end]
+
+
+def _fits(text: str, mention: Mention) -> bool:
+    covered = _covered(text, mention.span)
+    if mention.surface is not None:
+        return covered == mention.surface
+    return covered == mention.span.value or _is_whole(text, mention.span)
+
+
+def _search(text: str, mention: Mention, collector: Collector) -> list[Span]:
+    """Finds an entity that is given by its words alone."""
+    matches = re.finditer(re.escape(mention.surface or ""), text, re.IGNORECASE)
+    spans = [replace(mention.span, start=match.start(), end=match.end()) for match in matches]
+    whole = [span for span in spans if _is_whole(text, span)]
+    if len(whole) == 1:
+        return whole
+    problem = "an entity without offsets is left out, since its words are not in the text exactly once"
+    collector.tell(problem, f"{mention.span.entity} {shown(mention.surface)}")
+    return []
+
+
+def _in_characters(text: str, mention: Mention) -> Span:
+    """Some releases of these tools count characters after all, which the span's own words then show."""
+    if not mention.in_utf16 or text.isascii() or _covered(text, mention.span) == mention.surface:
+        return mention.span
+    return _recounted(text, mention.span, "utf-16-le", 2) or mention.span
+
+
+def _recounted(text: str, span: Span, encoding: str, unit_bytes: int) -> Span | None:
+    """Takes the offsets as counting an encoding's units. Returns None if they cannot."""
+    encoded = text.encode(encoding, "surrogatepass")
+    if not 0 <= span.start < span.end <= len(encoded) // unit_bytes:
+        return None
+    try:
+        start = len(encoded[: span.start * unit_bytes].decode(encoding))
+        end = len(encoded[: span.end * unit_bytes].decode(encoding))
+    except UnicodeError:
+        return None
+    return replace(span, start=start, end=end)
+
+
+def _check(text: str, span: Span, surface: str | None, collector: Collector) -> None:
+    covered = _covered(text, span)
+    claimed = span.value if surface is None else surface
+    is_inside = 0 <= span.start < span.end <= len(text)
+    if is_inside and claimed is not None and _alike(covered, claimed):
+        return
+    if is_inside and claimed is None and _is_whole(text, span):
+        return
+
+    found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
+    readings = list(_other_readings(text, span))
+    if claimed is not None:
+        causes = [cause for cause, other in readings if _covered(text, other) == claimed]
+        if surface is not None:
+            raise DataError(f"{found}, but its text is {shown(claimed)}. {_explain(causes)}")
+        # A value may differ from the words, as a synonym does. But then no other way of counting leads to it.
+        if causes and not (is_inside and claimed in covered and _is_whole(text, span)):
+            raise DataError(f"{found}, but its value is {shown(claimed)}. {_explain(causes)}")
+
+    causes = [cause for cause, other in readings if _is_whole(text, other)]
+    if not is_inside:
+        raise DataError(f"{span.entity} at {span.start}-{span.end} is outside {shown(text)}. {_explain(causes)}")
+    if claimed and claimed not in covered and re.search(rf"(?<!\w){re.escape(claimed)}(?!\w)", text):
+        collector.tell("an entity's value stands elsewhere in the text. Check its offsets", f"{found}, not {claimed!r}")
+    elif _cuts_word(text, span.start) or _cuts_word(text, span.end):
+        collector.tell(f"an entity begins or ends inside a word. {_explain(causes)}", found)
+    elif not _is_whole(text, span):
+        collector.tell("an entity begins or ends with a space. Check its offsets", found)
+
+
+def _other_readings(text: str, span: Span) -> Iterator[tuple[str, Span]]:
+    """Yields what the offsets would mean under each of the usual other ways to count."""
+    readings = {
+        "count UTF-16 units, in which an emoji is two": _recounted(text, span, "utf-16-le", 2),
+        "have an inclusive end": replace(span, end=span.end + 1),
+        "count UTF-8 bytes": _recounted(text, span, "utf-8", 1),
+        "count from 1": replace(span, start=span.start - 1, end=span.end - 1),
+        "count from 1, with an inclusive end": replace(span, start=span.start - 1),
+    }
+    for cause, other in readings.items():
+        if other and other != span and 0 <= other.start < other.end <= len(text):
+            yield cause, other
+
+
+def _explain(causes: Sequence[str]) -> str:
+    return f"The offsets seem to {causes[0]}. {_RULE}" if causes else _RULE
+
+
+def _alike(covered: str, claimed: str) -> bool:
+    """Tools trim a span's text, change its case, and write its line breaks as `\\n` in two characters."""
+    return covered == claimed or covered.lower().split() == claimed.replace("\\n", " ").lower().split()
+
+
+def _is_whole(text: str, span: Span) -> bool:
+    covered = _covered(text, span)
+    if span.end > len(text) or not covered or covered != covered.strip():
+        return False
+    return not (_cuts_word(text, span.start) or _cuts_word(text, span.end))
+
+
+def _cuts_word(text: str, offset: int) -> bool:
+    """Only letters that have a case count, since scripts without one often have no spaces between words either."""
+    if not 0 < offset < len(text):
+        return False
+    around = text[offset - 1 : offset + 1]
+    return around.isdigit() or all(letter.islower() or letter.isupper() for letter in around)

@@ -1,0 +1,1 @@
+"""The exports of cloud services and of other NLU libraries."""
