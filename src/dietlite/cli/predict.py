@@ -4,11 +4,13 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-from dietlite.cli.options import add_loading
-from dietlite.errors import DataError
+from dietlite.cli.options import add_file_layout, add_loading
+from dietlite.data.corpus import Place
+from dietlite.errors import ConfigError, DataError
 from dietlite.inference.model import Model, load
 from dietlite.storage import to_json
 from dietlite.text.lines import decode_lines
@@ -19,66 +21,120 @@ _LINES_AT_ONCE = 1024
 _CHARACTERS_AT_ONCE = 100_000
 
 
+class _Message(NamedTuple):
+    text: str
+    place: Place
+    expect: Sequence[str] = ()
+
+
 def main(arguments: Sequence[str]) -> None:
+    """Runs the command."""
+    options = _parser().parse_intermixed_args(arguments)
+    source = options.input
+    if source is None and not options.texts and not sys.stdin.isatty():
+        source = "-"
+
+    with ExitStack() as opened:
+        messages, at_once = _open_input(source, options, opened)  # first, so that its faults show at once
+        model = load(options.model, encoder=options.encoder, threshold=options.threshold)
+        if source is None and not options.texts:
+            _converse(model, options)
+            return
+        _answer(model, [_Message(text, Place("the arguments")) for text in options.texts], options)
+        for chunk in _chunks(messages, at_once):
+            _answer_up_to_fault(model, chunk, options)
+
+
+def _parser() -> argparse.ArgumentParser:
     description = "Prints one JSON reply for each text. With no text, on a terminal, it asks for them."
     parser = argparse.ArgumentParser(prog="dietlite predict", description=description)
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
     parser.add_argument("texts", metavar="TEXT", nargs="*", default=[], help="a text to parse")
-    parser.add_argument("--input", metavar="FILE", help="a file with one text on each line; - is standard input")
+    explanation = "a file such as .jsonl or .csv, or any other with one text on each line; - is standard input"
+    parser.add_argument("--input", metavar="FILE", help=explanation)
+    explanation = "the entity types that the bot has just asked for. A row's own expect goes first"
+    parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+    add_file_layout(parser)
     add_loading(parser)
-    options = parser.parse_intermixed_args(arguments)
-    source = options.input
-    if not options.texts and source is None:
-        if sys.stdin.isatty():
-            _converse(load(options.model, encoder=options.encoder, threshold=options.threshold))
-            return
-        source = "-"
-
-    with nullcontext(sys.stdin.buffer) if source in (None, "-") else Path(source).expanduser().open("rb") as stream:
-        model = load(options.model, encoder=options.encoder, threshold=options.threshold)
-        _answer(model, options.texts)
-        if source is not None:
-            name = "standard input" if source == "-" else source
-            # A program that feeds a pipe may wait for each reply before it sends the next line.
-            _answer_lines(model, decode_lines(stream, name), name, _LINES_AT_ONCE if stream.seekable() else 1)
+    return parser
 
 
-def _answer_lines(model: Model, lines: Iterable[str], name: str, at_once: int) -> None:
-    """A line that cannot be parsed ends the command, after the replies to all lines before it."""
-    done = 0
-    for chunk in _chunks(lines, at_once):
-        try:
-            _answer(model, chunk)
-        except DataError:
-            for number, line in enumerate(chunk, done + 1):
-                try:
-                    _answer(model, [line])
-                except DataError as error:
-                    raise DataError(f"{name}, line {number}: {error}") from error
-        done += len(chunk)
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
-def _chunks(lines: Iterable[str], at_once: int) -> Iterator[list[str]]:
-    chunk, size = [], 0
+def _open_input(source: str | None, options: argparse.Namespace, opened: ExitStack) -> tuple[Iterable[_Message], int]:
+    """Returns the messages of `--input`, and how many of them to answer at once."""
+    path = None if source in (None, "-") else Path(options.input).expanduser()
+    if path and (rows := _read_rows(path, options)) is not None:
+        return rows, _LINES_AT_ONCE
+    if options.columns or options.encoding:
+        raise ConfigError("--columns and --encoding are for an --input such as .csv or .jsonl. Lines must be UTF-8.")
+    if source is None:
+        return [], 1
+
+    stream = opened.enter_context(path.open("rb")) if path else sys.stdin.buffer
+    # A program that feeds a pipe may wait for each reply before it sends the next line.
+    at_once = _LINES_AT_ONCE if stream.seekable() else 1
+    return _read_lines(stream, source if path else "standard input"), at_once
+
+
+def _read_rows(path: Path, options: argparse.Namespace) -> list[_Message] | None:
+    """Returns None for a file that has a text on each line."""
+    if path.suffix.lower() in ("", ".txt"):
+        return None
+    from dietlite.data import readers  # takes a while, and plain text has no need of it
+
+    if not readers.has_known_ending(path):
+        return None
+    records = readers.read_messages(path, options.encoding, options.columns)
+    return [_Message(record.example.text, record.place, record.example.expect) for record in records]
+
+
+def _read_lines(stream: BinaryIO, name: str) -> Iterator[_Message]:
+    for number, line in enumerate(decode_lines(stream, name), 1):
+        yield _Message(line, Place(name, number))
+
+
+def _chunks(messages: Iterable[_Message], at_once: int) -> Iterator[list[_Message]]:
+    """If a line cannot be read, the lines before it are yielded first."""
+    chunk = []
+    size = 0
     try:
-        for line in lines:
-            chunk.append(line)
-            if len(chunk) == at_once or (size := size + len(line)) > _CHARACTERS_AT_ONCE:
+        for message in messages:
+            chunk.append(message)
+            size += len(message.text)
+            if len(chunk) == at_once or size > _CHARACTERS_AT_ONCE:
                 yield chunk
-                chunk, size = [], 0
+                chunk = []
+                size = 0
     except DataError:
         yield chunk
         raise
     yield chunk
 
 
-def _answer(model: Model, texts: Sequence[str]) -> None:
-    replies = "".join(to_json(prediction.to_dict()) + "\n" for prediction in model.parse_batch(texts))
+def _answer_up_to_fault(model: Model, messages: Sequence[_Message], options: argparse.Namespace) -> None:
+    """A message that cannot be parsed ends the command, after the replies to all messages before it."""
+    try:
+        _answer(model, messages, options)
+    except DataError:
+        for message in messages:
+            try:
+                _answer(model, [message], options)
+            except DataError as error:
+                raise DataError(f"{message.place}: {error}") from error
+
+
+def _answer(model: Model, messages: Sequence[_Message], options: argparse.Namespace) -> None:
+    texts = [message.text for message in messages]
+    expect = [message.expect or options.expect for message in messages]
+    replies = "".join(to_json(prediction.to_dict()) + "\n" for prediction in model.parse_batch(texts, expect=expect))
     sys.stdout.buffer.write(replies.encode())
     sys.stdout.flush()
 
 
-def _converse(model: Model) -> None:
+def _converse(model: Model, options: argparse.Namespace) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  (gives input() editing and a history)
     log.info("Type a sentence. Ctrl-D ends.")
@@ -87,7 +143,7 @@ def _converse(model: Model) -> None:
             try:
                 text = input("> " if sys.stdout.isatty() else "")
                 if text.strip():
-                    print(to_json(model.parse(text).to_dict(), indent=2), flush=True)
+                    print(to_json(model.parse(text, expect=options.expect).to_dict(), indent=2), flush=True)
             except (DataError, UnicodeError) as error:
                 log.error("%s", error)
     print(file=sys.stderr)
