@@ -30,7 +30,6 @@ from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch
 from dietlite.inference.onnx.runtime import load_runtime
 from dietlite.inference.policy import Policy
 from dietlite.inference.saved import read_model
-from dietlite.inference.viterbi import Decoder
 from dietlite.labels import Labels
 from dietlite.models.architecture import Architecture, ClassifierArchitecture
 from dietlite.models.batching.batch import Batch
@@ -41,6 +40,7 @@ from dietlite.models.token_classifier import TokenClassifier
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
 from dietlite.training.saving import to_saved
+from dietlite.viterbi.decoder import Decoder
 
 SAVED = ROOT / "tests/saved/v2"
 WORDS = ["play", "the", "weather", "in", "oslo"]

@@ -1,4 +1,5 @@
 from itertools import pairwise, product
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from dietlite.models.crf import layer
 from dietlite.models.crf.layer import Crf, PytorchCrf
 from dietlite.text.tags import TagSet
 
@@ -13,9 +15,9 @@ seeds = st.integers(0, 2**31)
 schemes = st.sampled_from(["bio", "bilou"])
 
 
-def make_case(seed, scheme, lengths, constrained=True, scale=2, kind=Crf):
+def make_case(seed, scheme, lengths, constrained=True, scale=2, kind=Crf, types=2):
     torch.manual_seed(seed)
-    tags = TagSet(("a", "b"), scheme)
+    tags = TagSet(tuple(f"type{number}" for number in range(types)), scheme)
     crf = kind(tags, constrained).double()
     crf.transitions.data.normal_()
     count = len(tags.names)
@@ -124,3 +126,43 @@ def test_every_method_computes_in_the_weights_dtype_under_autocast(kind):
         found = results(rounded)
     assert_close(found, expected, atol=0, rtol=0)
     assert_close(*(torch.autograd.grad(losses.sum(), crf.transitions) for losses in (found[0], expected[0])))
+
+
+def between_types(tags):
+    """`[from, to]`: whether the two tags belong to different entity types."""
+    types = [name[2:] for name in tags.names]
+    return torch.tensor([[bool(one and other and one != other) for other in types] for one in types])
+
+
+@settings(max_examples=40)
+@given(seeds, schemes, st.lists(st.integers(1, 8), min_size=1, max_size=4), st.sampled_from([2, 30]), st.booleans())
+def test_the_tied_loss_is_the_dense_one_without_a_gradient_between_types(seed, scheme, lengths, scale, is_tied):
+    tags, crf, emissions, gold = make_case(seed, scheme, lengths, scale=scale, types=4)
+    if is_tied:  # otherwise it is a model that began with a full matrix, and goes on with it
+        crf.transitions.data[between_types(tags)] = 0
+    weights = torch.randn(len(lengths)).double()
+    expected = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
+    if is_tied:
+        expected[2][between_types(tags)] = 0
+    with patch.object(layer, "_MOST_UNTIED_TYPES", 3):
+        found = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
+    assert_close(found, expected)
+
+
+@pytest.mark.parametrize("scale", [1, 10, 40])
+def test_the_tied_loss_stays_accurate_in_float32(scale, monkeypatch):
+    tags, crf, emissions, gold = make_case(0, "bilou", [100, 2], scale=scale, types=4)
+    crf.transitions.data[between_types(tags)] = 0
+    monkeypatch.setattr(layer, "_MOST_UNTIED_TYPES", 3)
+    expected = with_gradients(crf.losses(emissions, gold, [100, 2]).mean(), crf, emissions)
+    emissions = emissions.detach().float().requires_grad_()
+    found = with_gradients(crf.float().losses(emissions, gold, [100, 2]).mean(), crf, emissions)
+    assert_close(found, expected, check_dtype=False, atol=1e-3, rtol=1e-4)
+
+
+def test_with_many_types_predict_gives_the_best_path_and_its_marginals():
+    lengths = [4, 1, 7]
+    _, crf, emissions, _ = make_case(0, "bio", lengths, scale=4, types=101)
+    tags, probabilities = crf.predict(emissions, lengths)
+    assert tags.tolist() == crf.decode(emissions, lengths).tolist()
+    assert probabilities == pytest.approx(crf.marginals(emissions, lengths)[range(12), tags].numpy(), abs=1e-3)

@@ -15,8 +15,8 @@ from dietlite.inference.onnx.quantization import Table
 from dietlite.inference.onnx.session import Session, vetted
 from dietlite.inference.onnx.token_classifier import build_token_classifier
 from dietlite.inference.saved import SavedModel
-from dietlite.inference.viterbi import Decoder
 from dietlite.labels import Output
+from dietlite.viterbi.decoder import Decoder
 
 TRANSITIONS = "crf.transitions"
 # A model picks from this table; it cannot name code of its own.

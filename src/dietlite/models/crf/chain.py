@@ -4,7 +4,6 @@ Inside, rows are in step order (see `Steps`), so a step is one slice and nothing
 transition has the score -inf.
 """
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dietlite.models.crf.transitions import DenseTransitions, TiedTransitions, Tying
+
 # If a step keeps less of its weight than this, paths that float32 has rounded to zero might have mattered.
 _LEAST_SAFE_TOTAL = 1e-12
 _LEAST_WEIGHT = 1e-25  # sums of its reciprocal still fit into float32
-_LOG2_E = math.log2(math.e)
 
 
 class Steps:
@@ -39,13 +39,16 @@ class Steps:
 
 
 class Chains(NamedTuple):
+    """A batch of sentences, with all the scores of their tags."""
+
     emissions: Tensor  # [tokens, tags]
     transitions: Tensor  # [from, to]
     edges: Tensor  # [2, tags]: the scores of beginning and of ending with each tag, which are not learnt
     steps: Steps
+    tying: Tying | None = None  # if given, it has the constraints, and `transitions` need not
 
     def scores(self) -> Tensor:
-        """`[rows, tags]`."""
+        """`[rows, tags]`: the emissions in step order, with the edges' scores added."""
         scores = self.emissions.index_select(0, self.steps.order)
         scores[: len(self.steps.last)] += self.edges[0]
         scores[self.steps.last] += self.edges[1]
@@ -55,25 +58,29 @@ class Chains(NamedTuple):
 class _Lattice:
     """Forward-backward in probability space, rescaled at each step, so that a step is one matrix product."""
 
-    def __init__(self, scores: Tensor, transitions: Tensor, steps: Steps) -> None:
-        self.steps = steps
+    def __init__(self, scores: Tensor, chains: Chains) -> None:
+        self.steps = chains.steps
+        self.transitions: DenseTransitions | TiedTransitions
+        if chains.tying:
+            self.transitions = TiedTransitions(chains.transitions.to(scores.dtype), chains.tying)
+        else:
+            self.transitions = DenseTransitions(chains.transitions.to(scores.dtype))
+        sentences = len(self.steps.last)
         self.tiny = torch.finfo(scores.dtype).tiny * 1e8  # dividing by this cannot overflow
-        top = transitions.max()
-        self.moves = ((transitions - top) * _LOG2_E).exp2()  # exp is twenty times slower on -inf
         self.filtered = scores.softmax(dim=1)  # becomes P(tag | the tokens so far)
         self.arriving = torch.empty_like(scores)  # the weight that reaches each tag from the step before
-        self.arriving[: len(steps.last)] = 1
-        set_aside = scores.amax(dim=1) - self.filtered.amax(dim=1).log()  # by the softmax
-        set_aside[len(steps.last) :] += top
+        self.arriving[:sentences] = 1
+        log_scales = scores.amax(dim=1) - self.filtered.amax(dim=1).log()  # what the softmax divided by
+        log_scales[sentences:] += self.transitions.offset
         totals = scores.new_empty(len(scores), 1)
 
         before = None
-        for filtered, arriving, total in zip(*self._by_step(self.filtered, self.arriving, totals), strict=True):
+        for filtered, arriving, total in self._by_step(self.filtered, self.arriving, totals):
             if before is not None:
-                filtered *= torch.mm(before[: len(filtered)], self.moves, out=arriving)
+                filtered *= self.transitions.forward(before[: len(filtered)], out=arriving)
             filtered /= torch.sum(filtered, dim=1, keepdim=True, out=total).clamp_(min=self.tiny)
             before = filtered
-        self.log_totals = totals[:, 0].log() + set_aside  # a sentence's rows add up to its log normalizer
+        self.log_totals = totals[:, 0].log() + log_scales  # a sentence's rows add up to its log normalizer
         self.least_total = totals.min()
 
     def marginals(self, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -81,23 +88,24 @@ class _Lattice:
 
         A sentence counts as often as `weights` says.
         """
-        marginals, gains = self.filtered.clone(), self.arriving.clamp(min=self.tiny).reciprocal_()
+        marginals = self.filtered.clone()
         marginals[self.steps.last] *= weights[:, None]  # the recursion hands the factor on
-        backwards = reversed(list(zip(*self._by_step(marginals, gains), strict=True)))
-        for (later, gain), (earlier, _) in pairwise(backwards):
-            earlier[: len(later)] *= gain.mul_(later) @ self.moves.T
-        pairs = self.filtered.index_select(0, self.steps.previous).T @ gains[len(weights) :]
-        return marginals, pairs * self.moves
+        ratios = self.arriving.clamp(min=self.tiny).reciprocal_()  # becomes each marginal over what arrived there
+        for (later, ratio), (earlier, _) in pairwise(reversed(self._by_step(marginals, ratios))):
+            earlier[: len(later)] *= self.transitions.backward(ratio.mul_(later))
+        before = self.filtered.index_select(0, self.steps.previous)
+        return marginals, self.transitions.expected_counts(before, ratios[len(weights) :])
 
-    def _by_step(self, *tensors: Tensor) -> list[Sequence[Tensor]]:
-        return [tensor.split(self.steps.sizes) for tensor in tensors]
+    def _by_step(self, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
+        """For each step, its rows of each tensor."""
+        return list(zip(*(tensor.split(self.steps.sizes) for tensor in tensors), strict=True))
 
 
-def _safe_lattice(scores: Tensor, transitions: Tensor, steps: Steps) -> _Lattice:
+def _safe_lattice(scores: Tensor, chains: Chains) -> _Lattice:
     """Falls back on float64, which is exact until a token's scores lie some 700 apart."""
-    lattice = _Lattice(scores, transitions, steps)
+    lattice = _Lattice(scores, chains)
     if scores.dtype != torch.float64 and lattice.least_total < _LEAST_SAFE_TOTAL:
-        return _Lattice(scores.double(), transitions.double(), steps)
+        return _Lattice(scores.double(), chains)
     return lattice
 
 
@@ -105,28 +113,34 @@ class _NegativeLogLikelihood(torch.autograd.Function):
     """The gradient is the marginals less the gold path, so autograd need not record the recursion."""
 
     @staticmethod
-    def forward(context: Any, emissions: Tensor, transitions: Tensor, edges: Tensor, steps: Steps, tags: Tensor) -> Any:
-        scores, gold = Chains(emissions, transitions, edges, steps).scores(), tags[steps.order]
-        context.lattice = _safe_lattice(scores, transitions, steps)
-        context.gold, context.moves = gold[:, None], (gold[steps.previous], gold[len(steps.last) :])
-        terms = context.lattice.log_totals - scores.gather(1, context.gold)[:, 0]
-        terms[len(steps.last) :] -= transitions[context.moves]
-        return terms.new_zeros(len(steps.last)).index_add_(0, steps.sentence, terms).to(emissions.dtype)
+    def forward(context: Any, emissions: Tensor, transitions: Tensor, chains: Chains, tags: Tensor) -> Any:
+        """`chains` holds the first two as well, but autograd sees only tensors that are arguments themselves."""
+        steps = chains.steps
+        sentences = len(steps.last)
+        scores = chains.scores()
+        gold = tags[steps.order]
+        context.lattice = _safe_lattice(scores, chains)
+        context.gold_tags = gold[:, None]
+        context.gold_transitions = (gold[steps.previous], gold[sentences:])
+        terms = context.lattice.log_totals - scores.gather(1, context.gold_tags)[:, 0]
+        terms[sentences:] -= transitions[context.gold_transitions]
+        return terms.new_zeros(sentences).index_add_(0, steps.sentence, terms).to(emissions.dtype)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        steps = context.lattice.steps
+        lattice = context.lattice
         with torch.autocast(gradient.device.type, enabled=False):  # a caller may run the backward pass under autocast
-            tags, moves = context.lattice.marginals(gradient)
-        of_gold = -gradient[steps.sentence].to(tags.dtype)
-        tags.scatter_add_(1, context.gold, of_gold[:, None])
-        moves.index_put_(context.moves, of_gold[len(gradient) :], accumulate=True)
-        return tags.index_select(0, steps.row_of_token), moves, None, None, None
+            of_emissions, of_transitions = lattice.marginals(gradient)
+        of_gold = -gradient[lattice.steps.sentence].to(of_emissions.dtype)
+        of_emissions.scatter_add_(1, context.gold_tags, of_gold[:, None])
+        of_gold_transitions = of_gold[len(gradient) :] * lattice.transitions.is_learnt(*context.gold_transitions)
+        of_transitions.index_put_(context.gold_transitions, of_gold_transitions, accumulate=True)
+        return of_emissions.index_select(0, lattice.steps.row_of_token), of_transitions, None, None
 
 
 def negative_log_likelihood(chains: Chains, tags: Tensor) -> Tensor:
     """`[sentences]`: the negative log-likelihood of `tags`, which is `[tokens]`."""
-    return _NegativeLogLikelihood.apply(*chains, tags)
+    return _NegativeLogLikelihood.apply(chains.emissions, chains.transitions, chains, tags)
 
 
 def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor) -> Tensor:
@@ -136,10 +150,11 @@ def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor)
     token's scores lie some 50 apart.
     """
     top = transitions.detach().max()
-    moves, (so_far, *later) = (transitions - top).exp(), scores.unbind(1)
+    weights = (transitions - top).exp()
+    so_far, *later = scores.unbind(1)
     for own, is_real in zip(later, is_token[:, 1:, None].unbind(1), strict=True):
         peak = so_far.detach().amax(dim=1, keepdim=True)
-        arriving = ((so_far - peak).exp() @ moves).clamp(min=_LEAST_WEIGHT).log()
+        arriving = ((so_far - peak).exp() @ weights).clamp(min=_LEAST_WEIGHT).log()
         so_far = torch.where(is_real, arriving + own + (peak + top), so_far)
     return (so_far.logsumexp(dim=1) * is_token[:, 0]).sum()
 
@@ -147,15 +162,16 @@ def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor)
 @torch.no_grad()
 def marginals(chains: Chains) -> Tensor:
     """`[tokens, tags]`: the probability of each tag, over all paths."""
-    scores, steps = chains.scores(), chains.steps
-    by_row, _ = _safe_lattice(scores, chains.transitions, steps).marginals(scores.new_ones(len(steps.last)))
-    return by_row[steps.row_of_token].to(scores.dtype)
+    scores = chains.scores()
+    by_row, _ = _safe_lattice(scores, chains).marginals(scores.new_ones(len(chains.steps.last)))
+    return by_row[chains.steps.row_of_token].to(scores.dtype)
 
 
 @torch.no_grad()
 def best_path(chains: Chains) -> Tensor:
     """`[tokens]`: Viterbi's tags."""
-    best, transitions = chains.scores().split(chains.steps.sizes), chains.transitions
+    transitions = chains.transitions
+    best = chains.scores().split(chains.steps.sizes)
     for earlier, later in pairwise(best):
         later += (earlier[: len(later), :, None] + transitions).amax(dim=1)
     # Finding each step's predecessor again on the way back is far cheaper than keeping it for every tag.

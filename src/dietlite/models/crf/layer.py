@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import torch
 import torchcrf
 from numpy.typing import NDArray
@@ -11,8 +12,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from dietlite.models.crf import chain
+from dietlite.models.crf.transitions import Tying
 from dietlite.text.tags import OUTSIDE, TagSet
+from dietlite.viterbi.decoder import Decoder, has_many_types
 
+_MOST_UNTIED_TYPES = 200
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -39,26 +43,32 @@ class Crf(nn.Module):
         super().__init__()
         self.constrained_loss = constrained_loss
         self.transitions = nn.Parameter(torch.zeros(len(tags.names), len(tags.names)))  # [from, to]
+        self._tags = tags
         self._outside = tags.names.index(OUTSIDE)
         self.register_buffer("forbidden", torch.from_numpy(~tags.allowed()), persistent=False)
 
     @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
         """`[sentences]`: the negative log-likelihood of each one's `tags`."""
-        return chain.negative_log_likelihood(self._chains(emissions, lengths, self.constrained_loss), tags)
+        chains = self._chains(emissions, lengths, self.constrained_loss, self._tying())
+        return chain.negative_log_likelihood(chains, tags)
 
     @_in_weights_dtype
     def padded_loss(self, emissions: Tensor, tags: Tensor, is_token: Tensor) -> Tensor:
-        """The mean of `losses` for a padded batch. `is_token` is `[sentences, cells]`."""
+        """The mean of `losses` for a padded batch, which never ties. `is_token` is `[sentences, cells]`."""
         transitions: Tensor = self.transitions
-        scores, tags = emissions.unflatten(0, is_token.shape), tags.view(is_token.shape)
-        moves = transitions.flatten().index_select(0, (tags[:, :-1] * len(transitions) + tags[:, 1:]).flatten())
+        scores = emissions.unflatten(0, is_token.shape)
+        tags = tags.view(is_token.shape)
+        pairs = tags[:, :-1] * len(transitions) + tags[:, 1:]
+        gold_transitions = transitions.flatten().index_select(0, pairs.flatten())
         gold_score = (scores.gather(2, tags[..., None])[..., 0] * is_token).sum()
-        gold_score = gold_score + (moves * is_token[:, 1:].flatten()).sum()
+        gold_score = gold_score + (gold_transitions * is_token[:, 1:].flatten()).sum()
         if self.constrained_loss:
-            (no_start, no_end), cell = self._forbidden_at_edges(), torch.arange(tags.shape[1], device=tags.device)
+            no_start, no_end = self._forbidden_at_edges()
+            cell = torch.arange(tags.shape[1], device=tags.device)
+            is_first = cell == 0
             is_last = cell == is_token.sum(dim=1, keepdim=True) - 1
-            scores = scores.masked_fill((cell[:, None] == 0) & no_start | is_last[..., None] & no_end, -torch.inf)
+            scores = scores.masked_fill((is_first[:, None] & no_start) | (is_last[..., None] & no_end), -torch.inf)
             transitions = transitions.masked_fill(self.forbidden, -torch.inf)
         return (chain.padded_log_normalizer(scores, transitions, is_token) - gold_score) / is_token[:, 0].sum()
 
@@ -75,18 +85,41 @@ class Crf(nn.Module):
     @_in_weights_dtype
     def predict(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The likeliest tags, and the probability of each."""
+        if has_many_types(self._tags):
+            return self._predict_in_numpy(emissions, lengths)
         tags = self.decode(emissions, lengths)
-        return tags.cpu().numpy(), self.marginals(emissions, lengths).gather(1, tags[:, None])[:, 0].cpu().numpy()
+        probabilities = self.marginals(emissions, lengths).gather(1, tags[:, None])[:, 0]
+        return tags.cpu().numpy(), probabilities.cpu().numpy()
 
-    def _chains(self, emissions: Tensor, lengths: Sequence[int], constrained: bool) -> chain.Chains:
+    def _predict_in_numpy(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """With the saved model's decoder, which skips most of the transitions."""
+        decode = Decoder(self.transitions.numpy(force=True), self._tags)
+        sentences = np.split(emissions.numpy(force=True), np.cumsum(lengths)[:-1])
+        tags, probabilities = zip(*(decode(sentence[None]) for sentence in sentences), strict=True)
+        return np.hstack(tags)[0], np.hstack(probabilities)[0]
+
+    def _tying(self) -> Tying | None:
+        """With very many types, most pairs of them never meet in the examples, so their transitions are not learnt."""
+        if not self.constrained_loss or len(self._tags.entities) <= _MOST_UNTIED_TYPES:
+            return None
+        places = (len(self._tags.names) - 1) // len(self._tags.entities)
+        allowed = ~self.forbidden[: places + 1, : places + 1]  # among O and the first type's tags
+        tying = Tying(may_start=allowed[0, 1:], may_end=allowed[1:, 0], within=allowed[1:, 1:])
+        return tying if tying.holds_for(self.transitions) else None
+
+    def _chains(
+        self, emissions: Tensor, lengths: Sequence[int], constrained: bool, tying: Tying | None = None
+    ) -> chain.Chains:
         transitions: Tensor = self.transitions
         edges = emissions.new_zeros(2, len(transitions))
         if constrained:
-            transitions = transitions.masked_fill(self.forbidden, -torch.inf)
             edges.masked_fill_(torch.stack(self._forbidden_at_edges()), -torch.inf)
-        return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, emissions.device))
+        if constrained and not tying:
+            transitions = transitions.masked_fill(self.forbidden, -torch.inf)
+        return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, emissions.device), tying)
 
     def _forbidden_at_edges(self) -> tuple[Tensor, Tensor]:
+        """The tags that cannot begin a sentence, and those that cannot end one."""
         return self.forbidden[self._outside], self.forbidden[:, self._outside]
 
 

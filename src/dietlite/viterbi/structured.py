@@ -1,0 +1,168 @@
+"""The CRF's transitions for many entity types, in about linear time.
+
+An allowed transition leaves or enters O, stays within one type, or *crosses* from the end of one type's entity to the
+start of another's. There are few of the first two kinds, and they are always computed in full. The crossings are many,
+but at a given token few of their rows matter, and in a model that ties them none does.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dietlite.labels import Floats
+
+_TOLERANCE = 2e-4  # the most that a step's weights can be off by, as a share of them
+_FLOAT32_RANGE = 100  # a correction in float32 may cancel all but one part in this many
+_NEGLIGIBLE = 1e-6  # of a correction, which is then only the rounding of tied scores
+
+Indices = NDArray[np.int64]
+
+
+class StructuredTransitions:
+    """`DenseTransitions` for O followed by `types` equal groups of tags. The best path is exact."""
+
+    def __init__(self, scores: Floats, types: int) -> None:
+        self._scores = scores
+        self._forward = _SumStep(_Parts(scores, types))
+        self._backward = _SumStep(_Parts(scores.T, types))
+        self._maximize = _MaxStep(_Parts(scores, types))
+
+    def forward(self, before: Floats) -> Floats:
+        return self._forward(before)
+
+    def backward(self, after: Floats) -> Floats:
+        return self._backward(after)
+
+    def best_path(self, emissions: Floats) -> Indices:
+        best = emissions.copy()  # becomes the score of the best path up to each tag
+        for at in range(1, len(best)):
+            best[at] += self._maximize(best[at - 1])
+        # Finding each predecessor again on the way back is far cheaper than keeping one for every tag.
+        path = [best[-1].argmax()]
+        for earlier in best[-2::-1]:
+            path.append((earlier + self._scores[:, path[-1]]).argmax())
+        return np.array(path[::-1])
+
+
+class _Parts:
+    """A matrix of scores, divided into the three kinds of transition."""
+
+    def __init__(self, scores: Floats, types: int) -> None:
+        self.from_outside = scores[0].astype(float)
+        self.to_outside = scores[:, 0].astype(float)
+        own_tags = np.arange(1, len(scores)).reshape(types, -1).T  # [places, types]
+        self.places = len(own_tags)
+        self.within = scores[own_tags[:, None], own_tags].astype(float)  # [from place, to place, types]
+
+        self.ends = 1 + np.flatnonzero(np.isfinite(self.to_outside[1:]))
+        self.starts = 1 + np.flatnonzero(np.isfinite(self.from_outside[1:]))
+        self.crossings = scores[np.ix_(self.ends, self.starts)]
+        self.is_same_type = self.type_of(self.ends)[:, None] == self.type_of(self.starts)  # those are `within`
+        self.own_tags = own_tags
+
+    def type_of(self, tags: Indices) -> Indices:
+        return (tags - 1) // self.places
+
+    def typical_crossings(self) -> tuple[Floats, Floats]:
+        """A score for each end and one for each start, whose sums are close to the crossings."""
+        of_starts = self.crossings.mean(axis=0, where=~self.is_same_type, dtype=float)
+        of_ends = (self.crossings - of_starts).mean(axis=1, where=~self.is_same_type)
+        return of_ends, of_starts
+
+
+class _SumStep:
+    """Multiplies rows by the matrix of weights.
+
+    Crossings are taken as typical. Those rows are then corrected whose errors could add up to the tolerance.
+    """
+
+    def __init__(self, parts: _Parts) -> None:
+        self._ends = parts.ends
+        self._starts = parts.starts
+        end_scores, start_scores = parts.typical_crossings()
+        tags = len(parts.to_outside)
+        of_ends = np.zeros(tags)
+        of_ends[parts.ends] = np.exp(end_scores)
+        of_starts = np.zeros(tags)
+        of_starts[parts.starts] = np.exp(start_scores)
+
+        # O's row, O's column and the typical crossings make a matrix of rank three.
+        is_outside = np.arange(tags) == 0
+        self._left = np.stack([is_outside, np.exp(parts.to_outside) * ~is_outside, of_ends]).T
+        self._right = np.stack([np.exp(parts.from_outside), is_outside, of_starts])
+        # That matrix also has crossings from each type to itself, which the blocks take away again.
+        self._within = np.exp(parts.within) - of_ends[parts.own_tags][:, None] * of_starts[parts.own_tags]
+
+        ratios = np.exp(parts.crossings - end_scores[:, None] - start_scores)  # of the true weight to the typical
+        self._least_passed = np.zeros(tags)  # by each tag to any start, in units of that start's typical weight
+        self._least_passed[parts.ends] = of_ends[parts.ends] * ratios.min(axis=1)
+        self._least_passed[0] = np.exp(parts.from_outside[parts.starts] - start_scores).min()
+        dtype = np.float32 if ratios.min() * _FLOAT32_RANGE > 1 else np.float64
+        errors = np.where(parts.is_same_type, 0, ratios - 1)
+        self._is_tied = np.abs(errors).max() < _NEGLIGIBLE
+        self._corrections = (errors * of_ends[parts.ends, None]).astype(dtype)  # in the same units
+        self._worst_errors = np.abs(self._corrections).max(axis=1)
+        self._start_weights = of_starts[parts.starts]
+
+    def __call__(self, rows: Floats) -> Floats:
+        places = len(self._within)
+        result = rows @ self._left @ self._right
+        by_place = rows[:, 1:].reshape(len(rows), -1, places).transpose(0, 2, 1).copy()
+        within = np.einsum("rit,ijt->rjt", by_place, self._within)
+        result[:, 1:] += within.transpose(0, 2, 1).reshape(len(rows), -1)
+        if not self._is_tied:
+            for row, product in zip(rows, result, strict=True):
+                self._correct(row, product)
+        return result
+
+    def _correct(self, row: Floats, product: Floats) -> None:
+        least_arriving = row @ self._least_passed
+        if least_arriving == 0:
+            return
+        shares = row[self._ends] / least_arriving
+        errors = shares * self._worst_errors
+        ascending = np.sort(errors)
+        tolerated = np.searchsorted(ascending.cumsum(), _TOLERANCE)
+        if tolerated == len(errors):
+            return
+        needed = np.flatnonzero(errors >= ascending[tolerated])
+        shares = shares.astype(self._corrections.dtype)
+        if 3 * len(needed) > len(errors):  # picking that many rows takes longer than using all
+            correction = np.where(errors < ascending[tolerated], 0, shares) @ self._corrections
+        else:
+            correction = shares[needed] @ self._corrections[needed]
+        product[self._starts] += correction * (least_arriving * self._start_weights)
+
+
+class _MaxStep:
+    """Viterbi's step. It leaves out the crossings from each end that others beat at every start."""
+
+    def __init__(self, parts: _Parts) -> None:
+        self._parts = parts
+        self._end_types = parts.type_of(parts.ends)
+        self._crossings = np.where(parts.is_same_type, -np.inf, parts.crossings)
+        _, start_scores = parts.typical_crossings()
+        # Bounds on each row, relative to the starts' typical scores, which makes them tight.
+        self._most = (self._crossings - start_scores).max(axis=1)
+        self._least = (parts.crossings - start_scores).min(axis=1, where=~parts.is_same_type, initial=np.inf)
+        self._least_from_outside = (parts.from_outside[parts.starts] - start_scores).min()
+
+    def __call__(self, best: Floats) -> Floats:
+        """`[tags]`: the highest score with which a path can arrive at each tag."""
+        parts = self._parts
+        arriving = best[0] + parts.from_outside
+        arriving[0] = (best + parts.to_outside).max()
+        within = (best[parts.own_tags][:, None] + parts.within).max(axis=0)
+        np.maximum(arriving[1:], within.T.ravel(), out=arriving[1:])
+
+        of_ends = best[parts.ends]
+        contenders = np.flatnonzero(of_ends + self._most > self._assured(best[0], of_ends) - _NEGLIGIBLE)
+        if len(contenders):
+            crossing = (of_ends[contenders, None] + self._crossings[contenders]).max(axis=0)
+            arriving[parts.starts] = np.maximum(arriving[parts.starts], crossing)
+        return arriving
+
+    def _assured(self, of_outside: float, of_ends: Floats) -> float:
+        """A relative score that reaches every start: from O, or from one of the best two types, as it crosses."""
+        least = of_ends + self._least
+        of_other_types = least[self._end_types != self._end_types[least.argmax()]]
+        return max(of_outside + self._least_from_outside, of_other_types.max())
