@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from dietlite.errors import ConfigError
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -19,7 +21,8 @@ def staged(target: Path) -> Iterator[Path]:
     """Yields a path at which to make a file or folder, and renames that to `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
     stage = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
-    draft, old = stage / "new", stage / "old"
+    draft = stage / "new"
+    old = stage / "old"
     try:
         yield draft
         for path in (draft, *draft.rglob("*")):
@@ -44,8 +47,18 @@ def _flush(path: Path) -> None:
             os.fsync(file.fileno())
 
 
+def require_writable(folder: Path, option: str = "--out") -> None:
+    """Raises unless files can be made in `folder`, so that no work is done in vain. It leaves nothing behind."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    try:
+        with tempfile.TemporaryDirectory(prefix=".", dir=existing) as trial:
+            Path(trial, "trial").write_bytes(b"\0")  # a full disk may still have room for a folder
+    except OSError as error:
+        raise ConfigError(f"Cannot write in {existing}: {error.strerror}. Choose another {option}.") from error
+
+
 def remove_drafts(target: Path) -> None:
-    """What was left when a process was killed while it wrote `target`. No other may be writing it."""
+    """Removes what was left when a process was killed while it wrote `target`. No other may be writing it."""
     for stage in target.parent.glob(f".{target.name}.{'?' * 8}/"):
         shutil.rmtree(stage, ignore_errors=True)
 
@@ -59,14 +72,17 @@ def to_json(value: Any, indent: int | None = None) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replaces the file as a whole, in UTF-8."""
     with staged(path) as draft:
         draft.write_text(text, "utf-8", newline="\n")
 
 
 def megabytes_in(folder: Path) -> float:
+    """The size of all files below `folder`."""
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
 def sha256_of(path: Path) -> str:
+    """The file's checksum, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -80,6 +80,11 @@ def test_every_file_of_every_corpus_has_a_checksum():
     assert {len(checksum) for checksum in checksums} == {64}
 
 
+def test_the_ten_shots_have_the_checksum_of_the_publishers_lower_cased_file():
+    published = corpora._published("banking77-few-shot/train_10/seq.in")
+    assert published.sha256 == "3b9f7eebee78ed65ccb37fbc94f1be381f59860c83a2f855c59836d2fdcc73b4"
+
+
 @pytest.mark.parametrize("corpus", ["atis", "snips"])
 def test_a_corpus_is_partly_supplied_and_partly_downloaded(corpus, server, data_folder, monkeypatch):
     contents = {"seq.in": b"to st. louis\n", "seq.out": b"O B-city I-city\n", "label": b"fly\n"}

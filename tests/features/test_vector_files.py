@@ -1,4 +1,5 @@
 import gzip
+import json
 import zipfile
 from pathlib import Path
 
@@ -83,6 +84,27 @@ def test_a_damaged_or_unusable_cache_costs_only_time(tmp_path, monkeypatch):
     assert read(PLAIN).table[0].tolist() == [1, 2]
     monkeypatch.setenv("DIETLITE_CACHE", "vectors.txt")
     assert read(PLAIN).table[0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("suffix", ["float16", "json"])
+def test_a_flipped_bit_anywhere_in_the_cache_is_noticed(suffix, tmp_path, caplog):
+    expected = read(PLAIN).table.tolist()
+    cached = next(tmp_path.rglob(f"*.{suffix}"))
+    whole = cached.read_bytes()
+    for at in range(min(len(whole), 60)):  # the rest is the checksum itself
+        cached.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        vectors = read(PLAIN)
+        assert (vectors.words, vectors.table.tolist()) == (["café", "10"], expected)
+    assert "The cached copy of vectors.txt is damaged" in caplog.text
+
+
+def test_a_cached_table_without_a_checksum_gets_one_quietly(tmp_path, caplog):
+    read(PLAIN)
+    index = next(tmp_path.rglob("*.json"))
+    index.write_text(json.dumps({"width": 2, "words": ["café", "10"]}))
+    assert read(PLAIN).table[0].tolist() == [1, 2]
+    assert "sha256" in json.loads(index.read_bytes())
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("features", ["sparse", "glove"])

@@ -1,11 +1,10 @@
 """The `dietlite` command. Each subcommand imports what it needs only when it runs."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from dietlite.console import friendly_exit
+from dietlite.console import ArgumentParser, friendly_exit
 from dietlite.release import installed_version
 
 _COMMANDS = {
@@ -22,14 +21,22 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(prog="dietlite", description="Learns intents and entities from example sentences.")
-    version = f"dietlite {installed_version()}" if arguments and arguments[0].startswith("--v") else ""
+    """Runs the subcommand that the arguments name. By default they are those of the process."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+    with friendly_exit():
+        module, _ = _COMMANDS[_command_named(arguments[:1])]
+        # The rest of the line belongs to the subcommand's own parser, which for `train` is Hydra's.
+        import_module(module).main(arguments[1:])
+
+
+def _command_named(first_word: Sequence[str]) -> str:
+    parser = ArgumentParser(prog="dietlite", description="Learns intents and entities from example sentences.")
+    version = ""
+    if first_word and first_word[0].startswith("--v"):  # looking it up would slow every other command's start
+        version = f"dietlite {installed_version()}"
     parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (_, summary) in _COMMANDS.items():
         commands.add_parser(name, help=summary)
-    # The rest of the line belongs to the subcommand's own parser, which for `train` is Hydra's.
-    module, _ = _COMMANDS[parser.parse_args(arguments[:1]).command]
-    with friendly_exit():
-        import_module(module).main(arguments[1:])
+    return parser.parse_args(first_word).command

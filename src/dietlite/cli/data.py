@@ -9,18 +9,19 @@ from pathlib import Path
 
 from dietlite.cli import check
 from dietlite.cli.options import add_reading, share
+from dietlite.console import ArgumentParser
 from dietlite.data.corpus import Record, Resources
 from dietlite.data.readers import read_corpus
 from dietlite.data.splits import split_stratified
 from dietlite.data.writers import WRITERS, format_for, write
 from dietlite.errors import ConfigError, DataError, listed
-from dietlite.storage import write_text
+from dietlite.storage import require_writable, write_text
 
 log = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser(prog="dietlite data", description="Checks, converts and splits examples.")
+    parser = ArgumentParser(prog="dietlite data", description="Checks, converts and splits examples.")
     actions = parser.add_subparsers(required=True, metavar="ACTION")
     parsers = {}
     for action, summary in {
@@ -47,6 +48,8 @@ def main(arguments: Sequence[str]) -> None:
 
 def convert(options: argparse.Namespace) -> None:
     out = options.out and options.out.expanduser()
+    if out:
+        require_writable(out.parent)
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     text = _written(corpus.records, corpus.resources, options.to or format_for(out.suffix if out else "") or "jsonl")
     if out:
@@ -60,6 +63,7 @@ def convert(options: argparse.Namespace) -> None:
 def split(options: argparse.Namespace) -> None:
     if not 0 < options.test_share < 1:
         raise ConfigError(f"--test-share must lie between 0 and 1, but is {options.test_share:g}.")
+    require_writable(options.out.expanduser())
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     held = {id(example) for example in split_stratified(corpus.examples, options.test_share, options.seed)[1]}
     if not held:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.cli.options import add_loading, add_reading, share
+from dietlite.console import ArgumentParser
 from dietlite.data.readers import read_corpus
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, listed
@@ -14,7 +15,7 @@ from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
 from dietlite.inference.model import Model
 from dietlite.inference.saved import read_model
 from dietlite.reports.page import mistakes_to_csv, to_html
-from dietlite.storage import to_json, write_text
+from dietlite.storage import require_writable, to_json, write_text
 
 _USAGE = "%(prog)s MODEL DATA --out DIR\n       %(prog)s DATA --folds N --out DIR [KEY=VALUE ...]"
 
@@ -24,6 +25,7 @@ def main(arguments: Sequence[str]) -> None:
     out = options.out.expanduser()
     if out.exists() and not out.is_dir():
         raise DataError(f"{out} is a file. Name a folder with --out.")
+    require_writable(out)
     assessment = _cross_validate(options) if options.folds else _test(options)
     if not assessment["scores"]:
         raise DataError(f"{assessment['data']} has no labels of a kind that the model predicts, so nothing is scored.")
@@ -40,7 +42,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     description = "Scores a model on labelled data, or cross-validates the data with the overrides of `dietlite train`."
-    parser = argparse.ArgumentParser(prog="dietlite evaluate", usage=_USAGE, description=description)
+    parser = ArgumentParser(prog="dietlite evaluate", usage=_USAGE, description=description)
     parser.add_argument("words", nargs="+", help=argparse.SUPPRESS)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for report.html and evaluation.json")
     parser.add_argument("--folds", metavar="N", type=int, help="train N models, each without one share of DATA")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from dietlite.errors import ModelError
+from dietlite.storage import require_writable
 
 
 def share(text: str) -> float:
@@ -19,6 +20,7 @@ def new_folder(path: Path) -> Path:
     out = path.expanduser().absolute()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise ModelError(f"{out} exists already, and is kept. Choose another --out.")
+    require_writable(out.parent)
     return out
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from dietlite.cli.options import add_file_layout, add_loading
+from dietlite.console import ArgumentParser
 from dietlite.data.corpus import Place
 from dietlite.errors import ConfigError, DataError
 from dietlite.inference.model import Model, load
@@ -47,7 +48,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     description = "Prints one JSON reply for each text. With no text, on a terminal, it asks for them."
-    parser = argparse.ArgumentParser(prog="dietlite predict", description=description)
+    parser = ArgumentParser(prog="dietlite predict", description=description)
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
     parser.add_argument("texts", metavar="TEXT", nargs="*", default=[], help="a text to parse")
     explanation = "a file such as .jsonl or .csv, or any other with one text on each line; - is standard input"

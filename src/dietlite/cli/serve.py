@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dietlite.cli.options import add_loading
+from dietlite.console import ArgumentParser
 from dietlite.serving.duckling_options import DEFAULT_LOCALE, duckling_options
 from dietlite.serving.server import serve
 from dietlite.serving.settings import Settings
@@ -45,7 +46,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="dietlite serve", description="Answers over HTTP, as Rasa's server does.")
+    parser = ArgumentParser(prog="dietlite serve", description="Answers over HTTP, as Rasa's server does.")
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
     parser.add_argument("--port", "-p", metavar="N", type=int, default=5005, help="%(default)s; 0 takes a free one")
     parser.add_argument("--host", default="127.0.0.1", help="%(default)s; 0.0.0.0 is every interface")

@@ -26,6 +26,7 @@ class Published:
 
 
 def data_folder() -> Path | None:
+    """The folder with the user's own copies, if `DIETLITE_DATA` names one."""
     setting = os.environ.get("DIETLITE_DATA")
     if not setting:
         return None
@@ -36,17 +37,22 @@ def data_folder() -> Path | None:
 
 
 def cache_folder() -> Path:
+    """Where downloads and computed vectors are kept."""
     return Path(os.environ.get("DIETLITE_CACHE") or user_cache_path("dietlite")).expanduser().absolute()
 
 
 def find_supplied(name: str) -> Path | None:
     """The user's own copy, which is taken as it is."""
     folder = data_folder()
-    return folder / name if folder and (folder / name).is_file() else None
+    if folder and (folder / name).is_file():
+        return folder / name
+    return None
 
 
 def fetch(file: Published) -> Path:
-    if supplied := find_supplied(file.name):
+    """The user's own copy, or else one in the cache that matches the checksum."""
+    supplied = find_supplied(file.name)
+    if supplied:
         return supplied
     cached = cache_folder() / file.name
     if not cached.is_file() or sha256_of(cached) != file.sha256:
@@ -69,5 +75,6 @@ def _download(file: Published, target: Path) -> None:
             tqdm.wrapattr(out, "write", total=response.length, desc=file.name, leave=False) as counted,
         ):
             shutil.copyfileobj(response, counted)
-        if (found := sha256_of(draft)) != file.sha256:
+        found = sha256_of(draft)
+        if found != file.sha256:
             raise DownloadError(f"its SHA-256 checksum is {found}, not {file.sha256}")

@@ -2,6 +2,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -89,6 +90,31 @@ def test_damage_costs_only_time(database, caplog):
     assert computed(["a", "b"]) == ["a", "b"]
     assert "Cannot use the cache" in caplog.text
     assert computed(["a", "b"]) == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE contents SET id = -id; UPDATE contents SET id = 3 + id",  # each key leads to the other's vectors
+        "UPDATE contents SET content = 'text'",
+        "UPDATE contents SET content = NULL",
+        "ALTER TABLE entries RENAME crc TO crb",
+    ],
+)
+def test_entries_that_are_mixed_up_or_malformed_are_computed_again(damage, database):
+    computed(["a", "b"])
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(damage)
+    assert computed(["a", "b"]) == ["a", "b"]
+    assert computed(["a", "b"]) == []
+
+
+def test_entries_with_the_checksums_of_earlier_releases_are_used(database):
+    computed(["a"])
+    with closing(sqlite3.connect(database)) as connection, connection:
+        [content] = connection.execute("SELECT content FROM contents").fetchone()
+        connection.execute("UPDATE entries SET crc = ?", [zlib.crc32(content)])
+    assert computed(["a"]) == []
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):

@@ -20,6 +20,7 @@ _WAIT_SECONDS = 120
 
 
 def encodings_folder() -> Path:
+    """Where encoders' vectors are cached."""
     return cache_folder() / "encodings"
 
 
@@ -27,12 +28,15 @@ class CachedEncoder:
     """Encodes only what is not in the cache. `variant` is whatever else the vectors depend on."""
 
     def __init__(self, encoder: Encoder, gigabytes: float, variant: str = "") -> None:
-        self.name, self.revision, self.width = encoder.name, encoder.revision, encoder.width
+        self.name = encoder.name
+        self.revision = encoder.revision
+        self.width = encoder.width
         self._encoder = encoder
         self._identity = hashlib.sha256(to_json([self.name, self.revision, self.width, variant]).encode()).hexdigest()
         self._store = Store(encodings_folder() / "v1.sqlite", gigabytes * 1e9)
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
+        """What the encoder would give. Texts of about one length are computed together."""
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         found: dict[str, Encoding] = {}
         with tqdm(total=len(texts), desc="Encoding", unit=" texts", leave=False, delay=1, disable=None) as bar:
@@ -46,11 +50,13 @@ class CachedEncoder:
     def _encode_chunk(self, chunk: Mapping[str, Sequence[Token]]) -> dict[str, Encoding]:
         keys = {text: hashlib.sha256(to_json([self._identity, text, chunk[text]]).encode()).digest() for text in chunk}
         stored = self._store.get(list(keys.values()))
-        if missing := [text for text in chunk if keys[text] not in stored]:
+        missing = [text for text in chunk if keys[text] not in stored]
+        if missing:
             encodings = encode(self._encoder, missing, [chunk[text] for text in missing])
             fresh = {keys[text]: np.vstack(pair).tobytes() for text, pair in zip(missing, encodings, strict=True)}
             self._store.put(fresh)
             stored |= fresh
+        # A row for each token, and last the sentence's.
         tables = {text: np.frombuffer(stored[key], np.float32).reshape(-1, self.width) for text, key in keys.items()}
         return {text: Encoding(table[:-1], table[-1]) for text, table in tables.items()}
 

@@ -15,6 +15,18 @@ from pathlib import Path
 log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 60
+# After these the file may be sound. Any other error means that it is damaged.
+_OUTSIDE_CAUSES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_TOOBIG,
+)
 _SCHEMA = """
     PRAGMA page_size = 16384;
     PRAGMA auto_vacuum = FULL;
@@ -41,20 +53,28 @@ class Store:
         self._warned = False
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The entries that are there and match their checksums."""
         found = {}
         query = "SELECT content, crc FROM entries JOIN contents USING (id) WHERE key = ?"
         with self._forgiving(), self._transaction() as database:
             for key in keys:
-                if (row := database.execute(query, [key]).fetchone()) and zlib.crc32(row[0]) == row[1]:
-                    found[key] = row[0]
+                row = database.execute(query, [key]).fetchone()
+                if row is None:
+                    continue
+                content, checksum = row
+                if _is_whole(key, content, checksum):
+                    found[key] = content
+                else:
+                    self._warn("an entry is damaged")
             database.executemany("UPDATE entries SET used = ? WHERE key = ?", [(time.time(), key) for key in found])
         return found
 
     def put(self, contents: Mapping[bytes, bytes]) -> None:
+        """Adds or replaces these entries."""
         with self._forgiving(), self._transaction() as database:
             for key, content in contents.items():
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
-                entry = [key, time.time(), len(content), zlib.crc32(content)]
+                entry = [key, time.time(), len(content), _checksum(key, content)]
                 number = database.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", entry).lastrowid
                 database.execute("INSERT INTO contents VALUES (?, ?)", [number, content])
             self._trim(database)
@@ -75,10 +95,27 @@ class Store:
     def _forgiving(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
-            if not self._warned:
-                log.warning("Cannot use the cache %s: %s. Vectors are computed again.", self.path, error)
-            self._warned = True
-            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        except OSError as error:
+            self._warn(error)
+        except (sqlite3.Error, UnicodeError) as error:  # SQLite's message may quote the damaged bytes
+            self._warn(error)
+            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if primary_code not in _OUTSIDE_CAUSES:
                 with suppress(OSError):
                     self.path.unlink()
+
+    def _warn(self, cause: object) -> None:
+        if not self._warned:
+            log.warning("Cannot use the cache %s: %s. Vectors are computed again.", self.path, cause)
+        self._warned = True
+
+
+def _checksum(key: bytes, content: bytes) -> int:
+    """It covers the key, since a damaged index can lead to another entry that is whole in itself."""
+    return zlib.crc32(content, zlib.crc32(key))
+
+
+def _is_whole(key: bytes, content: object, checksum: object) -> bool:
+    if not isinstance(content, bytes):  # damage can change a value's type
+        return False
+    return checksum == _checksum(key, content) or checksum == zlib.crc32(content)  # the latter from earlier releases
