@@ -6,6 +6,8 @@ defaults:
   - optional published: ${model}_${dataset}  # where a paper treats one corpus differently
   - optional assistant: ${model}_${dataset}  # what helps on an assistant's own data, and is not in the papers
   - optional tuned: ${model}_${features}  # what helps beside those features
+  - callbacks: null  # docs/research.md explains these two
+  - logger: null
   - row: null  # one row of a table; experiments sweep over these
   - experiment: null
   - override hydra/hydra_logging: none
@@ -13,6 +15,10 @@ defaults:
 
 seed: 0
 init_from: null  # a saved model to go on from
+optimized_metric: null  # what a job returns to a sweeper; null is valid/mean_f1
+
+dataset:
+  fraction: null  # train on this share of each intent's examples
 
 features:  # each file in features/ switches some of these on; docs/features.md explains them
   sparse: false
@@ -22,6 +28,7 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   revision: null
   pooling: mean
   layers: last
+  frozen_layers: null
   bundle: null
   cache_gigabytes: 4
   convert: null
@@ -47,8 +54,8 @@ costs:
   runs: 5
   country: FRA
 
-trainer:
-  accelerator: auto  # auto, cpu or cuda
+trainer:  # +trainer.NAME= gives Lightning's Trainer any other argument
+  accelerator: auto  # auto, cpu, or gpu, which is the same as cuda
   max_epochs: null  # null leaves it to model.training
   devices: 1  # processes that share each batch; docs/scaling.md explains these two
   graph: false  # on CUDA, replay the step as a graph

@@ -14,7 +14,7 @@ from tqdm import tqdm
 import dietlite
 from dietlite.cli import main
 from dietlite.data import corpora
-from dietlite.training.callbacks.progress import Curves
+from dietlite.training.loggers import RunTensorBoard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -60,7 +60,7 @@ def _own_folders(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _without_pictures(monkeypatch):
     """They take a quarter of a tiny run's time. `demo_run` and runs in other processes still draw them."""
-    monkeypatch.setattr(Curves, "log_confusion", lambda *_: None)
+    monkeypatch.setattr(RunTensorBoard, "log_confusion", lambda *_: None)
 
 
 @pytest.fixture

@@ -68,6 +68,18 @@ def overrides(settings):
     return [f"{key}={value}" for key, value in settings.items()]
 
 
+def only_check_jobs(monkeypatch):
+    """Has a sweep check each job's settings and its planned folder, and train nothing."""
+    from dietlite.hydra_app import compose, main
+    from dietlite.training.config import parse_config
+
+    def check(cfg, hydra_cfg, launch):
+        parse_config(compose.to_job(cfg, hydra_cfg)[0])
+        assert Path(hydra_cfg.runtime.output_dir, "job.json").exists()
+
+    monkeypatch.setattr(main, "_run_in_sweep", check)
+
+
 def weights(run):
     return Path(run, "model/weights.safetensors").read_bytes()
 

@@ -34,6 +34,9 @@ pool_tokens: true
 shallow_width: 64
 probe_share: 0.0
 
+transformer: null
+extra_heads: null
+
 crf: dietlite
 constrained_loss: true
 
@@ -54,6 +57,9 @@ training:
   sparse_learning_rate: 0.3
   encoder_learning_rate: null
   tune_subwords: false
+  optimizer: null
+  scheduler: null
+  scheduler_interval: epoch
   warmup: 0.06
   cosine_decay: true
   weight_decay: 0.1

@@ -28,6 +28,9 @@ pool_tokens: false
 shallow_width: 0
 probe_share: 0.0
 
+transformer: null
+extra_heads: null
+
 crf: dietlite
 constrained_loss: false
 
@@ -44,6 +47,9 @@ training:
   sparse_learning_rate: null
   encoder_learning_rate: null
   tune_subwords: false
+  optimizer: null
+  scheduler: null
+  scheduler_interval: epoch
   warmup: 0.0
   cosine_decay: false
   weight_decay: 0.0

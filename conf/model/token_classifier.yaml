@@ -6,6 +6,7 @@ model:
   entity_loss: true
   width: 768
   dropout: 0.1
+  extra_heads: null
 
   training:
     epochs: 10
@@ -20,6 +21,9 @@ model:
     sparse_learning_rate: null
     encoder_learning_rate: ${.learning_rate}
     tune_subwords: false
+    optimizer: null
+    scheduler: null
+    scheduler_interval: epoch
     warmup: 0.06
     cosine_decay: true
     weight_decay: 0.0

@@ -1,6 +1,7 @@
 """Intents and entities from example sentences.
 
-The names in `__all__` are the public Python interface. Everything in the submodules is internal and may change.
+The names in `__all__` are the public Python interface, with those of `dietlite.lightning`. Everything in the other
+submodules is internal and may change.
 """
 
 from importlib import import_module
@@ -16,7 +17,8 @@ from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
     from dietlite.data.readers import read
-    from dietlite.hydra_app.main import fit
+    from dietlite.evaluation.evaluate import evaluate
+    from dietlite.hydra_app.api import fit
 
 __all__ = [
     "ConfigError",
@@ -35,15 +37,17 @@ __all__ = [
     "Token",
     "TrainingError",
     "WordVectors",
+    "evaluate",
     "fit",
     "load",
     "read",
 ]
 
+# These are imported on first use, so that predicting needs no Hydra, and does not wait for the readers.
+_MODULE_OF = {"evaluate": "evaluation.evaluate", "fit": "hydra_app.api", "read": "data.readers"}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "fit":  # on demand, so that inference does not import Hydra
-        return import_module("dietlite.train").fit
-    if name == "read":
-        return import_module("dietlite.data.readers").read
+    if name in _MODULE_OF:
+        return getattr(import_module(f"dietlite.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module 'dietlite' has no attribute {name!r}")

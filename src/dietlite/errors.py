@@ -25,6 +25,18 @@ class ModelError(DietliteError):
     """A saved model is missing, damaged or from a newer release."""
 
 
+class DamagedModelError(ModelError):
+    """A saved model's files are not as they were written."""
+
+    def __init__(self, folder: object, finding: object) -> None:
+        super().__init__(folder, finding)
+        self.folder = folder
+        self.finding = finding
+
+    def __str__(self) -> str:
+        return f"The model in {self.folder} is damaged: {self.finding}. Copy it again, or train a new one."
+
+
 class TrainingError(DietliteError):
     """A run cannot start or go on."""
 

@@ -31,3 +31,4 @@ class Output:
     tags: NDArray[np.int64] | None  # [tokens], sentence after sentence
     marginals: Floats | None  # [tokens], the probability of each of `tags`
     details: Mapping[str, Floats] = field(default_factory=dict)  # [tokens, choices], scores
+    embeddings: Floats | None = None  # [sentences, width], the vectors that the intents are read from

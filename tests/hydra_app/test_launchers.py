@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 
 from dietlite.hydra_app import sweep
 from dietlite.hydra_app.launch import Launch
-from dietlite.training.callbacks.checkpoints import describe_progress
+from dietlite.training.callbacks.resume import describe_progress
 
 SWEEP = [*TRAIN, *overrides(TINY), "-m", "hydra.sweep.dir=sweep"]
 JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
@@ -64,17 +64,17 @@ def test_sixteen_cores_are_divided_between_the_jobs(launcher, workers, jobs, ask
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     config = OmegaConf.create({"hydra": {"sweep": {"dir": "."}, "launcher": {"_target_": launcher, "n_jobs": workers}}})
     sweep._divide_machine(config, jobs, launch := Launch())
-    assert (launch.seats, launch.threads) == expected
+    assert (launch.slots, launch.threads) == expected
 
 
-def test_each_job_takes_a_free_seat_and_with_it_a_gpu(monkeypatch, tmp_path):
+def test_each_job_takes_a_free_slot_and_with_it_a_gpu(monkeypatch, tmp_path):
     taken = []
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "set_device", taken.append)
-    launch, cfg = Launch(tmp_path, "submitit_local", seats=3), OmegaConf.create({"trainer": {"devices": 1}})
-    with launch.seated(cfg):
-        with launch.seated(cfg), launch.seated(cfg):
+    launch = Launch(tmp_path, "submitit_local", slots=3)
+    with launch.in_slot(devices=1):
+        with launch.in_slot(devices=1), launch.in_slot(devices=1):
             pass
-        with launch.seated(cfg):
+        with launch.in_slot(devices=1):
             pass
     assert taken == [0, 1, 0, 1]

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TINY, overrides
+from helpers import ROOT, TINY, only_check_jobs, overrides
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.context import RequestContext
@@ -12,12 +12,10 @@ from tensorboard.plugins.base_plugin import TBContext
 from tensorboard.plugins.hparams.backend_context import Context
 
 import dietlite
-from dietlite.hydra_app import main as train
 from dietlite.hydra_app.sweep import folder_name
 from dietlite.reports.published import published_for
 from dietlite.runs.groups import find_runs
 from dietlite.training import run
-from dietlite.training.config import parse_config
 
 SWEEP = ("train", "-m", *overrides(TINY), "hydra.sweep.dir=sweep")
 
@@ -34,7 +32,7 @@ def test_a_failed_job_loses_no_other_and_a_second_sweep_does_only_what_is_left(c
         trained.append(config.seed)
         if trained == [0, 1]:
             raise RuntimeError("out of memory")
-        real(config, *others)
+        return real(config, *others)
 
     monkeypatch.setattr(run, "_train", fail_once)
     status, out, err = cli(*SWEEP, "seed=0,1,2")
@@ -116,10 +114,7 @@ def test_tensorboard_compares_runs_that_have_different_tasks(cli):
     ],
 )
 def test_each_experiment_plans_the_rows_of_its_table(table, more, expected, cli, monkeypatch):
-    def only_check(cfg, hydra_cfg, folder):
-        return parse_config(train.to_job(cfg, hydra_cfg)[0]) and (folder / "job.json").exists()
-
-    monkeypatch.setattr(train, "_train_in_sweep", only_check)
+    only_check_jobs(monkeypatch)
     assert cli("train", f"experiment=diet_table{table}", *more)[0] == 0
     runs = find_runs(Path(f"outputs/diet_table{table}"))
     assert Counter(published_for(one.job.settings).name for one in runs) == expected

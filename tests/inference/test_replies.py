@@ -10,7 +10,7 @@ from dietlite.inference.decoding import softmax
 from dietlite.inference.entities import merge, with_synonym
 from dietlite.inference.intents import IntentChooser
 from dietlite.inference.policy import Policy
-from dietlite.training.prepare.policy import fit_temperature
+from dietlite.training.calibration import fit_temperature
 
 
 def choose(probabilities, **policy):

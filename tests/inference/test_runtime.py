@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 from itertools import product
 
 import numpy as np
@@ -27,11 +28,11 @@ from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.inference.export import export
 from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch
-from dietlite.inference.onnx.runtime import load_runtime
 from dietlite.inference.policy import Policy
-from dietlite.inference.saved import read_model
+from dietlite.inference.runtime import load_runtime
+from dietlite.inference.saved import SavedModel, read_model
 from dietlite.labels import Labels
-from dietlite.models.architecture import Architecture, ClassifierArchitecture
+from dietlite.models.architecture import Architecture, DietArchitecture
 from dietlite.models.batching.batch import Batch
 from dietlite.models.crf.layer import Crf
 from dietlite.models.diet import Diet
@@ -39,7 +40,6 @@ from dietlite.models.pretrained import Pretrained
 from dietlite.models.token_classifier import TokenClassifier
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
-from dietlite.training.saving import to_saved
 from dietlite.viterbi.decoder import Decoder
 
 SAVED = ROOT / "tests/saved/v2"
@@ -62,17 +62,27 @@ LABELS = {
 
 def assert_same_output(found, expected):
     assert found.details.keys() == expected.details.keys()
-    arrays = ([one.intents, one.tags, one.marginals, *one.details.values()] for one in (found, expected))
+    arrays = (
+        [one.intents, one.tags, one.marginals, one.embeddings, *one.details.values()] for one in (found, expected)
+    )
     for ours, theirs in zip(*arrays, strict=True):
         assert ours is theirs is None or ours == pytest.approx(theirs, abs=2e-4)
 
 
+def to_saved(network, featurizer, labels, policy):
+    kind, architecture = (
+        ("diet", asdict(network.architecture)) if isinstance(network, Diet) else ("token_classifier", {})
+    )
+    weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
+    return SavedModel(kind, architecture, weights, featurizer, labels, policy)
+
+
 def random_network(model, featurizer, labels, **changes):
     settings = OmegaConf.load(ROOT / f"conf/model/{model}.yaml")
-    del settings.training
+    del settings.training, settings.extra_heads
     torch.manual_seed(0)
     sizes = {"width": 16, "feed_forward": 8, "sparse_width": 8, "label_width": 4, "max_offset": 2}
-    network = Diet(Architecture(**{**settings, **sizes, **changes}), featurizer, labels).eval()
+    network = Diet(DietArchitecture(**{**settings, **sizes, **changes}), featurizer, labels).eval()
     for weight in network.parameters():
         weight.data.normal_(std=0.4)
     return network
@@ -96,7 +106,7 @@ def test_the_graph_computes_what_the_module_does(model, features, labels, layers
 def test_the_classifiers_graph_computes_what_its_module_does(labels):
     featurizer, labels = Featurizer(None, VECTORS), LABELS[labels]
     torch.manual_seed(0)
-    network = TokenClassifier(ClassifierArchitecture("token_classifier", True, True, 8, 0.1), featurizer, labels).eval()
+    network = TokenClassifier(Architecture(True, True, 8, 0.1), featurizer, labels).eval()
     sentences = featurizer(["play the weather", "in oslo xyz"])
     assert_same_output(
         load_runtime(to_saved(network, featurizer, labels, Policy())).run(sentences), network(Batch.of(sentences))

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,13 +12,13 @@ from torch.testing import assert_close
 from dietlite import WordVectors
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.sparse import SparseVocabulary
-from dietlite.models.architecture import Architecture
+from dietlite.models.architecture import DietArchitecture
 from dietlite.models.attention import RelativeAttention
 from dietlite.models.batching.batch import Batch
 from dietlite.models.batching.grid import Grid
 from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder, SparseLinear
-from dietlite.models.heads import MaskHead
+from dietlite.models.heads.mask import MaskHead
 from dietlite.models.losses import dot_product_loss, two_sided_loss
 from dietlite.models.transformer import sinusoids
 
@@ -116,7 +117,8 @@ def test_neighbours_stop_at_the_edges_of_their_sentence():
 def test_the_papers_cls_has_the_sum_of_sparse_and_the_mean_of_dense_features():
     settings = OmegaConf.load(ROOT / "conf/model/diet_paper.yaml")
     del settings.training
-    embedder = Embedder(FEATURIZER, 4, Architecture(**settings)).eval()
+    del settings["extra_heads"]
+    embedder = Embedder(FEATURIZER, 4, DietArchitecture(**settings)).eval()
     tokens, cls = embedder(batch_of("the", "play the weather"))
     assert_close(cls[1], torch.cat([tokens[1:, :4].sum(0), tokens[1:, 4:].mean(0)]))
 
@@ -131,7 +133,7 @@ def test_the_loss_over_all_labels_is_cross_entropy(smoothing):
 def test_sampled_negatives_follow_equation_2_and_skip_the_targets_own_kind():
     similarities, targets, kinds = torch.randn(4, 4), torch.arange(4), torch.tensor([7, 7, 8, 9])
     state = torch.get_rng_state()
-    found = dot_product_loss(similarities, targets, negatives=5, kinds=kinds)
+    found = dot_product_loss(similarities, targets, negatives=5, classes=kinds)
     torch.set_rng_state(state)
     expected = 0
     for row, drawn in enumerate(torch.randint(4, (4, 5))):
@@ -158,9 +160,12 @@ def test_the_two_sided_loss_matches_a_loop_over_its_pairs(negatives):
     assert_close(found, expected)
 
 
+MASK_HEAD = MaskHead(1, SimpleNamespace(width=1, label_width=1))
+
+
 def test_masking_chooses_15_percent_and_treats_them_70_10_20():
     inputs = torch.arange(1.0, 100_001)[:, None]
-    corrupted, (chosen, _) = MaskHead(1, 1, 1).corrupt(inputs, batch_of(*["a " * 100] * 1000))
+    corrupted, (chosen, _) = MASK_HEAD.corrupt(inputs, batch_of(*["a " * 100] * 1000))
     masked, changed = corrupted[chosen] == 0, corrupted[chosen] != inputs[chosen]
     assert len(chosen) / len(inputs) == pytest.approx(0.15, abs=0.005)
     shares = [part.float().mean().item() for part in (masked, changed & ~masked, ~changed)]
@@ -169,4 +174,4 @@ def test_masking_chooses_15_percent_and_treats_them_70_10_20():
 
 
 def test_masking_always_chooses_a_token():
-    assert all(len(MaskHead(1, 1, 1).corrupt(torch.ones(1, 1), batch_of("a"))[1].rows) == 1 for _ in range(20))
+    assert all(len(MASK_HEAD.corrupt(torch.ones(1, 1), batch_of("a"))[1].rows) == 1 for _ in range(20))

@@ -9,15 +9,16 @@ from helpers import TINY, WITHOUT_CHANCE, assert_nearly_the_same_weights, json_l
 
 import dietlite
 from dietlite.data import corpora
-from dietlite.training import distributed as team
-from dietlite.training.callbacks.progress import Curves, Progress
+from dietlite.training import distributed
+from dietlite.training.callbacks.progress import Progress
+from dietlite.training.metrics import ScoresMetric
 
 TWO = {"trainer.devices": 2}
 
 
 def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeypatch):
     """The balanced batches grow, some have a single row, and so has one of the validation's."""
-    splits, counted, log_scores = corpora.demo(), [], Curves.log_scores
+    splits, counted, scores = corpora.demo(), [], ScoresMetric.scores
     valid = [*[example.to_dict() for example in splits.train[:64]], {"text": "a " * 30, "intent": "greet"}]
     settings = {
         **TINY,
@@ -35,15 +36,16 @@ def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeyp
         "dataset.test": write_jsonl(Path("test.jsonl"), [example.to_dict() for example in splits.test[:41]]),
     }
 
-    def note(curves, split, report):
-        counted.append((split, report["intent"]["micro"]["support"]))
-        log_scores(curves, split, report)
+    def note(metric):
+        found = scores(metric)
+        counted.append(found["intent"]["micro"]["support"])
+        return found
 
     dietlite.fit("one", settings)
-    monkeypatch.setattr(Curves, "log_scores", note)
+    monkeypatch.setattr(ScoresMetric, "scores", note)
     dietlite.fit("two", settings | TWO)
     assert_nearly_the_same_weights("one", "two")
-    assert counted == [*[("valid", 65)] * 3, ("test", 41)]
+    assert counted == [65, 65]
     assert len(json_lines(Path("two/predictions.jsonl").read_text())) == 41
     assert len(list(Path("two").rglob("*"))) == len(list(Path("one").rglob("*")))
     assert not torch.distributed.is_initialized()
@@ -67,8 +69,8 @@ def test_fine_tuning_in_two_processes_stops_at_a_signal_and_resumes_to_the_same_
 
 
 def test_the_death_of_a_process_is_an_error_and_no_hang(monkeypatch):
-    others, brief = {}, team._brief
-    monkeypatch.setattr(team, "_brief", lambda processes, briefing: others.update(processes) or brief(others, briefing))
+    others, send = {}, distributed._send
+    monkeypatch.setattr(distributed, "_send", lambda processes, work: others.update(processes) or send(others, work))
     monkeypatch.setattr(Progress, "on_train_epoch_end", lambda *_: others[1].kill())
     with pytest.raises(dietlite.TrainingError, match="process 1 ended with status -9"):
         dietlite.fit("run", {**TINY, **TWO, "trainer.max_epochs": 3})

@@ -14,11 +14,12 @@ from torch.utils._pytree import tree_map
 
 import dietlite
 from dietlite.data import corpora
+from dietlite.lightning import build
 from dietlite.models.batching.padded import Shelf
 from dietlite.models.dropout import Dropout
-from dietlite.models.heads import MaskHead
-from dietlite.training import graphed, loop
-from dietlite.training.datamodule import LabelledBatch
+from dietlite.models.heads.mask import MaskHead
+from dietlite.training import graphed
+from dietlite.training.batches import LabelledBatch
 from dietlite.training.graphed import GraphedModule
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -41,17 +42,13 @@ def with_everything(data_folder):
     return {**TINY, "dataset": "files", "dataset.train": "bot", "features": "sparse+glove"}
 
 
-def untrained(settings, monkeypatch):
-    parts = []
+def untrained(settings):
+    module, data = build(settings)
+    return module.network, data.rows.train
 
-    def stop(module, data, *_):
-        parts.extend([module.network, data.rows])
-        raise InterruptedError
 
-    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(loop, "fit", stop)
-        dietlite.fit("untrained", settings)
-    return parts
+def losses_of(network, batch, targets):
+    return network.losses(network.encode(batch, for_loss=True), targets)
 
 
 def hide_some_words(head, inputs, batch):
@@ -63,9 +60,9 @@ def hide_some_words(head, inputs, batch):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_padding_changes_no_loss_and_no_gradient(variant, device, with_everything, monkeypatch):
-    network, rows = untrained({**with_everything, **VARIANTS[variant], "model.negatives": None}, monkeypatch)
+    network, rows = untrained({**with_everything, **VARIANTS[variant], "model.negatives": None})
     monkeypatch.setattr(MaskHead, "corrupt", hide_some_words)
-    network, whole, device = network.eval().double().to(device), LabelledBatch.of(rows), torch.device(device)
+    network, whole, device = network.eval().double().to(device), LabelledBatch(rows), torch.device(device)
     for weight in network.parameters():
         weight.data.normal_(std=0.2)
     shelf = Shelf(whole.inputs.to(torch.device("cpu"), torch.float64), whole.targets, device)
@@ -75,16 +72,16 @@ def test_padding_changes_no_loss_and_no_gradient(variant, device, with_everythin
         return losses, [gradient.to_dense() for gradient in gradients]
 
     for picks in (list(range(48)), [len(rows) - 1, 3, 3, 0, 9]):
-        shape, packed = shelf.shape_for(picks, fewest=1), LabelledBatch.of([rows[pick] for pick in picks])
+        shape, packed = shelf.shape_for(picks, fewest=1), LabelledBatch([rows[pick] for pick in picks])
         padded = shelf.take(torch.tensor(picks + [-1] * (shape.sentences - len(picks)), device=device), shape)
-        expected = network.losses(packed.inputs.to(device, torch.float64), packed.targets.to(device))
+        expected = losses_of(network, packed.inputs.to(device, torch.float64), packed.targets.to(device))
         assert {"intent", "entity", "role", "group"} <= expected.keys()
-        assert_close(with_gradients(network.losses(*padded)), with_gradients(expected))
+        assert_close(with_gradients(losses_of(network, *padded)), with_gradients(expected))
 
 
-def test_draws_never_fall_on_padding(with_everything, monkeypatch):
-    network, rows = untrained({**with_everything, **VARIANTS["paper"]}, monkeypatch)
-    whole = LabelledBatch.of(rows)
+def test_draws_never_fall_on_padding(with_everything):
+    network, rows = untrained({**with_everything, **VARIANTS["paper"]})
+    whole = LabelledBatch(rows)
     shelf, picks = Shelf(whole.inputs, whole.targets, torch.device("cpu")), torch.tensor([*range(9), *[-1] * 23])
     batch, targets = shelf.take(picks, shelf.shape_for(range(9), fewest=1))
     noise = 50 * torch.randn_like(batch.word_vectors) * ~batch.is_token.view(-1, 1)
@@ -93,7 +90,7 @@ def test_draws_never_fall_on_padding(with_everything, monkeypatch):
         batch.is_token.flatten().nonzero()[:, 0].tolist()
     )
     for seed in range(5):
-        losses = [torch.manual_seed(seed) and network.losses(one, targets) for one in (batch, noisy)]
+        losses = [torch.manual_seed(seed) and losses_of(network, one, targets) for one in (batch, noisy)]
         assert_close(*losses)
 
 

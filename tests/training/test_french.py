@@ -14,16 +14,15 @@ from types import SimpleNamespace
 import pytest
 import torch
 import transformers
-from helpers import assert_answers_as_recorded, write_files
+from helpers import assert_answers_as_recorded, only_check_jobs, write_files
 
 import dietlite
-from dietlite import DataError, Example, Span, train
+from dietlite import DataError, Example, Span
 from dietlite.data import french
 from dietlite.reports.published import french_figures
 from dietlite.runs.groups import find_runs
 from dietlite.storage import sha256_of
-from dietlite.training.callbacks.energy import Meter, mean_cost
-from dietlite.training.config import parse_config
+from dietlite.training.energy import Meter, mean_cost
 
 CLASSIFIER = {"model": "token_classifier", "model.width": 32, "trainer.accelerator": "cpu", "trainer.max_epochs": 1}
 XML = """<?xml version="1.0" encoding="ISO-8859-1"?>
@@ -162,9 +161,7 @@ def test_the_intent_head_can_be_switched_off_and_an_encoder_is_needed(tiny_bert,
 
 @pytest.mark.parametrize("table", [2, 3])
 def test_each_table_plans_the_papers_thirteen_encoders_on_both_corpora(table, cli, monkeypatch):
-    monkeypatch.setattr(
-        train, "_train_in_sweep", lambda cfg, hydra_cfg, _: parse_config(train.to_job(cfg, hydra_cfg)[0])
-    )
+    only_check_jobs(monkeypatch)
     assert cli("train", f"experiment=french_table{table}", "dataset=media" if table == 3 else "seed=0")[0] == 0
     jobs = [run.job.settings for run in find_runs(Path("outputs"))]
     assert len({(job["dataset.name"], job["features.encoder"]) for job in jobs if french_figures(job)}) == 13 * (

@@ -15,8 +15,8 @@ from helpers import TINY, TRAIN, overrides, started, weights
 import dietlite
 from dietlite.runs import folder
 from dietlite.storage import staged
-from dietlite.training import run
-from dietlite.training.callbacks.checkpoints import describe_progress
+from dietlite.training import module as modules
+from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.module import DietModule
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's signals and limits")
@@ -147,9 +147,9 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_last_model(fill_disk, cli
     assert list(CHECKPOINT.parent.iterdir()) == [CHECKPOINT]
 
     assert cli(*command)[0] == 0
-    saved, write_model = weights("run"), run.write_model
+    saved, write_model = weights("run"), modules.write_model
     Path("run/metrics.json").unlink()
-    monkeypatch.setattr(run, "write_model", lambda *arguments: fill_disk() or write_model(*arguments))
+    monkeypatch.setattr(modules, "write_model", lambda *arguments: fill_disk() or write_model(*arguments))
     assert cli(*command)[0] == 1
     fill_disk(False)
     assert weights("run") == saved

@@ -7,9 +7,9 @@ import pytest
 from helpers import TINY
 
 import dietlite
-from dietlite.training import loop
-from dietlite.training.config import SearchConfig
+from dietlite.training.config.run import SearchConfig
 from dietlite.training.module import DietModule
+from dietlite.training.search import rounds
 from dietlite.training.search.population import Population
 
 SEARCH = {
@@ -45,23 +45,22 @@ def test_the_worst_copies_the_best_and_settings_stay_in_their_ranges():
 
 
 def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch, cli):
-    turns, fit_part, set_rates = [], loop.fit_part, DietModule._set_rates
+    turns, fit = [], rounds.fit
 
     def fingerprint(module):
         return sum(weight.sum().item() for weight in module.parameters())
 
-    def note_turn(module, data, *arguments):
+    def note_turn(trainer, module, data, *arguments):
         turns.append({"sizes": data.batch_size})
-        fit_part(module, data, *arguments)
+        fit(trainer, module, data, *arguments)
         turns[-1] |= {"end": fingerprint(module), "files": len(list(Path("run/checkpoints/search").iterdir()))}
 
-    def note_step(module, epochs_done):
+    def note_step(module, *_):
         turns[-1].setdefault("start", fingerprint(module))
-        set_rates(module, epochs_done)
         turns[-1]["rate"] = module.trainer.optimizers[0].param_groups[0]["lr"]
 
-    monkeypatch.setattr(loop, "fit_part", note_turn)
-    monkeypatch.setattr(DietModule, "_set_rates", note_step)
+    monkeypatch.setattr(rounds, "fit", note_turn)
+    monkeypatch.setattr(DietModule, "on_train_batch_start", note_step)
     metrics = dietlite.fit("run", {**SEARCH, "model.training.cosine_decay": False})
     search = json.loads(Path("run/search.json").read_text())
     history = search["history"]
@@ -80,16 +79,16 @@ def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch
 
 
 def test_a_killed_search_resumes_to_the_same_model(monkeypatch):
-    settings, fit_part = {**SEARCH, "search.population": 2, "search.epochs": [2, 2]}, loop.fit_part
+    settings, fit = {**SEARCH, "search.population": 2, "search.epochs": [2, 2]}, rounds.fit
     dietlite.fit("whole", settings)
 
     def die_before_the_record(*arguments):
-        fit_part(*arguments)
-        if arguments[-1].name == "round-2-member-1.ckpt":
+        fit(*arguments)
+        if Path("broken/checkpoints/search/round-2-member-1.ckpt").exists():
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "fit_part", die_before_the_record)
+        patch.setattr(rounds, "fit", die_before_the_record)
         dietlite.fit("broken", settings)
     with pytest.raises(dietlite.TrainingError, match="seed was 0"):
         dietlite.fit("broken", settings | {"seed": 1})

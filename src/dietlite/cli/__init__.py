@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from dietlite.cli import completion
 from dietlite.console import ArgumentParser, friendly_exit
 from dietlite.release import installed_version
 
@@ -24,6 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the subcommand that the arguments name. By default they are those of the process."""
     if arguments is None:
         arguments = sys.argv[1:]
+    if arguments and arguments[0] in completion.FLAGS:
+        if not completion.is_for_hydra(arguments):
+            completion.complete_command(_COMMANDS)
+            return
+        arguments = ["train", *arguments]
     with friendly_exit():
         module, _ = _COMMANDS[_command_named(arguments[:1])]
         # The rest of the line belongs to the subcommand's own parser, which for `train` is Hydra's.

@@ -69,7 +69,9 @@ def _test(options: argparse.Namespace) -> dict[str, Any]:
     model, data = options.words
     saved = read_model(Path(model).expanduser(), options.encoder)
     records = select(read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns), "test")
-    predictions = Model(saved, options.threshold).parse_batch(record.example.text for record in records)
+    predictions = Model(saved, options.threshold, options.trust_code).parse_batch(
+        record.example.text for record in records
+    )
     threshold = saved.policy.threshold if options.threshold is None else options.threshold
     return {"data": data, "model": model, "folds": None} | assess(records, predictions, saved.labels, threshold)
 

@@ -44,3 +44,5 @@ def add_loading(parser: argparse.ArgumentParser) -> None:
     add_encoder(parser)
     explanation = "answer nlu_fallback below this confidence; 0 never does. The default is the model's own"
     parser.add_argument("--threshold", metavar="X", type=share, help=explanation)
+    explanation = "let a model with a transformer of its own import and run the code that it names"
+    parser.add_argument("--trust-code", action="store_true", help=explanation)

@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
 
     with ExitStack() as opened:
         messages, at_once = _open_input(source, options, opened)  # first, so that its faults show at once
-        model = load(options.model, encoder=options.encoder, threshold=options.threshold)
+        model = load(options.model, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
         if source is None and not options.texts:
             _converse(model, options)
             return

@@ -36,6 +36,7 @@ def main(arguments: Sequence[str]) -> None:
         model=options.model,
         encoder=options.encoder,
         threshold=options.threshold,
+        trust_code=options.trust_code,
         token=token,
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,

@@ -1,4 +1,4 @@
-"""Trains a model for each share of a corpus, on the other shares."""
+"""Trains a model for each fold of a corpus, on the other folds."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -9,47 +9,50 @@ from tempfile import TemporaryDirectory
 from dietlite.data.corpus import Corpus
 from dietlite.data.splits import SplitsWithResources, deal_folds
 from dietlite.errors import ConfigError
-from dietlite.hydra_app.main import fit_overrides
-from dietlite.hydra_app.overrides import quote_if_needed
-from dietlite.inference.model import Model
-from dietlite.inference.saved import read_model
+from dietlite.evaluation.evaluate import predict_examples
+from dietlite.hydra_app.compose import compose, run_job
+from dietlite.hydra_app.overrides import from_command_line, overridden_keys
+from dietlite.inference.model import load
 from dietlite.labels import Labels
 from dietlite.schema import Prediction
 from dietlite.text.tags import TagSet
 
 log = logging.getLogger(__name__)
 
-_OF_THE_DATA = ("dataset", "dataset.train", "dataset.valid", "dataset.test")
+_OF_THE_DATA = {"dataset", "dataset.train", "dataset.valid", "dataset.test"}
 
 
 def cross_validate(
     corpus: Corpus, folds: int, overrides: Sequence[str], threshold: float | None
 ) -> tuple[list[Prediction], Labels, float]:
     """A prediction for each example, the labels of all models together, and their threshold."""
-    if taken := [one for one in overrides if one.partition("=")[0] in _OF_THE_DATA]:
+    if taken := sorted(overridden_keys(list(overrides)) & _OF_THE_DATA):
         raise ConfigError(f"{taken[0]} does not go with --folds, which takes its splits from DATA.")
-    examples, settings = corpus.examples, ["dataset=files", "dataset.train=DATA", *map(quote_if_needed, overrides)]
-    dealt = deal_folds(examples, folds, seed=0)
+    cfg = compose(["dataset=files", "dataset.train=DATA", *map(from_command_line, overrides)])
+    examples = corpus.examples
+    fold_of = deal_folds(examples, folds, seed=0)
+
     predictions: dict[int, Prediction] = {}
-    intents, entities = set[str](), set[str]()
+    intents: set[str] = set()
+    entities: set[str] = set()
     for fold in range(folds):
-        held = [index for index, at in enumerate(dealt) if at == fold]
-        train = [example for example, at in zip(examples, dealt, strict=True) if at != fold]
+        held_out = [index for index in range(len(examples)) if fold_of[index] == fold]
+        train = [example for index, example in enumerate(examples) if fold_of[index] != fold]
         log.info("Fold %d of %d: training on %s examples", fold + 1, folds, f"{len(train):,}")
-        with TemporaryDirectory() as folder, _only(logging.ERROR if fold else logging.WARNING):
-            fit_overrides(Path(folder), settings, SplitsWithResources(train, resources=corpus.resources))
-            saved = read_model(Path(folder))
-            predictions |= zip(held, Model(saved, threshold).parse_batch(examples[at].text for at in held), strict=True)
-        intents.update(saved.labels.intents)
-        entities.update(saved.labels.tags.entities)
-    labels = Labels(tuple(intents), TagSet(tuple(entities), saved.labels.tags.scheme))
-    in_order = [predictions[index] for index in range(len(examples))]
-    return in_order, labels, saved.policy.threshold if threshold is None else threshold
+        # Only the first fold warns, as the others would say the same.
+        with TemporaryDirectory() as folder, _training_log_at(logging.ERROR if fold else logging.WARNING):
+            run_job(cfg, cfg.hydra, Path(folder), SplitsWithResources(train, resources=corpus.resources))
+            model = load(folder, threshold=threshold, trust_code=True)  # any code is what the overrides name
+            found = predict_examples(model, [examples[index] for index in held_out])
+        predictions.update(zip(held_out, found, strict=True))
+        intents.update(model.labels.intents)
+        entities.update(model.labels.tags.entities)
+    labels = Labels(tuple(intents), TagSet(tuple(entities), model.labels.tags.scheme))
+    return [predictions[index] for index in range(len(examples))], labels, model.policy.threshold
 
 
 @contextmanager
-def _only(level: int) -> Iterator[None]:
-    """Else each fold would say the same."""
+def _training_log_at(level: int) -> Iterator[None]:
     training = logging.getLogger("dietlite.training")
     before = training.level
     training.setLevel(level)

@@ -29,30 +29,37 @@ class Launch:
 
     sweep: Path | None = None
     launcher: str = "basic"
-    seats: int = 1  # how many jobs run side by side on this machine
+    optimizes: bool = False  # whether the sweeper goes by what the jobs return
+    slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
     process: int = field(default_factory=os.getpid)
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @property
     def folder(self) -> Path:
+        """For the locks and notes of this start. It is removed at the end."""
         assert self.sweep
         return self.sweep / f".launch-{self.token}"
 
     @property
     def is_elsewhere(self) -> bool:
+        """Whether this is another process than the one that launched the sweep."""
         return self.launcher.startswith("submitit") or os.getpid() != self.process
 
     def note_failure(self, number: int, description: str) -> None:
+        """Leaves a note for `failures`."""
         write_text(self.folder / f"{number}.failed", description)
 
     def failures(self) -> list[str]:
-        notes = sorted(self.folder.glob("*.failed"), key=lambda path: int(path.stem)) if self.sweep else []
+        """A line for each job that has failed, in their order."""
+        if not self.sweep:
+            return []
+        notes = sorted(self.folder.glob("*.failed"), key=lambda path: int(path.stem))
         return [f"job {path.stem}: {path.read_text('utf-8')}" for path in notes]
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """For the process that launches the jobs."""
+        """For the process that launches the jobs: passes a signal on to them, and cleans up afterwards."""
         token = CURRENT.set(self)
         try:
             with handled([signal.SIGINT, signal.SIGTERM], self._stop):
@@ -63,50 +70,55 @@ class Launch:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
     @contextmanager
-    def seated(self, cfg: Any) -> Iterator[None]:
+    def in_slot(self, devices: Any) -> Iterator[None]:
         """For a job in another process: takes its share of the machine, and stops when the sweep does."""
         with ExitStack() as cleanup:
             cleanup.enter_context(handled([signal.SIGTERM], leave))
-            seat = self._take_seat(cleanup) if self.launcher != "submitit_slurm" else 0
+            slot = 0 if self.launcher == "submitit_slurm" else self._take_slot(cleanup)
             if self.launcher == "joblib":
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # if an idle worker died of it, joblib would kill all
                 cleanup.enter_context(self._watching())
-            _take_share(seat, self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0)), cfg.trainer.get("devices"))
+            threads = self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
+            _take_share(slot, threads, devices if isinstance(devices, int) else 1)
             yield
 
-    def _seat(self, number: int) -> FileLock:
-        return FileLock(self.folder / f"{number}.seat")
+    def _lock_of(self, slot: int) -> FileLock:
+        return FileLock(self.folder / f"{slot}.slot")
 
-    def _take_seat(self, cleanup: ExitStack) -> int:
-        for number in cycle(range(self.seats)):
+    def _take_slot(self, cleanup: ExitStack) -> int:
+        """Waits for a free one, and holds it until `cleanup` ends."""
+        for slot in cycle(range(self.slots)):
             with suppress(Timeout):
-                cleanup.enter_context(self._seat(number).acquire(timeout=0.01))
+                cleanup.enter_context(self._lock_of(slot).acquire(timeout=0.01))
                 break
-        return number
+        return slot
 
     def _stop(self, number: int, frame: FrameType | None) -> None:
         """joblib kills its workers as soon as this process unwinds, so they get their time to save first."""
-        if self.launcher == "joblib" and self.seats > 1 and not (self.folder / "stop").exists():
+        if self.launcher == "joblib" and self.slots > 1 and not (self.folder / "stop").exists():
             write_text(self.folder / "stop", "")
-            for seat in range(self.seats):
-                with suppress(Timeout), self._seat(seat).acquire(timeout=_SECONDS_TO_SAVE):
+            for slot in range(self.slots):
+                with suppress(Timeout), self._lock_of(slot).acquire(timeout=_SECONDS_TO_SAVE):
                     pass
         leave(number)
 
+    def _is_over(self) -> bool:
+        is_orphan = sys.platform != "win32" and os.getppid() != self.process
+        return is_orphan or (self.folder / "stop").exists()
+
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        def is_over() -> bool:
-            return (self.folder / "stop").exists() or (sys.platform != "win32" and os.getppid() != self.process)
+        """Sends this process SIGTERM when the sweep is stopped or killed."""
+        done = threading.Event()
 
         def watch() -> None:
             while not done.wait(0.2):
-                if is_over():
-                    return signal.raise_signal(signal.SIGTERM)
-            return None
+                if self._is_over():
+                    signal.raise_signal(signal.SIGTERM)
+                    return
 
-        if is_over():
+        if self._is_over():
             leave(signal.SIGTERM)
-        done = threading.Event()
         threading.Thread(target=watch, daemon=True).start()
         try:
             yield
@@ -117,13 +129,15 @@ class Launch:
 CURRENT: ContextVar[Launch | None] = ContextVar("launch", default=None)
 
 
-def _take_share(seat: int, threads: int, devices: Any) -> None:
-    """Seats take the GPUs in turn, and share them if there are too few."""
+def _take_share(slot: int, threads: int, devices: int) -> None:
+    """Slots take the GPUs in turn, and share them if there are too few. 0 threads leaves their count to torch."""
     if threads:
-        os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"), str(threads)))
-    import torch
+        for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+            os.environ[variable] = str(threads)
+    import torch  # only now, as it reads those variables on import
 
     if threads:
         torch.set_num_threads(threads)
-    if (gpus := torch.cuda.device_count()) > 1:
-        torch.cuda.set_device(seat * (devices if isinstance(devices, int) else 1) % gpus)
+    gpus = torch.cuda.device_count()
+    if gpus > 1:
+        torch.cuda.set_device(slot * devices % gpus)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -11,29 +12,106 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError
 
+from dietlite.errors import ConfigError
 
-def to_override(key: str, value: Any) -> str:
-    """A string or path stays text, whatever characters it holds."""
-    if isinstance(value, str | os.PathLike):
-        literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))
-        return f"{key}={QuotedString(literal, Quote.single).with_quotes()}"
-    return f"{key}={'null' if value is None else value}"
+# Below these, a key may be new. Hydra wants a + before a new key, and none before one that exists.
+_OPEN = re.compile(
+    r"(trainer|callbacks|logger)\..+|model\.(transformer|extra_heads|training\.(optimizer|scheduler))(\..+)?"
+)
+_IN_EVERY_TRAINER = ("trainer.accelerator", "trainer.max_epochs", "trainer.devices", "trainer.graph")
+_EMPTY_GROUPS = ("callbacks", "logger")
+
+_INPUTS = (
+    *("dataset.train", "dataset.valid", "dataset.test", "init_from"),
+    *("features.vectors", "features.encoder", "features.convert", "features.stand_in"),
+)
+_OUTPUTS = ("hydra.run.dir", "hydra.sweep.dir")
 
 
-def quote_if_needed(argument: str) -> str:
-    """Hydra's grammar refuses accents, brackets, `=` and `~` outside quotes, and people's paths have them."""
+def to_overrides(settings: Mapping[str, Any]) -> list[str]:
+    """Settings from Python as overrides. A dict under a key stands for the dotted keys below it."""
+    overrides = []
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value and key != "dataset.columns":
+            overrides += to_overrides({f"{key}.{name}": inner for name, inner in value.items()})
+        else:
+            overrides.append(f"{_with_prefix(key)}={_to_value(key, value)}")
+    return overrides
+
+
+def from_command_line(argument: str) -> str:
+    """Makes an override mean what it looks like. Flags stay as they are.
+
+    Hydra's grammar refuses accents, brackets, `=` and `~` outside quotes, and gives commas and `${` a meaning. People's
+    paths have all of them.
+    """
     key, equals, value = argument.partition("=")
     if argument.startswith("-") or not equals:
         return argument
+    name = key.lstrip("+")
+    if _is_one_path(name, value):
+        value = _to_value(key, value)
+    elif not _is_readable(argument):
+        is_list = name in _INPUTS and value.startswith("[") and value.endswith("]")
+        value = _to_value(key, [path.strip() for path in value[1:-1].split(",")] if is_list else value)
+    return f"{_with_prefix(key)}={value}"
+
+
+def overridden_keys(overrides: list[str]) -> set[str]:
+    """The dotted keys that the overrides set."""
+    return {override.partition("=")[0].lstrip("+") for override in overrides}
+
+
+def _is_one_path(name: str, value: str) -> bool:
+    """Whether Hydra would take a path for a sweep, a list or an interpolation."""
+    if not re.search(r"[,\[]|\$\{", value) or value.startswith(("'", '"')):
+        return False
+    if name in _OUTPUTS and "," in value and "${" not in value:
+        return True
+    # os.path.exists, unlike Path's, takes a name that is too long for a file.
+    return name in (*_INPUTS, *_OUTPUTS) and os.path.exists(Path(value).expanduser())  # noqa: PTH110
+
+
+def _is_readable(override: str) -> bool:
     try:
-        OverridesParser.create().parse_overrides([argument])
+        OverridesParser.create().parse_overrides([override])
     except HydraException:
-        return to_override(key, value)
-    return argument
+        return False
+    return True
+
+
+def _with_prefix(key: str) -> str:
+    """Lets a key below one of the open sections be given with a + or without."""
+    name = key.lstrip("+")
+    if name in _EMPTY_GROUPS:
+        return name
+    if name in _IN_EVERY_TRAINER:
+        return key if name == "trainer.max_epochs" else name  # Hydra takes a + before a key that is null
+    return f"++{name}" if _OPEN.fullmatch(name) else key
+
+
+def _to_value(key: str, value: Any) -> str:
+    """In Hydra's grammar. A string or a path stays text, whatever characters it holds."""
+    if isinstance(value, str | os.PathLike):
+        literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))
+        return QuotedString(literal, Quote.single).with_quotes()
+    if isinstance(value, list | tuple):
+        return f"[{','.join(_to_value(key, item) for item in value)}]"
+    if isinstance(value, Mapping):
+        pairs = (f"{name}:{_to_value(key, item)}" for name, item in value.items())
+        return f"{{{','.join(pairs)}}}"
+    if value is None:
+        return "null"
+    if not _is_readable(f"key={value}") or isinstance(value, type):
+        raise ConfigError(
+            f"{key}: a setting is text, a number or a list, not {value!r}. Name a class with a _target_, or pass "
+            "objects to a Trainer of your own, with dietlite.lightning.build."
+        )
+    return str(value)
 
 
 def explain(error: Exception) -> str:
-    """Hydra's own advice for a mistyped key is to add it, and for a mistyped option it lists its search path."""
+    """Says what is wrong. Hydra's own advice for a mistyped key is to add it, and for an option its search path."""
     cause = error.__cause__
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")

@@ -1,9 +1,10 @@
 """What Hydra's sweeps lack: a folder for each job that is the same each time, and a record of the jobs to come."""
 
 import hashlib
+import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -16,17 +17,23 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
+from dietlite.evaluation.scores import MEAN_F1
+from dietlite.hydra_app.compose import given_overrides, to_job
 from dietlite.hydra_app.launch import CURRENT, Launch
-from dietlite.runs.folder import INCIDENTAL_SETTINGS, Job, RunFolder, flatten
+from dietlite.runs.folder import RunFolder
+from dietlite.runs.job import is_incidental
+
+log = logging.getLogger(__name__)
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")
 _LONGEST_NAME = 160
 _LAUNCHERS = {"JoblibLauncher": "joblib", "LocalLauncher": "submitit_local", "SlurmLauncher": "submitit_slurm"}
+_MISTAKES = (HydraException, OmegaConfBaseException, ValueError)  # Hydra meets the same one next, and reports it
 
 
 def folder_name(overrides: Iterable[str]) -> str:
-    """Hydra numbers its jobs, so that a longer sweep would give a finished job's folder to another."""
-    kept = sorted(override for override in overrides if override.partition("=")[0] not in INCIDENTAL_SETTINGS)
+    """A job's folder, from its overrides. With Hydra's numbers, a longer sweep would give it to another job."""
+    kept = sorted(override for override in overrides if not is_incidental(override.partition("=")[0]))
     name = ",".join(kept) or "defaults"
     if len(name) <= _LONGEST_NAME and not _UNSAFE.search(name):
         return name
@@ -35,65 +42,89 @@ def folder_name(overrides: Iterable[str]) -> str:
 
 
 def register_resolvers() -> None:
+    """Makes known the two functions that conf/ calls."""
     OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
     OmegaConf.register_new_resolver("dietlite.if", lambda condition, text: text if condition else "", replace=True)
 
 
-def to_job(cfg: DictConfig, hydra_cfg: Any) -> tuple[dict[str, Any], Job]:
-    """The settings as they are nested, and the job that they make."""
-    keys = [str(key) for key in cfg if key != "hydra"]
-    settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
-    choices = {group: hydra_cfg.runtime.choices.get(group) for group in ("dataset", "features", "model", "experiment")}
-    return settings, Job(dict(flatten(settings)), choices)
-
-
 class Planner(Callback):
-    """Before the first job starts, gives each its folder, so that a report can tell which are missing."""
+    """Before a sweep's first job, divides the machine, and gives each job its folder, so that a report can miss it."""
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        swept = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-        given: Any = OmegaConf.to_container(config.hydra.overrides.task)
-        combinations = []
-        with suppress(HydraException, OmegaConfBaseException, ValueError):  # Hydra meets the same mistake next
-            combinations = list(_combinations([*swept, *given]))
+        is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
+        combinations: list[Sequence[str]] = []
+        if is_grid:
+            with suppress(*_MISTAKES):
+                combinations = _combinations(config)
+        else:
+            _maximize_scores(config)
         if launch := CURRENT.get():
+            launch.optimizes = not is_grid
             _divide_machine(config, len(combinations), launch)
-        if "folder_name" not in OmegaConf.to_yaml(config.hydra.sweep):  # the user names the folders
-            return
-        with suppress(HydraException, OmegaConfBaseException, ValueError):
-            jobs = {}
-            for overrides in combinations:
-                cfg = hydra.compose(kwargs["config_name"], list(overrides), return_hydra_config=True)
-                jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = to_job(cfg, cfg.hydra)[1]
-            for folder, job in jobs.items():
-                RunFolder(folder).plan(job)
+        if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
+            with suppress(*_MISTAKES):
+                _plan_folders(config, kwargs["config_name"], combinations)
+
+
+def show_best_trial(launch: Launch) -> None:
+    """Logs what an optimizing sweeper has found. Its own log is switched off, as all of Hydra's is."""
+    results = Path(launch.sweep or "", "optimization_results.yaml")
+    if launch.optimizes and results.exists():
+        log.info("The sweeper's result, from %s:\n%s", results, results.read_text("utf-8").rstrip())
+
+
+def _maximize_scores(config: DictConfig) -> None:
+    """Optuna minimizes unless it is told otherwise, which for an F1 nobody means."""
+    sweeper = config.hydra.sweeper
+    metric = config.get("optimized_metric") or MEAN_F1
+    is_told = any("hydra.sweeper.direction=" in override for override in config.hydra.overrides.hydra)
+    if "direction" in sweeper and isinstance(metric, str) and metric.endswith("_f1") and not is_told:
+        with read_write(sweeper):
+            sweeper.direction = "maximize"
+
+
+def _combinations(config: DictConfig) -> list[Sequence[str]]:
+    """Each job's overrides, as Hydra's sweeper makes them: of two overrides of one key, the later counts."""
+    swept = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    options = {}
+    for override in OverridesParser.create().parse_overrides([*swept, *given_overrides(config.hydra)]):
+        key = override.get_key_element()
+        if override.is_sweep_override():
+            options[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
+        else:
+            options[key] = [f"{key}={override.get_value_element_as_str()}"]
+    return list(product(*options.values()))
+
+
+def _plan_folders(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> None:
+    """All jobs are composed first, so that a mistake in one leaves no folders."""
+    jobs = {}
+    for overrides in combinations:
+        cfg = hydra.compose(config_name, list(overrides), return_hydra_config=True)
+        _, job = to_job(cfg, cfg.hydra)
+        jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = job
+    for folder, job in jobs.items():
+        RunFolder(folder).plan(job)
 
 
 def _divide_machine(config: DictConfig, jobs: int, launch: Launch) -> None:
-    """`jobs` is 0 if only Hydra can count them."""
+    """Decides how many jobs run at once, and each one's threads. `jobs` is 0 if only the sweeper can count them."""
+    launcher = config.hydra.launcher
     launch.sweep = Path(config.hydra.sweep.dir).absolute()
-    launch.launcher = _LAUNCHERS.get(config.hydra.launcher._target_.rpartition(".")[2], "basic")
+    launch.launcher = _LAUNCHERS.get(launcher._target_.rpartition(".")[2], "basic")
     if launch.launcher not in ("joblib", "submitit_local"):
         return
     from joblib import cpu_count  # heeds a container's quota
 
-    cores, launcher = cpu_count(), config.hydra.launcher
+    cores = cpu_count()
     if launch.launcher == "joblib":
         workers = launcher.n_jobs if launcher.n_jobs >= 0 else max(cores + 1 + launcher.n_jobs, 1)
-        launch.seats = min(workers, jobs or workers)
+        launch.slots = min(workers, jobs or workers)
         with read_write(launcher):
-            launcher.n_jobs, launcher.batch_size = launch.seats, "1"  # finished jobs would make it take many at once
+            launcher.n_jobs = launch.slots
+            launcher.batch_size = "1"  # finished jobs would make it take many at once
     else:
-        launch.seats = jobs or cores  # it starts all at once
+        launch.slots = jobs or cores  # it starts all at once
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    launch.threads = max(min(cores // max(launch.seats, 1), int(asked) if asked.isdecimal() else cores), 1)
-
-
-def _combinations(overrides: list[str]) -> Iterator[Sequence[str]]:
-    """As Hydra's sweeper does it: of two overrides of one key, the later counts."""
-    options = {}
-    for override in OverridesParser.create().parse_overrides(overrides):
-        swept = override.is_sweep_override()
-        values = override.sweep_string_iterator() if swept else [override.get_value_element_as_str()]
-        options[override.get_key_element()] = [f"{override.get_key_element()}={value}" for value in values]
-    return product(*options.values())
+    most = int(asked) if asked.isdecimal() else cores
+    launch.threads = max(min(cores // max(launch.slots, 1), most), 1)

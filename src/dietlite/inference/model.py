@@ -8,35 +8,50 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-from dietlite.errors import ConfigError
+import numpy as np
+from numpy.typing import NDArray
+
+from dietlite.errors import ConfigError, ModelError
 from dietlite.features.featurizer import Sentence
 from dietlite.inference.answers import BatchExpect, Expect, pair_with_expect
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
+from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model
 from dietlite.inference.threads import count_threads
 from dietlite.labels import Output
-from dietlite.schema import Prediction
+from dietlite.schema import FALLBACK, Prediction
 
 _TEXTS_AT_ONCE = 2048  # bounds the memory for features
 _BATCH_TOKENS = 512
 _WORTH_THREADS = 128  # texts
 
+_Message = tuple[str, tuple[str, ...]]  # a text, and the entity types that are expected in it
+
 
 class Model:
-    """Made by `dietlite.load`."""
+    """Made by `dietlite.load`. Its public names are `parse`, `parse_batch`, `embed`, `intents` and `entity_types`."""
 
-    def __init__(self, saved: SavedModel, threshold: float | None = None) -> None:
+    def __init__(self, saved: SavedModel, threshold: float | None = None, trust_code: bool = False) -> None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise ConfigError(f"The threshold must be from 0 to 1, but is {threshold}.")
-        policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
+        self.labels = saved.labels
+        self.policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
         self._featurizer = saved.featurizer
-        self._reply = Replier(saved.labels, policy, saved.featurizer)
-        self._expectable = {*saved.labels.tags.entities, *policy.extracted_regexes, *policy.extracted_lookups}
+        self._reply = Replier(saved.labels, self.policy, saved.featurizer)
+        self._expectable = set(self.entity_types)
+        self._runtime = load_runtime(saved, trust_code)
 
-        from dietlite.inference.onnx.runtime import load_runtime  # `import dietlite` need not wait for onnxruntime
+    @property
+    def intents(self) -> list[str]:
+        """The intents of the examples that the model learnt from, in alphabetical order."""
+        made_up = {FALLBACK} if self.policy.knows_gibberish else set()
+        return sorted(set(self.labels.intents) - made_up)
 
-        self._runtime = load_runtime(saved)
+    @property
+    def entity_types(self) -> list[str]:
+        """The entity types that the model can find, in alphabetical order."""
+        return sorted({*self.labels.tags.entities, *self.policy.extracted_regexes, *self.policy.extracted_lookups})
 
     def parse(self, text: str, *, expect: Expect = None) -> Prediction:
         """The intent and entities of a text. `expect` names the entity types that the bot has just asked for."""
@@ -49,47 +64,72 @@ class Model:
         """
         if isinstance(texts, str):
             raise TypeError("parse_batch takes several texts. For one, use parse.")
-        remaining = pair_with_expect(texts, expect, self._expectable)
         predictions = []
-        while chunk := list(islice(remaining, _TEXTS_AT_ONCE)):
-            predictions += self._parse_chunk(chunk)
+        for chunk in _chunks(pair_with_expect(texts, expect, self._expectable)):
+            sentences = self._featurize(chunk)
+            by_index: dict[int, Prediction] = {}
+            for indices, output in self._run(sentences):
+                replies = self._reply([sentences[index] for index in indices], output)
+                by_index.update(zip(indices, replies, strict=True))
+            predictions += [by_index.get(index) or Prediction(text) for index, (text, _) in enumerate(chunk)]
         return predictions
 
-    def _parse_chunk(self, messages: Sequence[tuple[str, tuple[str, ...]]]) -> list[Prediction]:
-        texts = [text for text, _ in messages]
-        if wrong := [type(text).__name__ for text in texts if not isinstance(text, str)]:
-            raise TypeError(f"A text must be a str, not {wrong[0]}.")
-        sentences = self._featurizer(texts, [expect for _, expect in messages])
-        predictions: dict[int, Prediction] = {}
+    def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:
+        """`[texts, width]`: the vector from which the network reads each text's intent. A blank text has zeros."""
+        if isinstance(texts, str):
+            raise TypeError("embed takes several texts. For one, pass a list.")
+        width = self._runtime.embedding_width
+        if width is None:
+            raise ModelError("This export has no sentence vectors, as an earlier release made it. Export it again.")
+        parts = [np.zeros((0, width), np.float32)]
+        for chunk in _chunks((text, ()) for text in texts):
+            vectors = np.zeros((len(chunk), width), np.float32)
+            for indices, output in self._run(self._featurize(chunk)):
+                vectors[indices] = output.embeddings
+            parts.append(vectors)
+        return np.concatenate(parts)
+
+    def _featurize(self, messages: Sequence[_Message]) -> list[Sentence]:
+        for text, _ in messages:
+            if not isinstance(text, str):
+                raise TypeError(f"A text must be a str, not {type(text).__name__}.")
+        return self._featurizer([text for text, _ in messages], [expect for _, expect in messages])
+
+    def _run(self, sentences: Sequence[Sentence]) -> Iterator[tuple[list[int], Output]]:
+        """The indices of each batch's sentences, and the network's output for them."""
         groups = list(_equally_long(sentences))
-        batches = [[sentences[index] for index in indices] for indices in groups]
-        for indices, batch, output in zip(groups, batches, self._outputs(batches), strict=True):
-            predictions |= zip(indices, self._reply(batch, output), strict=True)
-        return [predictions.get(index) or Prediction(text) for index, text in enumerate(texts)]
-
-    def _outputs(self, batches: Sequence[Sequence[Sentence]]) -> Iterator[Output]:
-        """With many texts, threads run the network while this one writes the replies."""
-        if sum(map(len, batches)) < _WORTH_THREADS or count_threads() == 1:
-            yield from map(self._runtime.run, batches)
+        batches = ([sentences[index] for index in indices] for indices in groups)
+        if len(sentences) < _WORTH_THREADS or count_threads() == 1:
+            yield from zip(groups, map(self._runtime.run, batches), strict=True)
             return
-        with ThreadPoolExecutor(count_threads()) as threads:
-            yield from threads.map(self._runtime.run, batches)
+        with ThreadPoolExecutor(count_threads()) as threads:  # they run the network while the caller writes replies
+            yield from zip(groups, threads.map(self._runtime.run, batches), strict=True)
 
 
-def load(path: str | PathLike[str], *, encoder: GivenEncoder = None, threshold: float | None = None) -> Model:
+def load(
+    path: str | PathLike[str], *, encoder: GivenEncoder = None, threshold: float | None = None, trust_code: bool = False
+) -> Model:
     """Opens a saved model. `path` is its folder, or the folder of the run that trained it.
 
     `encoder` is needed only if the model's own has moved to that path, or was this object in Python.
     `threshold` replaces the confidence below which the model answers `nlu_fallback`; with 0 it never does.
+    `trust_code` lets a model with a transformer of its own import and run the code that it names.
     """
-    return Model(read_model(Path(path).expanduser(), encoder), threshold)
+    return Model(read_model(Path(path).expanduser(), encoder), threshold, trust_code)
+
+
+def _chunks(messages: Iterator[_Message]) -> Iterator[list[_Message]]:
+    while chunk := list(islice(messages, _TEXTS_AT_ONCE)):
+        yield chunk
 
 
 def _equally_long(sentences: Sequence[Sentence]) -> Iterator[list[int]]:
     """Batches of the sentences that have tokens. Without padding, a text's arithmetic is the same in any batch."""
     by_length = defaultdict(list)
     for index, sentence in enumerate(sentences):
-        by_length[len(sentence.tokens)].append(index)
+        if sentence.tokens:
+            by_length[len(sentence.tokens)].append(index)
     for length, indices in by_length.items():
-        size = max(_BATCH_TOKENS // max(length, 1), 1)
-        yield from (indices[start : start + size] for start in range(0, len(indices), size) if length)
+        size = max(_BATCH_TOKENS // length, 1)
+        for start in range(0, len(indices), size):
+            yield indices[start : start + size]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from dietlite.errors import DataError, ModelError
+from dietlite.errors import DamagedModelError, DataError, ModelError
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
 from dietlite.features.patterns import Patterns
@@ -24,8 +24,8 @@ from dietlite.release import installed_version
 from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.tags import TagSet
 
-FORMAT_VERSION = 3
-_MANIFEST = "manifest.json"
+FORMAT_VERSION = 4
+MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
 _POLICY = "policy.json"
 _WEIGHTS = "weights.safetensors"
@@ -33,9 +33,14 @@ _GRAPH = "network.onnx"
 _VECTORS = "vectors.safetensors"
 _ENCODER = "encoder"
 
+# What reading raises if a file is missing, or holds something else than it should.
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, SafetensorError, DataError)
+
 
 @dataclass(frozen=True)
 class SavedModel:
+    """All that a saved model holds, in memory."""
+
     kind: str  # which network the weights belong to
     architecture: dict[str, Any]
     weights: dict[str, NDArray[Any]]
@@ -45,130 +50,180 @@ class SavedModel:
     bundled: bool = False  # whether the folder that it was read from holds its encoder
     graph: bytes | None = None  # if it was exported; `weights` then has only what is outside the graph
 
+    @property
+    def custom_code(self) -> str | None:
+        """The name of the user's own transformer, if the network has one."""
+        transformer = self.architecture.get("transformer")
+        return str(transformer["_target_"]) if transformer else None
+
 
 def require_weights(model: SavedModel, purpose: str) -> None:
+    """Refuses an exported model, whose weights are inside its graph."""
     if model.graph:
         raise ModelError(f"An exported model cannot be {purpose}. Name the model that it was exported from.")
+
+
+def model_folder(path: Path) -> Path:
+    """The folder with the manifest: `path` itself, or the `model` folder of the run at `path`."""
+    for folder in (path, path / "model"):
+        if (folder / MANIFEST).is_file():
+            return folder
+    finding = f"has no {MANIFEST} or model/{MANIFEST}" if path.exists() else "does not exist"
+    raise ModelError(f"{path} {finding}. Name the folder of a finished run, or the model folder inside it.")
+
+
+def holds_only_a_model(folder: Path) -> bool:
+    """Whether `folder` is empty or a saved model, with nothing else in it that replacing it would lose."""
+    try:
+        present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+        return folder.is_dir() and (not present or present <= {MANIFEST, *_read_manifest(folder)["sha256"]})
+    except _DAMAGE:
+        return False
+
+
+def _read_manifest(folder: Path) -> Any:
+    return json.loads((folder / MANIFEST).read_bytes())
 
 
 def write_model(
     model: SavedModel, folder: Path, bundle: bool = False, save_encoder: Callable[[Path], None] | None = None
 ) -> None:
-    """With `bundle`, the folder holds the encoder itself, and not just its name and revision."""
-    sparse, vectors, encoder = model.featurizer.sparse, model.featurizer.vectors, model.featurizer.encoder
-    hints = model.featurizer.hints
-    vocabulary = {
-        "sparse": sparse.names if sparse else [],
-        "vectors": vectors.words if vectors else [],
-        "regexes": hints.patterns.regexes if hints else {},
-        "lookups": hints.patterns.lookups if hints else {},
-        "cuts": model.featurizer.cuts,
-    }
-    files = {
-        _VOCABULARY: to_json(vocabulary).encode(),
-        _POLICY: to_json(asdict(model.policy), indent=2).encode(),
-        _WEIGHTS: save(model.weights),
-    }
-    if vectors:
-        files[_VECTORS] = save({"table": vectors.table})
-    if model.graph:
-        files[_GRAPH] = model.graph
+    """Replaces `folder` with the model. With `bundle`, it holds the encoder itself, and not just its name."""
+    encoder = model.featurizer.encoder
+    files = _files(model)
     with staged(folder) as draft:
         draft.mkdir()
         for name, content in files.items():
             (draft / name).write_bytes(content)
         if bundle and isinstance(encoder, Storable):
             (save_encoder or encoder.save)(draft / _ENCODER)
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "written_by": f"dietlite {installed_version()}",
-            "kind": model.kind,
-            "architecture": model.architecture,
-            "sparse": {"max_ngram": sparse.max_ngram} if sparse else None,
-            "vectors": {"name": vectors.name} if vectors else None,
-            "encoder": describe(encoder, (draft / _ENCODER).exists()) if encoder else None,
-            "hints": {"shapes": hints.shapes, "patterns": hints.featured} if hints else None,
-            "intents": model.labels.intents,
-            "entities": model.labels.tags.entities,
-            "details": model.labels.details,
-            "tagging": model.labels.tags.scheme,
-            "sha256": {
-                path.relative_to(draft).as_posix(): sha256_of(path)
-                for path in sorted(draft.rglob("*"))
-                if path.is_file()
-            },
-        }
-        (draft / _MANIFEST).write_bytes(to_json(manifest, indent=2).encode())
+        (draft / MANIFEST).write_bytes(to_json(_manifest(model, draft), indent=2).encode())
 
 
-def model_folder(path: Path) -> Path:
-    """`path` is that folder, or the run's folder around it."""
-    folder = next((folder for folder in (path, path / "model") if (folder / _MANIFEST).is_file()), None)
-    if folder is None:
-        found = f"has no {_MANIFEST} or model/{_MANIFEST}" if path.exists() else "does not exist"
-        raise ModelError(f"{path} {found}. Name the folder of a finished run, or the model folder inside it.")
-    return folder
+def _files(model: SavedModel) -> dict[str, bytes]:
+    featurizer = model.featurizer
+    vocabulary = {
+        "sparse": featurizer.sparse.names if featurizer.sparse else [],
+        "vectors": featurizer.vectors.words if featurizer.vectors else [],
+        "regexes": featurizer.hints.patterns.regexes if featurizer.hints else {},
+        "lookups": featurizer.hints.patterns.lookups if featurizer.hints else {},
+        "cuts": featurizer.cuts,
+    }
+    files = {
+        _VOCABULARY: to_json(vocabulary).encode(),
+        _POLICY: to_json(asdict(model.policy), indent=2).encode(),
+        _WEIGHTS: save(model.weights),
+    }
+    if featurizer.vectors:
+        files[_VECTORS] = save({"table": featurizer.vectors.table})
+    if model.graph:
+        files[_GRAPH] = model.graph
+    return files
+
+
+def _manifest(model: SavedModel, folder: Path) -> dict[str, Any]:
+    """`folder` has all the other files already."""
+    featurizer = model.featurizer
+    hints = featurizer.hints
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"dietlite {installed_version()}",
+        "kind": model.kind,
+        "architecture": model.architecture,
+        "sparse": {"max_ngram": featurizer.sparse.max_ngram} if featurizer.sparse else None,
+        "vectors": {"name": featurizer.vectors.name} if featurizer.vectors else None,
+        "encoder": describe(featurizer.encoder, (folder / _ENCODER).exists()) if featurizer.encoder else None,
+        "hints": {"shapes": hints.shapes, "patterns": hints.featured} if hints else None,
+        "intents": model.labels.intents,
+        "entities": model.labels.tags.entities,
+        "details": model.labels.details,
+        "tagging": model.labels.tags.scheme,
+        "sha256": {path.relative_to(folder).as_posix(): sha256_of(path) for path in files},
+    }
 
 
 def read_model(path: Path, encoder: GivenEncoder = None, to_train: bool = False) -> SavedModel:
-    """`to_train` opens the model's encoder in torch."""
+    """Reads a model of any format version, and checks its files. `to_train` opens its encoder in torch."""
     folder = model_folder(path)
     try:
-        return _read(folder, encoder, to_train)
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        SafetensorError,
-        DataError,
-    ) as error:
+        return _Reader(folder).model(encoder, to_train)
+    except _DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ModelError(f"The model in {folder} is damaged: {cause}. Copy it again, or train a new one.") from error
+        raise DamagedModelError(folder, cause) from error
 
 
-def _read(folder: Path, given: GivenEncoder, to_train: bool) -> SavedModel:
-    manifest = json.loads((folder / _MANIFEST).read_bytes())
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise ModelError(
-            f"The model in {folder} has format version {manifest['format_version']}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade dietlite."
+class _Reader:
+    """Reads one folder. A key that an earlier format lacks gets the value that the format implied."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._manifest = _read_manifest(folder)
+        self._version = self._manifest["format_version"]
+        if self._version > FORMAT_VERSION:
+            raise ModelError(
+                f"The model in {folder} has format version {self._version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade dietlite."
+            )
+        self._vocabulary = json.loads(self._checked(_VOCABULARY).read_bytes())
+        if self._version == 1:
+            self._manifest |= {"hints": None, "details": {}}
+            self._vocabulary |= {"cuts": {}}
+
+    def model(self, given: GivenEncoder, to_train: bool) -> SavedModel:
+        manifest = self._manifest
+        graph = self._checked(_GRAPH).read_bytes() if _GRAPH in manifest["sha256"] else None
+        encoder_files = [self._checked(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
+        bundle = self._folder / _ENCODER if encoder_files else None
+        return SavedModel(
+            kind=manifest["kind"],
+            architecture=dict(manifest["architecture"]),
+            weights=load_file(self._checked(_WEIGHTS)),
+            featurizer=self._featurizer(bundle, given, in_torch=to_train and not graph),
+            labels=self._labels(),
+            policy=self._policy(),
+            bundled=bool(bundle),
+            graph=graph,
         )
 
-    def checked(name: str) -> Path:
-        if ".." in Path(name).parts or not (folder / name).is_file():
-            raise ValueError(f"it has no file {name}")
-        if sha256_of(folder / name) != manifest["sha256"][name]:
-            raise ValueError(f"{name} does not match its checksum")
-        return folder / name
+    def _featurizer(self, bundle: Path | None, given: GivenEncoder, in_torch: bool) -> Featurizer:
+        manifest = self._manifest
+        vocabulary = self._vocabulary
+        sparse = vectors = encoder = hints = None
+        if manifest["sparse"]:
+            sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
+        if manifest["vectors"]:
+            table = _map_table(self._checked(_VECTORS))
+            vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], table)
+        if manifest["hints"]:
+            patterns = Patterns(vocabulary["regexes"], vocabulary["lookups"])
+            hints = Hints(manifest["hints"]["shapes"], patterns, manifest["hints"]["patterns"])
+        if manifest["encoder"]:
+            encoder = reopen(manifest["encoder"], bundle, given, in_torch)
+        elif given is not None:
+            raise ModelError(f"The model in {self._folder} uses no encoder, so it cannot be given one.")
+        return Featurizer(sparse, vectors, encoder, hints, vocabulary["cuts"])
 
-    vocabulary = json.loads(checked(_VOCABULARY).read_bytes())
-    sparse = vectors = encoder = hints = None
-    if manifest["format_version"] == 1:
-        manifest, vocabulary, policy = manifest | {"hints": None, "details": {}}, vocabulary | {"cuts": {}}, Policy()
-    else:
-        policy = Policy(**json.loads(checked(_POLICY).read_bytes()))
-    if manifest["hints"]:
-        patterns = Patterns(vocabulary["regexes"], vocabulary["lookups"])
-        hints = Hints(manifest["hints"]["shapes"], patterns, manifest["hints"]["patterns"])
-    graph = checked(_GRAPH).read_bytes() if _GRAPH in manifest["sha256"] else None
-    bundled = [checked(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
-    if manifest["sparse"]:
-        sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
-    if manifest["vectors"]:
-        vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], _map_table(checked(_VECTORS)))
-    if manifest["encoder"]:
-        encoder = reopen(manifest["encoder"], folder / _ENCODER if bundled else None, given, to_train and not graph)
-    elif given is not None:
-        raise ModelError(f"The model in {folder} uses no encoder, so it cannot be given one.")
-    details = {kind: [(entity, name) for entity, name in pairs] for kind, pairs in dict(manifest["details"]).items()}
-    labels = Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]), details)
-    featurizer, weights = Featurizer(sparse, vectors, encoder, hints, vocabulary["cuts"]), load_file(checked(_WEIGHTS))
-    return SavedModel(
-        manifest["kind"], manifest["architecture"], weights, featurizer, labels, policy, bool(bundled), graph
-    )
+    def _labels(self) -> Labels:
+        manifest = self._manifest
+        details = {}
+        for kind, pairs in dict(manifest["details"]).items():
+            details[kind] = [(entity, name) for entity, name in pairs]
+        return Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]), details)
+
+    def _policy(self) -> Policy:
+        if self._version == 1:
+            return Policy()
+        return Policy(**json.loads(self._checked(_POLICY).read_bytes()))
+
+    def _checked(self, name: str) -> Path:
+        """The path of a file of the model, which matches its checksum."""
+        path = self._folder / name
+        if ".." in Path(name).parts or not path.is_file():
+            raise ValueError(f"it has no file {name}")
+        if sha256_of(path) != self._manifest["sha256"][name]:
+            raise ValueError(f"{name} does not match its checksum")
+        return path
 
 
 def _map_table(path: Path) -> NDArray[np.float16]:

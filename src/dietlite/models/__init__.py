@@ -1,1 +1,1 @@
-"""Plain torch modules. `diet.py` puts them together."""
+"""The networks, as plain `nn.Module`s. Only `kinds` and `constants` can be imported without torch."""

@@ -1,6 +1,6 @@
-"""The settings that shape the network and its losses. docs/configuration.md explains each."""
+"""The settings that shape a network and its losses. docs/configuration.md explains each."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
@@ -13,8 +13,34 @@ CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 @dataclass(frozen=True, config=CLOSED)
 class Architecture:
+    """The settings that every kind of model has."""
+
+    # The settings that give the weights their meaning. `init_from` takes these from the earlier model.
+    INHERITED: ClassVar[tuple[str, ...]] = ("width",)
+
     intent_loss: bool
     entity_loss: bool
+    width: Size
+    dropout: Rate
+
+    @model_validator(mode="after")
+    def _has_a_task(self) -> Self:
+        if not (self.intent_loss or self.entity_loss):
+            raise ValueError("intent_loss and entity_loss are both false, so there is nothing to predict")
+        return self
+
+
+@dataclass(frozen=True, config=CLOSED)
+class DietArchitecture(Architecture):
+    """DIET's settings. Each default is what a saved model or a config file without that setting means."""
+
+    INHERITED: ClassVar[tuple[str, ...]] = (
+        *("sparse_width", "sparse_matches_dense", "normalize_inputs"),
+        *("layers", "width", "heads", "feed_forward", "max_offset"),
+        *("mix_neighbours", "absolute_positions", "final_gelu"),
+        *("label_width", "pool_tokens", "shallow_width", "probe_share"),
+    )
+
     mask_loss: bool
 
     sparse_width: Size
@@ -25,11 +51,9 @@ class Architecture:
     normalize_inputs: bool
 
     layers: Count
-    width: Size
     heads: Size
     feed_forward: Size
     max_offset: Count
-    dropout: Rate
     mix_neighbours: bool
     absolute_positions: bool
     final_gelu: bool
@@ -43,28 +67,17 @@ class Architecture:
     crf: Literal["dietlite", "pytorch-crf"]
     constrained_loss: bool
 
-    # Each default is what a saved model or a config file without that setting means.
     two_sided_loss: bool = False
     probe_share: Rate = 0.0
+    transformer: dict[str, Any] | None = None  # a `_target_` in place of the transformer's layers
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         problems = []
-        if not (self.intent_loss or self.entity_loss):
-            problems.append("intent_loss and entity_loss are both false, so there is nothing to predict")
-        if self.width % self.heads:
+        if self.width % self.heads and not self.transformer:
             problems.append(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         if self.two_sided_loss and self.label_smoothing:
             problems.append("two_sided_loss has no label_smoothing, so set that to 0")
         if problems:
             raise ValueError("; ".join(problems))
         return self
-
-
-@dataclass(frozen=True, config=CLOSED)
-class ClassifierArchitecture:
-    kind: Literal["token_classifier"]
-    intent_loss: bool
-    entity_loss: bool
-    width: Size
-    dropout: Rate

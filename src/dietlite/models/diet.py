@@ -1,115 +1,103 @@
 """DIET, as in figure 1 of Bunk, Varshneya, Vlasov and Nichol (2020).
 
-    features -> embedder -> (mask) -> encoder -> CLS    -> intent head -> similarity to each intent
-                                              -> tokens -> tag head    -> CRF
-                                                        -> role and group heads
-                                              -> masked -> mask head
+    features -> embedder -> (mask) -> transformer -> CLS    -> intent head -> similarity to each intent
+                                                  -> tokens -> tag head    -> CRF
+                                                  -> masked -> mask head
 
-`Shallow` and `Probe` are not in the paper. They read the features themselves, and have a share of the vote.
-`diet` and `diet_paper` differ only in their `Architecture`.
+The heads in `FURTHER_HEADS` are not in the paper. `model=diet` and `model=diet_paper` differ only in their settings.
 """
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dietlite.features.featurizer import Featurizer
-from dietlite.labels import Labels, Output
-from dietlite.models.architecture import Architecture
-from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
+from dietlite.labels import Labels
+from dietlite.models.architecture import DietArchitecture
+from dietlite.models.batching.batch import Batch, Targets
 from dietlite.models.batching.padded import PaddedBatch
 from dietlite.models.crf.layer import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
-from dietlite.models.heads import DetailHeads, IntentHead, MaskHead, Probe
-from dietlite.models.shallow import Shallow
+from dietlite.models.heads.base import Emissions, Head, HeadSpec
+from dietlite.models.heads.intent import IntentHead
+from dietlite.models.heads.mask import MaskedEncoded, MaskHead
+from dietlite.models.heads.tags import TagHead
+from dietlite.models.kinds import FURTHER_HEADS
+from dietlite.models.network import Encoded, Network
 from dietlite.models.transformer import Transformer
 
-_SHALLOW_SHARE = 1 / 3  # of a prediction's scores
 
+class Diet(Network):
+    """The Dual Intent and Entity Transformer. A head exists only if `labels` has something for it to predict."""
 
-class Diet(nn.Module):
-    """A head exists only if `labels` has something for it to predict."""
+    architecture_type = DietArchitecture
 
-    def __init__(self, shape: Architecture, featurizer: Featurizer, labels: Labels) -> None:
+    def __init__(self, architecture: DietArchitecture, featurizer: Featurizer, labels: Labels) -> None:
         super().__init__()
-        self.shape = shape
-        intents, tags = len(labels.intents), len(labels.tags.names) if labels.tags.entities else 0
-        dense_width = featurizer.dense_width
-        sparse_width = dense_width if dense_width and shape.sparse_matches_dense else shape.sparse_width
+        self.architecture = architecture
+        self.output_width = architecture.width
 
-        self.embedder = Embedder(featurizer, sparse_width, shape)
-        self.encoder = Transformer(self.embedder.width, shape)
-        self.intent_head = IntentHead(shape.width, shape.label_width, intents) if intents else None
-        self.tag_head = nn.Linear(shape.width, tags) if tags else None
-        self.crf = (PytorchCrf if shape.crf == "pytorch-crf" else Crf)(labels.tags, shape.constrained_loss)
-        self.mask_head = self.shallow = self.probe = None
-        if shape.mask_loss:
-            self.mask_head = MaskHead(self.embedder.width, shape.width, shape.label_width)
-        if shape.shallow_width:
-            self.shallow = Shallow(Embedder(featurizer, shape.shallow_width, shape), shape.width, intents, tags)
-        if shape.probe_share and dense_width and intents:
-            self.probe = Probe(dense_width, intents)
-        self.detail_heads = DetailHeads(shape.width, labels)
+        sparse_width = architecture.sparse_width
+        if architecture.sparse_matches_dense and featurizer.dense_width:
+            sparse_width = featurizer.dense_width
+        self.embedder = Embedder(featurizer, sparse_width, architecture)
+        self.encoder = Transformer(self.embedder.width, architecture)  # saved weights know it by this name
 
-    def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        """The terms of equation 4 by name, and those of the parts that the paper lacks."""
+        spec = HeadSpec(architecture, featurizer, labels, self.embedder.width)
+        self.intent_head = IntentHead.create(spec)
+        self.tag_head = TagHead.create(spec)
+        crf_class = PytorchCrf if architecture.crf == "pytorch-crf" else Crf
+        self.crf = crf_class(labels.tags, architecture.constrained_loss)
+        self.mask_head = MaskHead.create(spec)
+        for name, implementation in FURTHER_HEADS.items():
+            setattr(self, name, implementation.module_class().create(spec))
+
+    @property
+    def heads(self) -> list[Head]:
+        """The heads that this model has, in the order in which they vote."""
+        return [module for module in self.children() if isinstance(module, Head)]
+
+    def encode(self, batch: Batch, for_loss: bool = False) -> Encoded:
         inputs, cls = self.embedder(batch)
-        corrupted, chosen = self.mask_head.corrupt(inputs, batch) if self.mask_head else (inputs, None)
-        tokens, sentences = self._encode(corrupted, cls, batch)
-        intent_heads = {"intent": (self.intent_head, sentences), "probe_intent": (self.probe, batch.sentence_vectors)}
-        tag_heads: dict[str, tuple[nn.Module | None, Tensor]] = {"entity": (self.tag_head, tokens)}
-        if self.shallow:
-            windows, bags = self.shallow(batch)
-            intent_heads["shallow_intent"] = (self.shallow.intent_head, bags)
-            tag_heads["shallow_entity"] = (self.shallow.tag_head, windows)
+        if not (for_loss and self.mask_head):
+            return Encoded(batch, *self._contextualize(inputs, cls, batch))
+        corrupted, masked = self.mask_head.corrupt(inputs, batch)
+        tokens, sentences = self._contextualize(corrupted, cls, batch)
+        return MaskedEncoded(batch, tokens, sentences, inputs, masked)
 
-        labelled = batch.choose(targets.intents != NO_LABEL, most=len(sentences))
-        losses = {
-            name: head.loss(read, targets.intents, labelled, self.shape)
-            for name, (head, read) in intent_heads.items()
-            if head and len(labelled.rows)
-        }
-        if self.tag_head:
-            emissions = {name: head(read) for name, (head, read) in tag_heads.items() if head}
-            losses |= self._crf_losses(emissions, targets.tags, batch)
-        if self.mask_head and chosen:
-            losses["mask"] = self.mask_head.loss(tokens, inputs, batch.words, chosen, self.shape)
-        return losses | self.detail_heads.losses(tokens, batch, targets)
+    def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
+        """The terms of the paper's equation 4, and those of the further heads."""
+        losses: dict[str, Tensor] = {}
+        emissions: dict[str, Tensor] = {}
+        for head in self.heads:
+            for name, term in head.losses(encoded, targets).items():
+                if isinstance(term, Emissions):
+                    emissions[name] = term.scores
+                else:
+                    losses[name] = term
+        if emissions:
+            losses |= self._crf_losses(emissions, targets.tags, encoded.batch)
+        return losses
 
-    @torch.no_grad()
-    def forward(self, batch: Batch) -> Output:
-        inputs, cls = self.embedder(batch)
-        tokens, sentences = self._encode(inputs, cls, batch)
-        scores = _scores(self, tokens, sentences)
-        if self.shallow:
-            second = _scores(self.shallow, *self.shallow(batch))
-            scores = {task: scores[task].lerp(second[task], _SHALLOW_SHARE) for task in scores}
-        if self.probe:
-            scores["intent"] = scores["intent"].lerp(self.probe(batch.sentence_vectors), self.shape.probe_share)
+    def scores(self, encoded: Encoded) -> dict[str, Tensor]:
+        """The first head of a task gives its scores. Each later one moves them towards its own by its share."""
+        scores: dict[str, Tensor] = {}
+        for head in self.heads:
+            for task, vote in head.scores(encoded).items():
+                scores[task] = scores[task].lerp(vote, head.share) if task in scores else vote
+        return scores
 
-        intents = scores["intent"].softmax(dim=1).cpu().numpy() if "intent" in scores else None
-        if "entity" not in scores:
-            return Output(intents, None, None)
-        tags, marginals = self.crf.predict(scores["entity"], batch.lengths)
-        return Output(intents, tags, marginals, self.detail_heads.scores(tokens))
-
-    def _encode(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _contextualize(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         """`[tokens, width]` and `[sentences, width]`."""
-        tokens, cls = self.encoder(inputs, cls, batch)
-        return tokens, cls + batch.mean_tokens(tokens) if self.shape.pool_tokens else cls
+        tokens, sentences = self.encoder(inputs, cls, batch)
+        if self.architecture.pool_tokens:
+            sentences = sentences + batch.mean_tokens(tokens)
+        return tokens, sentences
 
     def _crf_losses(self, emissions: dict[str, Tensor], tags: Tensor, batch: Batch) -> dict[str, Tensor]:
         if isinstance(batch, PaddedBatch):
-            return {name: self.crf.padded_loss(one, tags, batch.is_token) for name, one in emissions.items()}
-        count = len(emissions)  # one pass for all takes fewer steps than one for each
-        losses = self.crf.losses(torch.cat([*emissions.values()]), tags.repeat(count), batch.lengths * count)
-        return dict(zip(emissions, losses.view(count, -1).mean(dim=1), strict=True))
-
-
-def _scores(heads: Diet | Shallow, tokens: Tensor, sentences: Tensor) -> dict[str, Tensor]:
-    """`intent` is `[sentences, intents]`, and `entity` is `[tokens, tags]`."""
-    scores = {}
-    if heads.intent_head:
-        scores["intent"] = heads.intent_head(sentences)
-    if heads.tag_head:
-        scores["entity"] = heads.tag_head(tokens)
-    return scores
+            return {name: self.crf.padded_loss(scores, tags, batch.is_token) for name, scores in emissions.items()}
+        # One pass over all heads' sentences takes fewer steps than a pass for each head.
+        count = len(emissions)
+        of_sentences = self.crf.losses(torch.cat([*emissions.values()]), tags.repeat(count), batch.lengths * count)
+        of_heads = of_sentences.view(count, -1).mean(dim=1)
+        return dict(zip(emissions, of_heads, strict=True))

@@ -1,4 +1,4 @@
-"""The paper's dot-product loss (equations 2 and 3)."""
+"""The paper's dot-product loss (equations 2 and 3), and the two-sided form that the authors' code has."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 
-class Real(NamedTuple):
+class Unpadded(NamedTuple):
     """In a padded batch, how many of the first rows and candidates count. None means all."""
 
     rows: Tensor | None = None
     candidates: Tensor | None = None
 
 
-_ALL = Real()
+_NO_PADDING = Unpadded()
 
 
 def dot_product_loss(
@@ -21,53 +21,68 @@ def dot_product_loss(
     targets: Tensor,
     negatives: int | None,
     smoothing: float = 0,
-    kinds: Tensor | None = None,
-    real: Real = _ALL,
+    classes: Tensor | None = None,
+    unpadded: Unpadded = _NO_PADDING,
 ) -> Tensor:
     """Cross-entropy of each row's target against `negatives` drawn candidates, or against all if that is None.
 
-    `similarities` is `[rows, candidates]` and `targets` is `[rows]`. A candidate of the target's own kind is never a
-    negative; by default each candidate is a kind of its own.
+    `similarities` is `[rows, candidates]` and `targets` is `[rows]`. A candidate of the target's own class is never a
+    negative. By default each candidate is a class of its own.
     """
-    kinds = torch.arange(similarities.shape[1], device=targets.device) if kinds is None else kinds
-    others, is_rival = _draw(kinds, kinds[targets], negatives, real.candidates)
-    competing = nn.functional.pad(is_rival, (1, 0), value=True)
+    if classes is None:
+        classes = torch.arange(similarities.shape[1], device=targets.device)
+    drawn, is_negative = _draw_negatives(classes, classes[targets], negatives, unpadded.candidates)
+    competes = nn.functional.pad(is_negative, (1, 0), value=True)  # the target comes first
 
-    scores = similarities.gather(1, torch.cat([targets[:, None], others], dim=1))
-    surprise = -scores.masked_fill(~competing, -torch.inf).log_softmax(dim=1)
-    mean_surprise = surprise.masked_fill(~competing, 0).sum(dim=1) / competing.sum(dim=1)
-    return _mean((1 - smoothing) * surprise[:, 0] + smoothing * mean_surprise, real.rows)
+    scores = similarities.gather(1, torch.cat([targets[:, None], drawn], dim=1))
+    neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1)
+    uniform_loss = neg_log_probs.masked_fill(~competes, 0).sum(dim=1) / competes.sum(dim=1)
+    return _mean((1 - smoothing) * neg_log_probs[:, 0] + smoothing * uniform_loss, unpadded.rows)
 
 
 def two_sided_loss(
-    inputs: Tensor, labels: Tensor, targets: Tensor, negatives: int | None, kinds: Tensor, real: Real = _ALL
+    inputs: Tensor,
+    labels: Tensor,
+    targets: Tensor,
+    negatives: int | None,
+    classes: Tensor,
+    unpadded: Unpadded = _NO_PADDING,
 ) -> Tensor:
-    """The loss of the authors' code: an input and its label are both set against other labels and other inputs.
+    """Sets both an input and its label against other labels and against other inputs.
 
-    `inputs` is `[rows, width]`, `labels` is `[candidates, width]`, `targets` is `[rows]` and `kinds` is `[candidates]`.
+    `inputs` is `[rows, width]` and `targets` is `[rows]`. `labels` is `[candidates, width]`, each with its `classes`.
     """
-    pair = torch.stack([inputs, labels.index_select(0, targets)], dim=1)  # [rows, 2, width]
-    scores = [(pair[:, 0] * pair[:, 1]).sum(dim=1, keepdim=True)]
-    for pool, kind, count in ((labels, kinds, real.candidates), (inputs, kinds[targets], real.rows)):
-        others, is_rival = _draw(kind, kinds[targets], negatives, count)
-        similarities = (pair @ pool.T).gather(2, others[:, None].expand(-1, 2, -1))
-        scores.append(similarities.masked_fill(~is_rival[:, None], -torch.inf).flatten(1))
-    return -_mean(torch.cat(scores, dim=1).log_softmax(dim=1)[:, 0], real.rows)
+    pairs = torch.stack([inputs, labels.index_select(0, targets)], dim=1)  # [rows, 2, width]
+    own_classes = classes[targets]
+    scores = [(pairs[:, 0] * pairs[:, 1]).sum(dim=1, keepdim=True)]
+    pools = ((labels, classes, unpadded.candidates), (inputs, own_classes, unpadded.rows))
+    for pool, pool_classes, count in pools:
+        drawn, is_negative = _draw_negatives(pool_classes, own_classes, negatives, count)
+        similarities = (pairs @ pool.T).gather(2, drawn[:, None].expand(-1, 2, -1))
+        scores.append(similarities.masked_fill(~is_negative[:, None], -torch.inf).flatten(1))
+    return -_mean(torch.cat(scores, dim=1).log_softmax(dim=1)[:, 0], unpadded.rows)
 
 
-def _draw(kinds: Tensor, own_kinds: Tensor, negatives: int | None, real: Tensor | None) -> tuple[Tensor, Tensor]:
-    """`[rows, negatives]`: candidates, drawn with replacement or else all of them, and whether each is a rival."""
+def _draw_negatives(
+    classes: Tensor, own_classes: Tensor, negatives: int | None, count: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """`[rows, negatives]`: candidates, drawn with replacement from the first `count`, and whether each is wrong."""
+    rows = len(own_classes)
     if negatives is None:
-        others = torch.arange(len(kinds), device=kinds.device).expand(len(own_kinds), -1)
-    elif real is None:
-        others = torch.randint(len(kinds), (len(own_kinds), negatives), device=kinds.device)
+        drawn = torch.arange(len(classes), device=classes.device).expand(rows, -1)
+    elif count is None:
+        drawn = torch.randint(len(classes), (rows, negatives), device=classes.device)
     else:
-        others = (torch.rand(len(own_kinds), negatives, device=kinds.device) * real).long()
-    is_rival = kinds[others] != own_kinds[:, None]
-    return others, is_rival if real is None else is_rival & (others < real)
+        drawn = (torch.rand(rows, negatives, device=classes.device) * count).long()
+    is_negative = classes[drawn] != own_classes[:, None]
+    if count is not None:
+        is_negative = is_negative & (drawn < count)
+    return drawn, is_negative
 
 
-def _mean(values: Tensor, real: Tensor | None) -> Tensor:
-    if real is None:
+def _mean(values: Tensor, count: Tensor | None) -> Tensor:
+    """Of the first `count` values, or of all."""
+    if count is None:
         return values.mean()
-    return (values * (torch.arange(len(values), device=values.device) < real)).sum() / real.clamp(min=1)
+    counts = torch.arange(len(values), device=values.device) < count
+    return (values * counts).sum() / count.clamp(min=1)

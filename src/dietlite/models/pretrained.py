@@ -12,7 +12,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from dietlite.errors import DataError
+from dietlite.errors import ConfigError, DataError
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
 from dietlite.features.encoders.subwords import Subwords, Window, window_size
@@ -58,6 +58,25 @@ class Pretrained(nn.Module):
         words, sentences = (part.cpu() for part in self(texts, tokens))
         pairs = zip(words.split([len(row) for row in tokens]), sentences, strict=True)
         return [Encoding(words.numpy(), sentence.numpy()) for words, sentence in pairs]
+
+    def start_tuning(self, tune_subwords: bool, frozen_layers: int | None) -> None:
+        """Switches to training. With `frozen_layers`, the embeddings and that many of the lowest layers stay fixed."""
+        self.train().requires_grad_(True)
+        # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
+        self.model.get_input_embeddings().requires_grad_(tune_subwords)
+        if frozen_layers is None:
+            return
+        count = self.model.config.num_hidden_layers
+        # Most encoders have one list of layers. FlauBERT has one for each part of a layer, and ALBERT repeats a layer.
+        stacks = [part for part in self.model.modules() if isinstance(part, nn.ModuleList) and len(part) == count]
+        if frozen_layers > count or (frozen_layers and not stacks):
+            has = f"has {count}" if stacks else "shares its weights between its layers"
+            raise ConfigError(f"features.frozen_layers is {frozen_layers}, but {self.name} {has}.")
+        for stack in stacks:
+            stack[:frozen_layers].requires_grad_(False)
+        for name, weight in self.model.named_parameters():
+            if "emb" in name:
+                weight.requires_grad_(False)
 
     def record(self) -> dict[str, Any]:
         return {"kind": "transformers", "source": self.origin.source, **self.pooling.record()}

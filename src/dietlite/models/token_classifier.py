@@ -1,53 +1,63 @@
 """The model of Cattan, Ghannay, Servan and Rosset (2022): a small classifier on each of an encoder's token vectors.
 
-The encoder trains beside it, in `DietModule`. The paper has no intents; that head reads the sentence's vector.
+The encoder trains beside it, in `DietModule`. The paper has no intents. That head reads the sentence's vector.
 """
 
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from dietlite.features.featurizer import Featurizer
-from dietlite.labels import Labels, Output
-from dietlite.models.architecture import ClassifierArchitecture
+from dietlite.labels import Labels
+from dietlite.models.architecture import Architecture
 from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf.layer import Crf
-from dietlite.models.heads import DetailHeads
+from dietlite.models.heads.details import DetailHeads
+from dietlite.models.network import Encoded, Network
 
 
-class TokenClassifier(nn.Module):
-    def __init__(self, shape: ClassifierArchitecture, featurizer: Featurizer, labels: Labels) -> None:
+class TokenClassifier(Network):
+    """Classifies each token, and the sentence, from the pretrained vectors alone."""
+
+    architecture_type = Architecture
+    reads_sparse_features = False
+
+    def __init__(self, architecture: Architecture, featurizer: Featurizer, labels: Labels) -> None:
         super().__init__()
-        self.shape = shape
-        width = featurizer.dense_width
-        self.intent_head = _head(width, len(labels.intents), shape) if labels.intents else None
-        self.tag_head = _head(width, len(labels.tags.names), shape) if labels.tags.entities else None
+        width = self.output_width = featurizer.dense_width
+        self.intent_head = _classifier(width, len(labels.intents), architecture) if labels.intents else None
+        self.tag_head = _classifier(width, len(labels.tags.names), architecture) if labels.tags.entities else None
         self.detail_heads = DetailHeads(width, labels)
         # With transitions that stay at zero, it only keeps an I from following anything but its own B or I.
         self.crf = Crf(labels.tags, constrained_loss=False).requires_grad_(False)
 
-    def losses(self, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        losses = self.detail_heads.losses(batch.word_vectors, batch, targets)
+    def encode(self, batch: Batch, for_loss: bool = False) -> Encoded:
+        return Encoded(batch, batch.word_vectors, batch.sentence_vectors)
+
+    def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
+        losses = self.detail_heads.losses(encoded, targets)
         if self.intent_head and (targets.intents != NO_LABEL).any():
-            scores = self.intent_head(batch.sentence_vectors)
+            scores = self.intent_head(encoded.sentences)
             losses["intent"] = cross_entropy(scores, targets.intents, ignore_index=NO_LABEL)
         if self.tag_head:
-            losses["entity"] = cross_entropy(self.tag_head(batch.word_vectors), targets.tags)
+            losses["entity"] = cross_entropy(self.tag_head(encoded.tokens), targets.tags)
         return losses
 
-    @torch.no_grad()
-    def forward(self, batch: Batch) -> Output:
-        intents = self.intent_head(batch.sentence_vectors).softmax(dim=1).cpu().numpy() if self.intent_head else None
-        if not self.tag_head:
-            return Output(intents, None, None)
-        tags, marginals = self.crf.predict(self.tag_head(batch.word_vectors), batch.lengths)
-        return Output(intents, tags, marginals, self.detail_heads.scores(batch.word_vectors))
+    def scores(self, encoded: Encoded) -> dict[str, Tensor]:
+        scores = self.detail_heads.scores(encoded)
+        if self.intent_head:
+            scores["intent"] = self.intent_head(encoded.sentences)
+        if self.tag_head:
+            scores["entity"] = self.tag_head(encoded.tokens)
+        return scores
 
 
-def _head(width: int, labels: int, shape: ClassifierArchitecture) -> nn.Sequential:
+def _classifier(input_width: int, classes: int, architecture: Architecture) -> nn.Sequential:
     """Two hidden layers. They start at He's scale, which keeps the encoder's signal at its size."""
-    hidden = [nn.Linear(width, shape.width), nn.Linear(shape.width, shape.width)]
-    for layer in hidden:
-        nn.init.kaiming_normal_(layer.weight)
-    layers = [part for layer in hidden for part in (layer, nn.ReLU(), nn.Dropout(shape.dropout))]
-    return nn.Sequential(*layers, nn.Linear(shape.width, labels))
+    width = architecture.width
+    first = nn.Linear(input_width, width)
+    second = nn.Linear(width, width)
+    layers: list[nn.Module] = []
+    for hidden in (first, second):
+        nn.init.kaiming_normal_(hidden.weight)
+        layers += [hidden, nn.ReLU(), nn.Dropout(architecture.dropout)]
+    return nn.Sequential(*layers, nn.Linear(width, classes))

@@ -1,41 +1,28 @@
-"""A run's folder: where things go, and which job it belongs to."""
+"""A run's folder: where things go, and which job may write there."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from functools import reduce
-from math import isfinite
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from dietlite.errors import TrainingError, listed
+from dietlite.runs.job import Job
 from dietlite.schema import Entity, Example, Intent, Prediction, Span
 from dietlite.storage import remove_drafts, to_json, write_text
 
 JOB_FILE = "job.json"
 _LOCK = ".lock"
-JOB_VERSION = 3  # rises with each release that adds a setting or changes a default
-# These do not make it another job.
-INCIDENTAL_SETTINGS = {"trainer.accelerator", "trainer.devices", "trainer.graph", "features.cache_gigabytes"}
-# What these name is hashed as data.
-_PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
-_CHANGED_DEFAULTS = {"dataset.hold_out": 2, "model.training.min_steps": 2}  # and the version that last changed each
 _SECONDS_TO_LEAVE = 5  # for a process that has just been told to stop
 
 
 @dataclass(frozen=True)
-class Job:
-    settings: dict[str, Any]  # by dotted key
-    choices: dict[str, str | None]  # the config files, such as {"model": "diet"}
-    data: str | None = None  # a hash; None until the data has been read
-    version: int = JOB_VERSION
-
-
-@dataclass(frozen=True)
 class RunFolder:
+    """The paths of a run's files. docs/formats.md describes them."""
+
     path: Path
 
     @property
@@ -44,7 +31,7 @@ class RunFolder:
 
     @property
     def metrics(self) -> Path:
-        """Written last, so it marks a finished run."""
+        """It is written last, so it marks a finished run."""
         return self.path / "metrics.json"
 
     @property
@@ -57,6 +44,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
+        """The one from which the run resumes."""
         return self.path / "checkpoints" / "last.ckpt"
 
     @property
@@ -74,18 +62,15 @@ class RunFolder:
         return [path.name for path in paths if path.exists()]
 
     def read_predictions(self) -> tuple[list[Example], list[Prediction]]:
-        """The test examples, and as much of the replies as scores need. Empty if they cannot be read."""
+        """The test examples, and as much of the replies as scores need. Both are empty if they cannot be read."""
         try:
             rows = [json.loads(line) for line in self.predictions.read_bytes().splitlines()]
-            gold = [row["gold"] for row in rows]
-            examples = [
-                Example(one["text"], one["intent"], tuple(Span(**span) for span in one["entities"])) for one in gold
-            ]
-            return examples, list(map(_to_prediction, rows))
+            return [_to_example(row["gold"]) for row in rows], [_to_prediction(row) for row in rows]
         except (OSError, ValueError, LookupError, TypeError):
             return [], []
 
     def read_job(self) -> Job:
+        """The job that the folder belongs to."""
         record = read_json(self.path / JOB_FILE)
         try:
             return Job(dict(record["settings"]), dict(record["choices"]), record["data"], record.get("version", 1))
@@ -93,25 +78,23 @@ class RunFolder:
             raise TrainingError(f"{self.path / JOB_FILE} is damaged. Train into another folder.") from error
 
     def as_begun(self, job: Job, overridden: Collection[str]) -> Job:
-        """`job` as the release that began the work here knew it: without the settings that came later."""
-        if not (self.work() and (self.path / JOB_FILE).exists()):
-            return job
-        earlier = self.read_job()
-        if earlier.version == JOB_VERSION:
-            return job
-        recorded = earlier.settings
-        settings = {key: value for key, value in job.settings.items() if key in recorded or key in overridden}
-        changed = {key for key, version in _CHANGED_DEFAULTS.items() if version > earlier.version}
-        former = {key: recorded[key] for key in changed if key in recorded and key not in overridden}
-        return replace(job, settings=settings | former)
+        """`job` as the release that began the work here knew it. Without such work, it is `job` itself."""
+        if self.work() and (self.path / JOB_FILE).exists():
+            return job.as_known_to(self.read_job(), overridden)
+        return job
 
     def check(self, job: Job) -> None:
         """Refuses a folder that holds the work of another job."""
-        if work := self.work():
-            known = (self.path / JOB_FILE).exists()
-            if reasons := list(_differences(self.read_job(), job)) if known else [f"it has {', '.join(work)}"]:
-                heading = f"{self.path} holds other work, which is kept. Choose another folder, or delete it"
-                raise TrainingError(listed(heading, reasons))
+        work = self.work()
+        if not work:
+            return
+        if (self.path / JOB_FILE).exists():
+            reasons = list(job.differences_from(self.read_job()))
+        else:
+            reasons = [f"it has {', '.join(work)}"]
+        if reasons:
+            heading = f"{self.path} holds other work, which is kept. Choose another folder, or delete it"
+            raise TrainingError(listed(heading, reasons))
 
     def plan(self, job: Job) -> None:
         """Claims the folder for later, unless a process is at work in it."""
@@ -119,16 +102,11 @@ class RunFolder:
             with suppress(Timeout), FileLock(self.path / _LOCK).acquire(timeout=0):
                 self._claim(job)
 
-    def _claim(self, job: Job) -> None:
-        """Records `job`, unless there is work here already."""
-        if not self.work():
-            write_text(self.path / JOB_FILE, to_json(asdict(job), indent=2))
-
     @contextmanager
-    def occupied(self, job: Job) -> Iterator[None]:
-        """Claims the folder, and keeps other processes from training in it. A killed one's lock ends with it."""
+    def occupied(self, job: Job, records: Mapping[str, str]) -> Iterator[None]:
+        """Claims the folder and writes `records` into it, by name. Other processes are kept out during the block."""
         with ExitStack() as held:
-            try:
+            try:  # the lock of a killed process ends with it
                 held.enter_context(FileLock(self.path / _LOCK).acquire(timeout=_SECONDS_TO_LEAVE))
             except Timeout:
                 raise TrainingError(f"Another process is training in {self.path}. Wait for it, or stop it.") from None
@@ -137,48 +115,34 @@ class RunFolder:
             self.error.unlink(missing_ok=True)
             for written in (self.model, self.checkpoint):
                 remove_drafts(written)
+            for name, text in records.items():
+                write_text(self.path / name, text)
             yield
 
-
-def _to_prediction(reply: Mapping[str, Any]) -> Prediction:
-    intent = reply["intent"]
-    guess = Intent(intent.get("full_retrieval_intent_name", intent["name"]), intent["confidence"])
-    entities = (
-        Entity(one["start"], one["end"], one["entity"], confidence=one["confidence_entity"])
-        for one in reply["entities"]
-    )
-    return Prediction(reply["text"], entities=tuple(entities), guess=guess)
+    def _claim(self, job: Job) -> None:
+        """Records `job`, unless there is work here already."""
+        if not self.work():
+            write_text(self.path / JOB_FILE, to_json(asdict(job), indent=2))
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """Reads one of a run's JSON files."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise TrainingError(f"{path} is damaged: {error}. Train into another folder.") from error
 
 
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        elif isinstance(value, float) and not isfinite(value):  # a wrong setting, which JSON cannot hold
-            yield f"{prefix}{key}", str(value)
-        else:
-            yield f"{prefix}{key}", value
+def _to_example(gold: Mapping[str, Any]) -> Example:
+    spans = tuple(Span(**span) for span in gold["entities"])
+    return Example(gold["text"], gold["intent"], spans, tuple(gold.get("expect", ())))
 
 
-def unflatten(settings: Mapping[str, Any]) -> dict[str, Any]:
-    nested: dict[str, Any] = {}
-    for key, value in settings.items():
-        *path, last = key.split(".")
-        reduce(lambda node, name: node.setdefault(name, {}), path, nested)[last] = value
-    return nested
-
-
-def _differences(earlier: Job, job: Job) -> Iterator[str]:
-    for key in earlier.settings | job.settings:
-        before, now = earlier.settings.get(key), job.settings.get(key)
-        if key not in INCIDENTAL_SETTINGS | _PATHS and before != now:
-            yield f"{key} was {to_json(before)}, and is now {to_json(now)}"
-    if earlier.data != job.data:
-        yield "the examples or the pretrained vectors have changed"
+def _to_prediction(reply: Mapping[str, Any]) -> Prediction:
+    intent = reply["intent"]
+    guess = Intent(intent.get("full_retrieval_intent_name", intent["name"]), intent["confidence"])
+    entities = []
+    for entity in reply["entities"]:
+        confidence = entity["confidence_entity"]
+        entities.append(Entity(entity["start"], entity["end"], entity["entity"], confidence=confidence))
+    return Prediction(reply["text"], entities=tuple(entities), guess=guess)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dietlite.errors import DataError, TrainingError
-from dietlite.runs.folder import INCIDENTAL_SETTINGS, JOB_FILE, Job, RunFolder, read_json
+from dietlite.runs.folder import JOB_FILE, RunFolder, read_json
+from dietlite.runs.job import INCIDENTAL_SETTINGS, Job
 from dietlite.storage import to_json
 
 Item = TypeVar("Item")

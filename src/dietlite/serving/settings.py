@@ -21,6 +21,7 @@ class Settings:
     model: str
     encoder: str | None = None
     threshold: float | None = None
+    trust_code: bool = False
     token: str | None = None
     model_folder: str | None = None  # whose models may be swapped in
     origins: list[str] = field(default_factory=list)  # for CORS

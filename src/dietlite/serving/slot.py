@@ -21,7 +21,7 @@ class Loaded:
 
 def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Loaded:
     """Loads a model as the settings say. Their `encoder` is for the first model alone, so it is passed apart."""
-    model = load(path, encoder=encoder, threshold=settings.threshold)
+    model = load(path, encoder=encoder, threshold=settings.threshold, trust_code=settings.trust_code)
     manifest = model_folder(path) / "manifest.json"
     return Loaded(model, path.resolve().name, sha256_of(manifest)[:32])
 

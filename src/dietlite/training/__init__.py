@@ -1,1 +1,1 @@
-"""Training: settings, Lightning modules, samplers, metrics, callbacks and the run that joins them."""
+"""Training with Lightning. `run.py` is the place to begin reading."""

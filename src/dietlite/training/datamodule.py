@@ -1,122 +1,222 @@
-"""From a lesson to batches: each epoch's rows and batch size, and how many epochs there are."""
+"""The LightningDataModule: from a corpus to each epoch's batches."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
 from math import ceil
 from random import Random
-from typing import Any, Self
+from typing import Any
 
-import torch
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader
 
-from dietlite.models.batching.batch import Batch, Targets
+from dietlite.data.corpus import Resources
+from dietlite.data.readers import Source
+from dietlite.data.splits import PARTS, Splits
+from dietlite.errors import DataError
+from dietlite.inference.policy import Policy
+from dietlite.inference.saved import SavedModel
+from dietlite.schema import Example
+from dietlite.storage import to_json
+from dietlite.training.batches import BatchLoader
+from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
-from dietlite.training.prepare.labels import Row, to_rows, warn_of_unlearnt
-from dietlite.training.prepare.lesson import Lesson
+from dietlite.training.prepare.architecture import fit_architecture
+from dietlite.training.prepare.encoders import choose_encoder
+from dietlite.training.prepare.examples import make_examples, read_dataset
+from dietlite.training.prepare.features import build_features
+from dietlite.training.prepare.labels import find_labels
+from dietlite.training.prepare.policy import choose_policy
+from dietlite.training.prepare.rows import Row, Rows, featurize, to_rows
+from dietlite.training.prepare.warm_start import open_earlier
 from dietlite.training.sampling import (
     balanced_batches,
     batch_size_at,
     batches_by_length,
+    batches_in_order,
     count_epochs,
     fitted_batch_size,
     shuffled_batches,
 )
 
-_STEPS_A_CHECKPOINT = 40
 
+class NluDataModule(LightningDataModule):
+    """A corpus with its labels and features, as `dietlite.lightning.build` makes it.
 
-@dataclass(frozen=True)
-class LabelledBatch:
-    rows: Sequence[Row]
-    inputs: Batch
-    targets: Targets
-    whole: int  # the size of the batch, of which several processes each have a part
-    weight: float  # of this part against an even one; 0 if it only repeats another process's row
+    Making it reads and checks the data. `setup` then computes the features, which may take a while. Beside Lightning's
+    hooks, its public names are `blueprint`, `splits` and `epochs`.
+    """
 
-    def __len__(self) -> int:
-        return self.whole
-
-    @classmethod
-    def of(cls, whole: Sequence[Row], rank: int = 0, processes: int = 1) -> Self:
-        own = whole[rank::processes]
-        rows = own or whole[:1]  # each process must take every step
-        targets = Targets(
-            intents=torch.tensor([row.intent for row in rows]),
-            tags=torch.tensor([tag for row in rows for tag in row.tags]),
-            details={kind: torch.tensor([at for row in rows for at in row.details[kind]]) for kind in rows[0].details},
-        )
-        return cls(
-            rows, Batch.of([row.sentence for row in rows]), targets, len(whole), len(own) * processes / len(whole)
-        )
-
-    def to(self, device: torch.device, non_blocking: bool = False) -> Self:
-        return replace(self, inputs=self.inputs.to(device), targets=self.targets.to(device))
-
-
-class NluData(LightningDataModule):
-    """Featurizes everything when it is made."""
-
-    def __init__(self, lesson: Lesson, config: Config) -> None:
+    def __init__(self, config: Config, sources: Mapping[str, Source] | Splits) -> None:
+        """`sources` has examples by split, in place of those that `config.dataset` names."""
         super().__init__()
-        self.recipe, self.seed = config.model.training, config.seed
-        splits, pools = lesson.splits, (lesson.restyled, lesson.gibberish)
-        # The test texts too, so that one without vectors stops the run now, and not after training.
-        texts = [example.text for part in (lesson.examples, splits.valid, splits.test, *pools) for example in part]
-        sentences = dict(zip(texts, lesson.features.frozen(texts), strict=True))
-        self.train_rows = to_rows(lesson.examples, sentences, lesson.labels)
-        self.valid_rows = to_rows(splits.valid, sentences, lesson.labels)
-        warn_of_unlearnt(self.train_rows, lesson.labels)
-        self.rows, self._pools = list(self.train_rows), []  # all that training may draw
-        for pool, share in zip(pools, (self.recipe.restyled, self.recipe.gibberish), strict=True):
-            start = len(self.rows)
-            self.rows += to_rows(pool, sentences, lesson.labels)
-            self._pools.append((range(start, len(self.rows)), share))
-        self._by_index = config.trainer.graph
+        self.recipe = recipe = config.model.training
+        self.seed = config.seed
+        self.total_epochs: int | None = None  # set by a search, whose Trainer runs only a part of the training
+        self._fixed_epochs = config.trainer.max_epochs
+        self._deals_indices = config.trainer.graph
 
-        self.batch_size = fitted_batch_size(self.recipe.batch_size, len(self.train_rows), self.recipe.min_batches)
-        steps_an_epoch = ceil(len(self._picks_of(epoch=0)) / self.batch_size)
-        limits = (self.recipe.epochs, self.recipe.min_steps, self.recipe.max_steps)
-        self.epochs = config.trainer.max_epochs or count_epochs(steps_an_epoch, *limits)
-        # Small data has hundreds of epochs, which take less time than saving them would.
-        self.epochs_a_checkpoint = 1 if config.trainer.max_epochs else max(_STEPS_A_CHECKPOINT // steps_an_epoch, 1)
+        self._earlier = earlier = open_earlier(config.init_from, config.features, config.model)
+        self.splits = read_dataset(config.dataset, sources)
+        self._resources = self.splits.resources if config.inference else Resources()
+        train = self.splits.train
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        """Lightning asks again for each epoch. The batches depend on the seed and the epoch alone."""
-        epoch = self.trainer.current_epoch if self.trainer else 0
-        size = batch_size_at(epoch, self.epochs, self.batch_size, self.recipe.last_batch_size or self.batch_size)
-        picks, random = self._picks_of(epoch), Random(f"{self.seed}/{epoch}")
+        encoder = choose_encoder(
+            config.features, earlier, recipe.encoder_learning_rate is not None, config.trainer.accelerator
+        )
+        takes_any_text = encoder is None or encoder.takes_any_text
+        self.labels = find_labels(
+            train,
+            config.model.architecture,
+            config.dataset.tagging,
+            with_details=config.inference is not None,
+            with_gibberish=takes_any_text and recipe.gibberish > 0,
+            earlier=earlier.labels if earlier else None,
+        )
+        self._examples = make_examples(train, recipe, self.labels, self.seed, takes_any_text)
+        self.features = build_features(config.features, encoder, self._examples.meant, self._resources, earlier)
+
+        policy = Policy()
+        if config.inference:
+            hints = self.features.featurizer.hints
+            policy = choose_policy(config.inference, train, self._resources, self.labels, hints, earlier)
+        untrained = SavedModel(
+            kind=config.model.kind,
+            architecture=asdict(fit_architecture(config.model, train, earlier)),
+            weights=earlier.weights if earlier else {},
+            featurizer=self.features.featurizer,
+            labels=self.labels,
+            policy=replace(policy, temperature=recipe.temperature),
+            bundled=bool(earlier and earlier.bundled),
+        )
+        self.blueprint = Blueprint(
+            untrained,
+            recipe,
+            config.seed,
+            extra_heads=config.model.extra_heads,
+            frozen_layers=config.features.frozen_layers,
+            calibrate=bool(config.inference and config.inference.calibrate),
+            bundle=self.features.bundle,
+        )
+        self.batch_size = fitted_batch_size(recipe.batch_size, len(self._examples.train), recipe.min_batches)
+
+    @cached_property
+    def rows(self) -> Rows:
+        """All examples with their features and their labels' numbers."""
+        return featurize(self._examples, self.splits, self.features.frozen, self.labels)
+
+    def setup(self, stage: str | None = None) -> None:
+        """Computes the features, once."""
+        _ = self.rows
+        if self.trainer:  # each epoch has batches of its own, and their count may differ
+            self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
+
+    @property
+    def batches_an_epoch(self) -> int:
+        """At the first batch size."""
+        return ceil(len(self._examples.draw(Random(0))) / self.batch_size)
+
+    @property
+    def epochs(self) -> int:
+        """How many epochs the settings give this data, for `Trainer(max_epochs=data.epochs)`."""
+        if self._fixed_epochs:
+            return self._fixed_epochs
+        recipe = self.recipe
+        return count_epochs(self.batches_an_epoch, recipe.epochs, recipe.min_steps, recipe.max_steps)
+
+    def train_dataloader(self) -> Any:
+        """The batches of the Trainer's current epoch. They depend on the seed and the epoch alone."""
+        repeats_batches = getattr(self.trainer, "overfit_batches", 0)
+        epoch = self.trainer.current_epoch if self.trainer and not repeats_batches else 0
+        last_size = self.recipe.last_batch_size or self.batch_size
+        size = batch_size_at(epoch, self._epochs_of_growth(), self.batch_size, last_size)
+        drawn = self._examples.draw(Random(f"{self.seed}/{epoch}/made up"))
+        random = Random(f"{self.seed}/{epoch}")
         if self.recipe.balanced_batches:
-            batches = balanced_batches([self.rows[pick].intent for pick in picks], size, random)
+            batches = balanced_batches([self.rows.train[index].intent for index in drawn], size, random)
         else:
-            batches = shuffled_batches(len(picks), size, random)
-        if self._by_index:
-            return _loader([[picks[at] for at in batch] for batch in batches], list)
-        return self._shared_out([[self.rows[picks[at]] for at in batch] for batch in batches])
+            batches = shuffled_batches(len(drawn), size, random)
+        indices = [[drawn[at] for at in batch] for batch in batches]
+        if self._deals_indices:  # a CUDA graph puts its batches together on the device
+            return _IndexLoader(indices)
+        return self._loader([[self.rows.train[index] for index in batch] for batch in indices])
 
-    def val_dataloader(self) -> DataLoader[Any]:
-        return self._shared_out(list(self.valid_batches()))
+    def val_dataloader(self) -> Any:
+        """Empty if there is no validation split."""
+        return self._loader(self.valid_batches()) if self.rows.valid else []
 
-    def valid_batches(self) -> Iterator[list[Row]]:
-        for batch in batches_by_length([len(row.tags) for row in self.valid_rows]):
-            yield [self.valid_rows[at] for at in batch]
+    def test_dataloader(self) -> BatchLoader:
+        """The test split, in batches of like length."""
+        return self._loader(_by_length(self._test_rows()))
 
-    def _picks_of(self, epoch: int) -> list[int]:
-        picks, random = list(range(len(self.train_rows))), Random(f"{self.seed}/{epoch}/made up")
-        for pool, share in self._pools:
-            picks += random.sample(pool, min(ceil(share * len(self.train_rows)), len(pool)))
-        return picks
+    def predict_dataloader(self, texts: Sequence[str] | None = None) -> BatchLoader:
+        """`texts`, or else the test split, in their order. None may be blank."""
+        rows = self._test_rows() if texts is None else self._rows_of(texts)
+        if blank := [row.example.text for row in rows if not row.tags]:
+            raise DataError(f"The text {blank[0]!r} is blank, so the network has nothing to read. Leave it out.")
+        batches = batches_in_order([len(row.tags) for row in rows])
+        return self._loader([[rows[index] for index in batch] for batch in batches])
 
-    def _shared_out(self, batches: list[list[Row]]) -> DataLoader[Any]:
-        """Several processes take the steps that one would, each with its part of every batch."""
-        rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-        return _loader(batches, partial(LabelledBatch.of, rank=rank, processes=processes))
+    def valid_batches(self) -> list[list[Row]]:
+        """The validation rows, in batches of like length."""
+        return _by_length(self.rows.valid)
+
+    def digest(self) -> str:
+        """A hash of the data and the pretrained weights, wherever and in whichever format they were stored."""
+        splits = [[example.to_dict() for example in getattr(self.splits, part)] for part in PARTS]
+        digest = hashlib.sha256(to_json(splits).encode())
+        if vectors := self.features.featurizer.vectors:
+            digest.update(to_json(vectors.words).encode())
+            digest.update(vectors.table.data)
+        if encoder := self.features.featurizer.encoder:
+            digest.update(to_json(encoder.revision).encode())
+        if self._resources != Resources():
+            digest.update(to_json(asdict(self._resources)).encode())
+        if self._earlier:
+            for _, weight in sorted(self._earlier.weights.items()):
+                digest.update(weight.tobytes())
+        return digest.hexdigest()
+
+    def _epochs_of_growth(self) -> int:
+        """Over how many epochs the batches grow: all that there will be."""
+        if self.total_epochs or not self.trainer:
+            return self.total_epochs or self.epochs
+        if (self.trainer.max_epochs or 0) > 0:
+            return self.trainer.max_epochs or 0
+        if self.trainer.max_steps > 0:
+            return ceil(self.trainer.max_steps * self.trainer.accumulate_grad_batches / self.batches_an_epoch)
+        return self.epochs
+
+    def _test_rows(self) -> list[Row]:
+        if not self.rows.test:
+            raise DataError("There is no test split. Give one with test=, or dataset.test=.")
+        return self.rows.test
+
+    def _rows_of(self, texts: Sequence[str]) -> list[Row]:
+        return to_rows([Example(text) for text in texts], self.features.frozen(texts), self.labels)
+
+    def _loader(self, batches: Sequence[Sequence[Row]]) -> BatchLoader:
+        if not self.trainer:
+            return BatchLoader(batches)
+        return BatchLoader(batches, self.trainer.global_rank, self.trainer.world_size)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"trainer": None}
 
 
-def _loader(batches: Any, prepare: Any) -> DataLoader[Any]:
-    # With a generator of its own, a loader leaves the random numbers of training alone.
-    return DataLoader(batches, batch_size=None, collate_fn=prepare, generator=torch.Generator())
+class _IndexLoader:
+    """Lightning would take a plain list of lists for several loaders."""
+
+    def __init__(self, batches: list[list[int]]) -> None:
+        self._batches = batches
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __iter__(self) -> Any:
+        return iter(self._batches)
+
+
+def _by_length(rows: Sequence[Row]) -> list[list[Row]]:
+    batches = batches_by_length([len(row.tags) for row in rows])
+    return [[rows[index] for index in batch] for batch in batches]

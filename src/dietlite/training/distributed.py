@@ -3,6 +3,7 @@
 Lightning's launcher would run the whole command again in each, which suits neither a sweep nor a notebook.
 """
 
+import io
 import os
 import pickle
 import signal
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import torch
 from lightning_fabric.plugins.environments.lightning import LightningEnvironment
@@ -22,6 +23,7 @@ from torch import distributed
 from dietlite.errors import TrainingError
 
 _READY = b"ready\n"
+Followers = dict[int, "subprocess.Popen[bytes]"]  # by rank
 
 
 class StartedProcess(LightningEnvironment):
@@ -42,34 +44,58 @@ class StartedProcess(LightningEnvironment):
         return 0
 
 
+class _Group(NamedTuple):
+    size: int
+    device: str
+    folder: Path  # where the processes meet, and where the followers' errors go
+    threads: int  # of each process
+
+
 @contextmanager
-def team(size: int, device: str, work: Callable[[int], Any]) -> Iterator[None]:
-    """While the block does the part of rank 0, a new process for each other rank calls `work` with it."""
+def process_group(size: int, device: str, work: Callable[[int], Any], left_out: object = None) -> Iterator[None]:
+    """While the block does the part of rank 0, a new process for each other rank calls `work` with it.
+
+    They get `work` by pickle, with None in place of the object `left_out`.
+    """
     if size == 1:
         yield
         return
     threads = torch.get_num_threads()
     with TemporaryDirectory() as folder, ExitStack() as cleanup:
         cleanup.callback(torch.set_num_threads, threads)
-        meeting = {"size": size, "device": device, "folder": Path(folder), "threads": max(threads // size, 1)}
-        others = {rank: cleanup.enter_context(_started(rank, Path(folder))) for rank in range(1, size)}
+        group = _Group(size, device, Path(folder), max(threads // size, 1))
+        followers = {rank: cleanup.enter_context(_started(rank, group.folder)) for rank in range(1, size)}
         try:
-            _brief(others, pickle.dumps((meeting, work)))
-            with _joined(0, **meeting):  # type: ignore[arg-type]
+            _send(followers, _pickled((tuple(group), work), left_out))
+            with _joined(0, group):
                 yield
         except (RuntimeError, BrokenPipeError, EOFError) as error:  # how it shows that another process is gone
-            _raise_if_one_failed(others, Path(folder), error)
+            _raise_if_one_failed(followers, group.folder, error)
             raise
 
 
+def _pickled(content: Any, left_out: object) -> bytes:
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (type(None), ()) if value is left_out else NotImplemented
+
+    buffer = io.BytesIO()
+    Pickler(buffer).dump(content)
+    return buffer.getvalue()
+
+
 @contextmanager
-def _started(rank: int, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """In a session of its own, so that Ctrl-C reaches the leader alone."""
-    command = [sys.executable, "-P", "-m", __name__, str(rank)]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+def _started(rank: int, folder: Path) -> Iterator["subprocess.Popen[bytes]"]:
+    """Starts a follower in a session of its own, so that Ctrl-C reaches the leader alone."""
     with (folder / f"{rank}.log").open("wb") as errors:
-        process = subprocess.Popen(command, **pipes, stderr=errors, env=env, start_new_session=True)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(rank)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
+            start_new_session=True,
+        )
     with suppress(BrokenPipeError), process:
         try:
             yield process
@@ -77,42 +103,45 @@ def _started(rank: int, folder: Path) -> Iterator[subprocess.Popen[bytes]]:
             process.kill()
 
 
-def _brief(others: dict[int, subprocess.Popen[bytes]], briefing: bytes) -> None:
-    for process in others.values():
+def _send(followers: Followers, work: bytes) -> None:
+    for process in followers.values():
         assert process.stdin and process.stdout
-        process.stdin.write(briefing)
+        process.stdin.write(work)
         process.stdin.flush()
-        if _READY not in process.stdout:  # else the leader would wait for it at the meeting
+        if _READY not in process.stdout:  # else the leader would wait for ever for it to join
             raise EOFError
 
 
-def _raise_if_one_failed(others: dict[int, subprocess.Popen[bytes]], folder: Path, cause: Exception) -> None:
-    for rank, process in others.items():
+def _raise_if_one_failed(followers: Followers, folder: Path, cause: Exception) -> None:
+    for rank, process in followers.items():
         with suppress(subprocess.TimeoutExpired):
             if status := process.wait(timeout=5):
-                last_words = (folder / f"{rank}.log").read_text("utf-8", "replace").strip().rpartition("\n")[2]
+                last_line = (folder / f"{rank}.log").read_text("utf-8", "replace").strip().rpartition("\n")[2]
                 raise TrainingError(
-                    f"Training process {rank} ended with status {status}. Repeat the command to resume. {last_words}"
+                    f"Training process {rank} ended with status {status}. Repeat the command to resume. {last_line}"
                 ) from cause
 
 
 @contextmanager
-def _joined(rank: int, size: int, device: str, folder: Path, threads: int) -> Iterator[None]:
-    """They meet in a file and talk over loopback, so that no port is open to the network."""
-    torch.set_num_threads(threads)
-    for library in ("GLOO", "NCCL") if sys.platform != "win32" else ():
-        os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    place, hook = f"file://{(folder / 'meeting').as_posix()}", sys.excepthook  # torch replaces the hook
-    distributed.init_process_group("nccl" if device == "cuda" else "gloo", place, rank=rank, world_size=size)
+def _joined(rank: int, group: _Group) -> Iterator[None]:
+    """The processes meet in a file and talk over loopback, so that no port is open to the network."""
+    torch.set_num_threads(group.threads)
+    if sys.platform != "win32":
+        for library in ("GLOO", "NCCL"):
+            os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    excepthook = sys.excepthook  # torch replaces it
+    backend = "nccl" if group.device == "cuda" else "gloo"
+    meeting = f"file://{(group.folder / 'meeting').as_posix()}"
+    distributed.init_process_group(backend, meeting, rank=rank, world_size=group.size)
     try:
         yield
     finally:
-        sys.excepthook = hook
+        sys.excepthook = excepthook
         distributed.destroy_process_group()
 
 
 def _end_with_the_leader(pipe: IO[bytes]) -> None:
-    os.read(pipe.fileno(), 1)
+    os.read(pipe.fileno(), 1)  # returns when the leader's end is closed
     os._exit(1)
 
 
@@ -121,11 +150,11 @@ def _follow(rank: int) -> None:
         with suppress(AttributeError):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     torch.set_flush_denormal(True)
-    meeting, work = pickle.load(sys.stdin.buffer)
+    group, work = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_leader, args=[sys.stdin.buffer], daemon=True).start()
     os.write(sys.stdout.fileno(), _READY)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe from here on
-    with _joined(rank, **meeting):
+    with _joined(rank, _Group(*group)):
         work(rank)
 
 

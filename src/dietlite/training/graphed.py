@@ -8,37 +8,40 @@ import torch
 from torch import Tensor
 
 from dietlite.models.batching.padded import Shape, Shelf
-from dietlite.training.datamodule import LabelledBatch, NluData
+from dietlite.training.batches import LabelledBatch
+from dietlite.training.datamodule import NluDataModule
 from dietlite.training.module import DietModule
 
 Losses = dict[str, Tensor]
-_REHEARSALS = 2  # real steps before a shape is recorded; they make the optimizers' state and cuBLAS's workspace
+_WARMUP_STEPS = 2  # real steps before a shape is recorded; they make the optimizers' state and cuBLAS's workspace
 
 
-class Replay:
-    """Runs `step`, which reads its input from `picks`. On a GPU, a recording soon takes its place."""
+class ReplayedStep:
+    """Runs `step`, which reads the indices of its rows from `indices`. On a GPU, a recording soon takes its place."""
 
-    def __init__(self, step: Callable[[Tensor], Losses], picks: Tensor) -> None:
-        self._step, self._picks = partial(step, picks), picks
-        self._stream = torch.cuda.Stream(picks.device) if picks.is_cuda else None
+    def __init__(self, step: Callable[[Tensor], Losses], indices: Tensor) -> None:
+        self._step = partial(step, indices)
+        self._indices = indices
+        self._stream = torch.cuda.Stream(indices.device) if indices.is_cuda else None
         self._graph: torch.cuda.CUDAGraph | None = None
-        self._rehearsed = 0
+        self._warmup_steps_done = 0
         self._losses: Losses = {}
 
-    def __call__(self, picks: list[int]) -> Losses:
-        self._picks.copy_(torch.tensor(picks + [-1] * (len(self._picks) - len(picks))), non_blocking=True)
+    def __call__(self, indices: list[int]) -> Losses:
+        padding = [-1] * (len(self._indices) - len(indices))
+        self._indices.copy_(torch.tensor(indices + padding), non_blocking=True)
         if self._stream is None:
             return self._step()
-        if self._rehearsed < _REHEARSALS:
-            self._rehearse(self._stream)
+        if self._warmup_steps_done < _WARMUP_STEPS:
+            self._warm_up(self._stream)
         else:
             self._graph = self._graph or self._record(self._stream)
             self._graph.replay()
-        # Copies, since the next replay writes to the same memory.
-        return dict(zip(self._losses, torch.stack(list(self._losses.values())), strict=True))
+        copies = torch.stack(list(self._losses.values()))  # the next replay writes to the same memory
+        return dict(zip(self._losses, copies, strict=True))
 
-    def _rehearse(self, stream: torch.cuda.Stream) -> None:
-        self._rehearsed += 1
+    def _warm_up(self, stream: torch.cuda.Stream) -> None:
+        self._warmup_steps_done += 1
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             self._losses = self._step()
@@ -52,40 +55,61 @@ class Replay:
 
 
 class GraphedModule(DietModule):
-    """Its training batches are indices into the data's rows. Validation is the same as ever."""
+    """Its training batches are indices into the data's rows. Validation is the same as ever.
+
+    The recorded step includes the backward pass and the optimizer, so Lightning is left only to count the steps.
+    """
 
     def on_train_start(self) -> None:
-        data: NluData = self.trainer.datamodule  # type: ignore[attr-defined]
-        whole = LabelledBatch.of(data.rows)
-        self._shelf, self._fewest = Shelf(whole.inputs, whole.targets, self.device), data.batch_size
-        self._replays: dict[Shape, Replay] = {}
+        data: NluDataModule = self.trainer.datamodule  # type: ignore[attr-defined]
+        everything = LabelledBatch(data.rows.train)
+        self._on_device = Shelf(everything.inputs, everything.targets, self.device)
+        self._smallest_batch = data.batch_size
+        self._steps: dict[Shape, ReplayedStep] = {}
         self._in_bfloat16 = _has_bfloat16(self.device)
-        for optimizer in self.trainer.optimizers:
-            for group in optimizer.param_groups:  # a recording would keep a plain number as it was
-                group.update(lr=torch.zeros((), device=self.device), capturable=self.device.type == "cuda")
+        for group in self.trainer.optimizers[0].param_groups:  # a recording would keep a plain number as it was
+            group.update(lr=torch.zeros((), device=self.device), capturable=self.device.type == "cuda")
 
     def on_train_end(self) -> None:
-        del self._shelf, self._replays
+        del self._on_device, self._steps
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """So that the run can go on without a graph, or without a GPU."""
-        for optimizer in checkpoint["optimizer_states"]:
+        super().on_save_checkpoint(checkpoint)
+        for optimizer in checkpoint.get("optimizer_states", []):  # so that the run can go on without a graph or a GPU
             for group in optimizer["param_groups"]:
                 group.update(lr=float(group["lr"]), capturable=False)
 
-    def _learn(self, picks: list[int]) -> Losses:
-        shape = self._shelf.shape_for(picks, self._fewest)
-        if shape not in self._replays:
-            slot = torch.empty(shape.sentences, dtype=torch.int64, device=self.device)
-            self._replays[shape] = Replay(partial(self._step, shape), slot)
-        return self._replays[shape](picks)
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        if self.skips_batch:
+            return self._no_loss()
+        shape = self._on_device.shape_for(batch, self._smallest_batch)
+        if shape not in self._steps:
+            indices = torch.empty(shape.sentences, dtype=torch.int64, device=self.device)
+            self._steps[shape] = ReplayedStep(partial(self._step, shape), indices)
+        losses = self._steps[shape](batch)
+        self.note_losses(losses, len(batch))
+        return losses["total"]
 
-    def _step(self, shape: Shape, picks: Tensor) -> Losses:
+    def backward(self, *args: Any, **kwargs: Any) -> None:
+        """The step has done it."""
+
+    def optimizer_zero_grad(self, *args: Any, **kwargs: Any) -> None:
+        """The step has done it."""
+
+    def optimizer_step(self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None) -> None:
+        """Only runs `training_step`."""
+        optimizer_closure()
+
+    def _step(self, shape: Shape, indices: Tensor) -> Losses:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16, cache_enabled=False):
-            losses = self.network.losses(*self._shelf.take(picks, shape))
+            batch, targets = self._on_device.take(indices, shape)
+            losses = self.network.losses(self.network.encode(batch, for_loss=True), targets)
         total = torch.stack(list(losses.values())).sum()
         total.backward()
-        self._update()
+        optimizer = self.trainer.optimizers[0]
+        self.on_before_optimizer_step(optimizer)
+        optimizer.step()
+        optimizer.zero_grad()
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
 
 

@@ -1,102 +1,73 @@
-"""Scores as torchmetrics. They add up counts, so a score does not depend on how the examples were batched."""
+"""The scorer as a torchmetric, and the running means of the losses."""
 
-from collections.abc import Sequence
-from typing import Any
+import zlib
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torchmetrics import Metric
+from torchmetrics.utilities.data import dim_zero_cat
 
-from dietlite.evaluation.matching import Outcome, Rule, match_spans
-from dietlite.evaluation.scores import summarize
+from dietlite.evaluation.matching import Outcome
+from dietlite.evaluation.scores import ALL_TASK_NAMES, Counts, Scores, count_outcomes, summarize
 from dietlite.labels import Labels
 from dietlite.schema import Example, Prediction
 
+_TASKS = list(ALL_TASK_NAMES)
 
-class _LabelCounts(Metric):
+
+class ScoresMetric(Metric):
+    """Adds up the scorer's counts over batches and processes, so that a score does not depend on the batching.
+
+    The processes exchange tensors, and may each meet gold labels that the model lacks. So a label is known here by the
+    checksum of its name.
+    """
+
     full_state_update = False
-    counts: Tensor
+    rows: list[Tensor]  # each row is a task, a label, an outcome and its count
 
-    def __init__(self, labels: Sequence[str], columns: int) -> None:
+    def __init__(self, labels: Labels) -> None:
         super().__init__()
         self.labels = labels
-        self.index = {label: index for index, label in enumerate(labels)}
-        self.add_state("counts", torch.zeros(len(labels), columns, dtype=torch.int64), dist_reduce_fx="sum")
+        self.add_state("rows", [], dist_reduce_fx="cat")
 
-    def count(self, cells: Sequence[tuple[int, int]]) -> None:
-        rows, columns = self.counts.new_tensor(cells).reshape(-1, 2).T
-        self.counts.index_put_((rows, columns), torch.ones_like(rows), accumulate=True)
+    def update(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
+        rows = []
+        for (task, label, outcome), count in count_outcomes(examples, predictions, self.labels).items():
+            rows.append((_TASKS.index(task), zlib.crc32(label.encode("utf-8", "surrogatepass")), outcome, count))
+        self.rows.append(torch.tensor(rows, dtype=torch.int64, device=self.device).reshape(-1, 4))
 
     def compute(self) -> Tensor:
-        return self.counts
+        return dim_zero_cat(self.rows)
+
+    def scores(self) -> Scores:
+        """The scores of all batches since `reset`. Every process must call it."""
+        counts: Counts = Counter()
+        for task, label, outcome, count in self.compute().tolist():
+            counts[_TASKS[task], str(label), Outcome(outcome)] += count
+        return summarize(counts)
 
 
-class IntentScores(_LabelCounts):
-    """`compute` gives the confusion matrix, gold intents in rows. Examples without an intent are not counted."""
+class RecentLosses:
+    """The losses of the last few steps. Logging takes milliseconds, so the module logs their means now and then."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        super().__init__(labels, columns=len(labels))
+    def __init__(self, steps: int) -> None:
+        self._steps = max(steps, 1)
+        self._losses: dict[str, deque[Tensor]] = {}
+        self._batch_size = 0
+        self._rate: float | Tensor = 0.0
 
-    def update(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-        pairs = zip((example.intent for example in examples), (found.intent.name for found in predictions), strict=True)
-        self.count([(self.index[gold], self.index[name]) for gold, name in pairs if gold and name])
+    def add(self, losses: Mapping[str, Tensor], batch_size: int, rate: float | Tensor) -> None:
+        """Notes one step."""
+        for name, loss in losses.items():
+            self._losses.setdefault(name, deque(maxlen=self._steps)).append(loss)
+        self._batch_size = max(self._batch_size, batch_size)  # an epoch's last batch may be a small remainder
+        self._rate = rate
 
-    def report(self) -> dict[str, Any]:
-        confusion = self.compute()
-        found = confusion.diagonal()
-        counts = torch.stack([found, confusion.sum(dim=0) - found, confusion.sum(dim=1) - found], dim=1)
-        scores = summarize(dict(zip(self.labels, counts.tolist(), strict=True)))
-        return {"accuracy": scores["micro"]["recall"], **scores}
-
-
-class EntityScores(_LabelCounts):
-    """`compute` gives how often each `Outcome` came about, entity types in rows."""
-
-    def __init__(self, labels: Sequence[str], rule: Rule) -> None:
-        super().__init__(labels, columns=len(Outcome))
-        self.rule = rule
-
-    def update(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-        self.count(
-            [
-                (self.index[entity], outcome)
-                for example, prediction in zip(examples, predictions, strict=True)
-                for entity, outcome in match_spans(example.entities, prediction.entities, self.rule)
-            ]
-        )
-
-    def report(self) -> dict[str, Any]:
-        return summarize(dict(zip(self.labels, self.compute().tolist(), strict=True)))
-
-
-class Scorecard(nn.Module):
-    """All scores of a model on one split. A gold label that the model never saw counts as its mistake."""
-
-    def __init__(self, labels: Labels, examples: Sequence[Example]) -> None:
-        super().__init__()
-        intents = {example.intent for example in examples if example.intent}
-        entities = {span.entity for example in examples for span in example.entities}
-        self.metrics: dict[str, IntentScores | EntityScores] = {}
-        if labels.intents and intents:
-            self.metrics["intent"] = IntentScores(sorted(intents.union(labels.intents)))
-        if labels.tags.entities and entities:
-            for rule in ("overlap", "exact"):
-                self.metrics[f"entity_{rule}"] = EntityScores(sorted(entities.union(labels.tags.entities)), rule)
-        for name, metric in self.metrics.items():
-            self.add_module(name, metric)  # so that it follows the network to its device
-
-    def update(self, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-        for metric in self.metrics.values():
-            metric.update(examples, predictions)
-
-    def reset(self) -> None:
-        for metric in self.metrics.values():
-            metric.reset()
-
-    def report(self) -> dict[str, dict[str, Any]]:
-        return {name: metric.report() for name, metric in self.metrics.items()}
-
-
-def headline(report: dict[str, dict[str, Any]]) -> dict[str, float]:
-    """The few figures of a report that are worth a curve."""
-    return {f"{task}_{mean}_f1": scores[mean]["f1"] for task, scores in report.items() for mean in ("micro", "macro")}
+    def to_log(self) -> dict[str, float | Tensor]:
+        """The figures by their logged names. It is empty before the first step."""
+        if not self._losses:
+            return {}
+        means = {f"loss/{name}": torch.stack(list(losses)).float().mean() for name, losses in self._losses.items()}
+        return {**means, "train/batch_size": float(self._batch_size), "train/learning_rate": float(self._rate)}

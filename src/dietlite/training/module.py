@@ -1,138 +1,279 @@
-"""The training and validation steps of either network."""
+"""The LightningModule: the steps of training, validation, testing and prediction, for any kind of network."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import torch
 from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.optim import Optimizer
 
+from dietlite.errors import ModelError
+from dietlite.evaluation.scores import MEAN_F1, logged_scores
+from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
+from dietlite.inference.saved import holds_only_a_model, write_model
+from dietlite.inference.torch_runtime import build_network
 from dietlite.labels import Output
 from dietlite.models.batching.batch import Batch
-from dietlite.models.embedder import Table
-from dietlite.training.callbacks.stopping import Plateau
-from dietlite.training.config import Recipe
-from dietlite.training.datamodule import LabelledBatch
-from dietlite.training.optimizers import Densifier, RowAdagrad, add_l2_gradient, rate_factor
-from dietlite.training.saving import Network
+from dietlite.models.embedder import EmbeddingTable
+from dietlite.schema import Prediction
+from dietlite.training.batches import LabelledBatch
+from dietlite.training.blueprint import FILES_KEY, Blueprint
+from dietlite.training.calibration import calibrated
+from dietlite.training.checkpoint_files import migrate, read_checkpoint
+from dietlite.training.datamodule import NluDataModule
+from dietlite.training.extra_heads import ExtraHeads
+from dietlite.training.gradients import Densifier, add_l2_gradient, clip_gradients
+from dietlite.training.metrics import RecentLosses, ScoresMetric
+from dietlite.training.optimizers import JointOptimizer, build_optimizer
+from dietlite.training.prepare.warm_start import copy_weights
+from dietlite.training.schedule import Schedule, schedule_of
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
 
 
 class DietModule(LightningModule):
-    """`tuned` is a pretrained encoder that trains with the network. A frozen one has done its work beforehand."""
+    """Trains a network on the batches of an `NluDataModule`. Make one with `DietModule(data.blueprint)`.
 
-    def __init__(
-        self,
-        network: Network,
-        tuned: "Pretrained | None",
-        reply: Replier,
-        recipe: Recipe,
-        plateau: Plateau,
-        epochs: int,
-        seed: int,
-    ) -> None:
+    Beside Lightning's hooks, its public names are `save`, `load_from_checkpoint` and `network`.
+    """
+
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.automatic_optimization = False  # the sparse tables may have an optimizer of their own
-        self.network = network
-        self.tuned = tuned
-        if tuned:
-            # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
-            tuned.train().model.get_input_embeddings().requires_grad_(recipe.tune_subwords)
-        self.reply = reply
-        self.recipe = recipe
-        self.plateau = plateau
-        self.validation = plateau.validation
-        self.epochs = epochs
-        self.seed = seed
-        self.passing_over = False  # set for the batches that a resumed epoch has behind it
+        self.save_hyperparameters(blueprint.hyperparameters())
+        self.blueprint = blueprint
+        self.recipe = blueprint.recipe
+        self.seed = blueprint.seed
+        model = blueprint.untrained
+
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.seed)
+            self.network = build_network(model)
+            self.extra_heads = ExtraHeads(blueprint.extra_heads, self.network.output_width, model.labels)
+        copy_weights(model.weights, self.network)
+        self.tuned: Pretrained | None = None  # an encoder that trains too; a frozen one has done its work beforehand
+        if self.recipe.encoder_learning_rate:
+            self.tuned = cast("Pretrained", model.featurizer.encoder)
+            self.tuned.start_tuning(self.recipe.tune_subwords, blueprint.frozen_layers)
+
+        self.metric = ScoresMetric(model.labels)
+        self.validation_scores: dict[str, float] = {}  # the latest, by their logged names
+        self.total_epochs: int | None = None  # set by a search, whose Trainer runs only a part of the training
+        self.skips_batch = False  # set for the batches that a resumed epoch has behind it
+        self._reply = Replier(model.labels, model.policy, model.featurizer)
+        self._recent = RecentLosses(steps=1)
         self._densify = Densifier()
 
-    def setup(self, stage: str) -> None:
-        for module in self.modules():
-            if isinstance(module, Table):  # DDP expects dense gradients of any table but torch's own
-                module.sparse_gradient = self.trainer.world_size == 1
+    def forward(self, batch: LabelledBatch) -> Output:
+        """The intents' probabilities and the likeliest tags, as arrays."""
+        with torch.no_grad():
+            return self.network(self._inputs(batch))
 
-    def configure_optimizers(self) -> list[Optimizer]:
-        recipe = self.recipe
-        tables = self._tables() if recipe.sparse_learning_rate else []
-        others = [weight for weight in self.network.parameters() if not any(weight is table for table in tables)]
-        adam = torch.optim.AdamW(others, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
-        if self.tuned:
-            adam.add_param_group({"params": self.tuned.parameters(), "lr": recipe.encoder_learning_rate})
-        if tables and recipe.sparse_learning_rate:
-            return [adam, RowAdagrad(tables, recipe.sparse_learning_rate)]
-        return [adam]
+    def _inputs(self, batch: LabelledBatch) -> Batch:
+        inputs = batch.inputs
+        if inputs.word_vectors.dtype != self.dtype:  # as with precision=64-true
+            inputs = inputs.to(self.device, cast(torch.dtype, self.dtype))
+        if not self.tuned:
+            return inputs
+        texts = [row.sentence.text for row in batch.rows]
+        tokens = [row.sentence.tokens for row in batch.rows]
+        return inputs.with_more_dense(*self.tuned(texts, tokens))
+
+    # Training
+
+    def setup(self, stage: str) -> None:
+        for table in self._tables():  # DDP expects dense gradients of any table but torch's own
+            table.sparse_gradient = self.trainer.world_size == 1
+
+    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+        optimizer = self._build_optimizer()
+        schedule = Schedule(optimizer, self.trainer, self.recipe, self.total_epochs)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_train_epoch_start(self) -> None:
         # A resumed run then draws the same numbers as an unbroken one.
-        own = f"/{self.global_rank}" if self.global_rank else ""
-        torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch{own}").getrandbits(32))
+        rank = f"/{self.global_rank}" if self.global_rank else ""
+        torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch{rank}").getrandbits(32))
+        self._recent = RecentLosses(self._steps_a_log)
+        if schedule := schedule_of(self.trainer):
+            schedule.start_epoch()
 
-    def training_step(self, batch: Any, index: int) -> dict[str, Tensor] | None:
-        if self.passing_over:
-            return None
-        self._set_rates(epochs_done=self.current_epoch + (index + 0.5) / self.trainer.num_training_batches)
-        return self._learn(batch)
+    def training_step(self, batch: LabelledBatch, batch_idx: int) -> Tensor:
+        if self.skips_batch:
+            return self._no_loss()
+        encoded = self.network.encode(self._inputs(batch), for_loss=True)
+        losses = self.network.losses(encoded, batch.targets) | self.extra_heads(encoded, batch)
+        if not losses:  # no example of this batch has a label
+            # Other processes wait for this one's gradient, even if it has nothing to add.
+            return self._no_loss() if self.trainer.world_size == 1 else 0 * next(self.parameters()).sum()
+        total = torch.stack(list(losses.values())).sum()
+        self.note_losses({**losses, "total": total}, len(batch))
+        return total * batch.weight
 
-    def _learn(self, batch: Any) -> dict[str, Tensor] | None:
-        losses = self.network.losses(self._inputs(batch), batch.targets)
-        if not losses and self.trainer.world_size == 1:  # no example of this batch has a label
-            return None
-        # Other processes wait for this one's gradient, even if it has nothing to add.
-        total = torch.stack(list(losses.values()) or [0 * next(self.network.parameters()).sum()]).sum()
-        self.manual_backward(total * batch.weight)
-        self._update()
-        return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
+    def note_losses(self, losses: dict[str, Tensor], batch_size: int) -> None:
+        """Notes a step's losses, and logs the recent means in the steps whose logs Lightning writes."""
+        detached = {name: loss.detach() for name, loss in losses.items()}
+        self._recent.add(detached, batch_size, self.trainer.optimizers[0].param_groups[0]["lr"])
+        if self._is_logged(self.global_step + 1) or "loss/total" not in self.trainer.callback_metrics:
+            self._log_recent(on_step=True)
 
-    def on_validation_epoch_start(self) -> None:
-        self.validation.reset()
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        """Logs at an epoch's end too. Here, and not in `on_train_epoch_end`, so that callbacks find it there."""
+        is_last = batch_idx + 1 == self.trainer.num_training_batches or self.global_step == self.trainer.max_steps
+        if is_last and not self._is_logged(self.global_step):
+            self._log_recent(on_step=False)
 
-    def validation_step(self, batch: LabelledBatch) -> None:
-        rows = batch.rows if batch.weight else []
-        predictions = self.reply([row.sentence for row in rows], self(batch)) if rows else []
-        self.validation.update([row.example for row in rows], predictions)
-
-    @torch.no_grad()
-    def forward(self, batch: LabelledBatch) -> Output:
-        return self.network(self._inputs(batch))
-
-    def _inputs(self, batch: LabelledBatch) -> Batch:
-        if not self.tuned:
-            return batch.inputs
-        sentences = [row.sentence for row in batch.rows]
-        return batch.inputs.with_more_dense(
-            *self.tuned([one.text for one in sentences], [one.tokens for one in sentences])
-        )
-
-    def _set_rates(self, epochs_done: float) -> None:
-        factor = rate_factor(epochs_done / self.epochs, self.recipe.warmup, self.recipe.cosine_decay)
-        factor *= self.plateau.rate_factor(epochs_done)
-        # From the recipe, not from the optimizer: a search changes it between checkpoints.
-        rates = [self.recipe.learning_rate, self.recipe.encoder_learning_rate], [self.recipe.sparse_learning_rate]
-        for optimizer, own in zip(self.trainer.optimizers, rates, strict=False):
-            for group, rate in zip(optimizer.param_groups, own, strict=False):
-                now = (rate or 0) * factor
-                group["lr"] = group["lr"].fill_(now) if isinstance(group["lr"], Tensor) else now
-
-    def _update(self) -> None:
+    def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
         if self.recipe.l2:
             add_l2_gradient(self._penalized(), self.recipe.l2)
         if not self.recipe.sparse_learning_rate:
-            self._densify(self._tables())
-        for optimizer in self.trainer.optimizers:
-            optimizer.step()
-            optimizer.zero_grad()
+            self._densify(table.weight for table in self._tables())
 
-    def _tables(self) -> list[Tensor]:
-        return [module.weight for module in self.modules() if isinstance(module, Table)]
+    def configure_gradient_clipping(
+        self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        """As Lightning's own, which cannot take sparse gradients."""
+        if gradient_clip_val:
+            clip_gradients(self.parameters(), gradient_clip_val, by_value=gradient_clip_algorithm == "value")
+
+    def _build_optimizer(self) -> JointOptimizer:
+        tables = [table.weight for table in self._tables()] if self.recipe.sparse_learning_rate else []
+        weights = [*self.network.parameters(), *self.extra_heads.parameters()]
+        dense = [weight for weight in weights if not any(weight is table for table in tables)]
+        encoder = list(self.tuned.parameters()) if self.tuned else []
+        return build_optimizer(self.recipe, dense, encoder, tables)
+
+    @property
+    def _steps_a_log(self) -> int:
+        return self.trainer.log_every_n_steps  # type: ignore[attr-defined]
+
+    def _is_logged(self, step: int) -> bool:
+        return self._steps_a_log > 0 and step % self._steps_a_log == 0
+
+    def _log_recent(self, on_step: bool) -> None:
+        for name, value in self._recent.to_log().items():
+            self.log(name, value, on_step=on_step, on_epoch=not on_step, prog_bar=name == "loss/total", batch_size=1)
+
+    def _no_loss(self) -> Tensor:
+        """It reaches no weight, so the optimizers leave all as they are."""
+        return torch.zeros((), device=self.device, requires_grad=True)
+
+    def _tables(self) -> list[EmbeddingTable]:
+        return [module for module in self.network.modules() if isinstance(module, EmbeddingTable)]
 
     def _penalized(self) -> Iterator[Tensor]:
         """The matrices outside the transformer's blocks."""
-        return (
-            weight for name, weight in self.network.named_parameters() if weight.ndim == 2 and ".blocks." not in name
-        )
+        for name, weight in self.network.named_parameters():
+            if weight.ndim == 2 and ".blocks." not in name:
+                yield weight
+
+    # Validation, testing and prediction
+
+    def on_validation_epoch_start(self) -> None:
+        self.metric.reset()
+
+    def validation_step(self, batch: LabelledBatch, batch_idx: int) -> None:
+        is_check = self.trainer.sanity_checking
+        counts = self.trainer.num_sanity_val_batches if is_check else self.trainer.num_val_batches
+        if (scores := self._score(batch, "valid", batch_idx + 1 == counts[0])) and not is_check:
+            self.validation_scores = scores
+            if schedule := schedule_of(self.trainer):
+                schedule.after_validation(scores[MEAN_F1])
+
+    def on_test_epoch_start(self) -> None:
+        self.metric.reset()
+
+    def test_step(self, batch: LabelledBatch, batch_idx: int) -> None:
+        self._score(batch, "test", batch_idx + 1 == self.trainer.num_test_batches[0])
+
+    def predict_step(self, batch: LabelledBatch) -> Sequence[Prediction]:
+        return _Predictions(self._predict(batch))
+
+    def _predict(self, batch: LabelledBatch) -> list[Prediction]:
+        return self._reply([row.sentence for row in batch.rows], self(batch)) if batch.weight else []
+
+    def _score(self, batch: LabelledBatch, split: str, is_last: bool) -> dict[str, float]:
+        """Counts a batch. After the last one it logs the scores, so that callbacks find them at the epoch's end."""
+        examples = [row.example for row in batch.rows] if batch.weight else []
+        self.metric.update(examples, self._predict(batch))
+        if not is_last:
+            return {}
+        scores = logged_scores(split, self.metric.scores())
+        for name, value in scores.items():
+            self.log(name, value, prog_bar=name.endswith("mean_f1"), batch_size=1, sync_dist=True)
+        return scores
+
+    # Saving and loading
+
+    def save(self, path: str | os.PathLike[str], data: NluDataModule | None = None) -> None:
+        """Writes the model for `dietlite.load` into the folder `path`, in place of any model that is there.
+
+        Its confidences are calibrated on the validation split of `data`, or else of the data that it last ran with.
+        """
+        folder = Path(path).expanduser().absolute()
+        if folder.exists() and not holds_only_a_model(folder):
+            raise ModelError(f"{folder} holds something else than a model, so it is kept. Choose another path.")
+        if self._trainer is None or self.trainer.is_global_zero:
+            self.write(folder, data or getattr(self._trainer, "datamodule", None))
+
+    def write(self, folder: Path, data: object) -> None:
+        """As `save`, but it replaces whatever is in `folder`."""
+        model = self.blueprint.untrained
+        if self.blueprint.calibrate and isinstance(data, NluDataModule):
+            model = replace(model, policy=calibrated(model.policy, self, data))
+        weights = {name: _to_array(weight) for name, weight in self.network.state_dict().items()}
+        write_model(replace(model, weights=weights), folder, self.blueprint.bundle)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.trainer.is_global_zero:  # the other processes' checkpoints are not written
+            checkpoint[FILES_KEY] = self.blueprint.files
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        migrate(checkpoint, is_fine_tuning=self.tuned is not None)
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | os.PathLike[str],
+        map_location: Any = "cpu",
+        *,
+        strict: bool = True,
+        weights_only: bool = True,
+        encoder: GivenEncoder = None,
+        trust_code: bool = False,
+        **arguments: Any,
+    ) -> Self:
+        """Makes a module from a checkpoint alone. `encoder` and `trust_code` are as in `dietlite.load`.
+
+        Further `arguments` go to a subclass's `__init__`.
+        """
+        path = Path(checkpoint_path).expanduser()
+        checkpoint = read_checkpoint(path) if weights_only else torch.load(path, "cpu", weights_only=False)
+        if FILES_KEY not in checkpoint:
+            raise ModelError(
+                f"{path} does not describe its model, as an earlier release wrote it. Make the module with "
+                "dietlite.lightning.build and the run's settings, and pass ckpt_path= to the Trainer."
+            )
+        module = cls(Blueprint.from_checkpoint(checkpoint, encoder, trust_code), **arguments)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(checkpoint["state_dict"], strict=strict)
+        return module.to(map_location or "cpu")
+
+
+class _Predictions(list[Prediction]):
+    """Lightning moves what a step returns to the CPU, and would otherwise fail on each frozen dataclass in it."""
+
+    def to(self, device: torch.device) -> Self:
+        return self
+
+
+def _to_array(weight: Tensor) -> Any:
+    """Saved weights are in float32, whatever the precision of training."""
+    return (weight.float() if weight.is_floating_point() else weight).cpu().contiguous().numpy()

@@ -1,12 +1,67 @@
-"""The update rules, and the course of the learning rate."""
+"""The optimizers. Lightning sees one, `JointOptimizer`, so that it can clip, accumulate and count steps itself."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.optim import Optimizer
+from torch.optim import AdamW, Optimizer
+
+from dietlite.targets import instantiate
+from dietlite.training.config.model import Recipe
+
+_EPSILON = 1e-8
+
+
+def build_optimizer(
+    recipe: Recipe, dense: Sequence[Tensor], encoder: Sequence[Tensor], tables: Sequence[Tensor]
+) -> "JointOptimizer":
+    """An optimizer for the dense weights, a fine-tuned encoder's and the sparse tables, where there are any."""
+    parts: dict[str, Optimizer] = {}
+    if recipe.optimizer:
+        setting = "model.training.optimizer"
+        parts["dense"] = instantiate(setting, recipe.optimizer, Optimizer, dense, lr=recipe.learning_rate)
+    else:
+        parts["dense"] = AdamW(dense, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    if encoder and recipe.encoder_learning_rate:
+        parts["encoder"] = AdamW(encoder, recipe.encoder_learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    if tables and recipe.sparse_learning_rate:
+        parts["sparse"] = RowAdagrad(tables, recipe.sparse_learning_rate)
+    return JointOptimizer(parts)
+
+
+class JointOptimizer(Optimizer):
+    """Several optimizers that step together. It shares their parameter groups and their state, and saves both."""
+
+    def __init__(self, parts: dict[str, Optimizer]) -> None:
+        self.parts = parts
+        groups = []
+        for name, part in parts.items():
+            for index, group in enumerate(part.param_groups):
+                group.setdefault("name", f"{name}{index or ''}")  # which LearningRateMonitor shows
+                groups.append(group)
+        super().__init__(groups, defaults={})
+        for part in parts.values():
+            self.state.update(part.state)
+        self._share()
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """The first part computes the gradients through `closure`, as often as it needs. The others use the last."""
+        first, *others = self.parts.values()
+        loss = first.step(closure)
+        for part in others:
+            part.step()
+        return loss
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self._share()  # loading has made new groups and a new state
+
+    def _share(self) -> None:
+        groups = iter(self.param_groups)
+        for part in self.parts.values():
+            part.param_groups = [next(groups) for _ in part.param_groups]
+            part.state = self.state
 
 
 class RowAdagrad(Optimizer):
@@ -15,7 +70,7 @@ class RowAdagrad(Optimizer):
     def __init__(self, tables: Iterable[Tensor], lr: float) -> None:
         super().__init__(tables, {"lr": lr})
 
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         for group in self.param_groups:
             for table in group["params"]:
@@ -28,49 +83,13 @@ class RowAdagrad(Optimizer):
         if not self.state[table]:
             self.state[table]["squares"] = table.new_zeros(len(table))
         squares = self.state[table]["squares"]
-        if not gradient.is_sparse:
-            squares += gradient.square().mean(dim=1)
-            table.addcmul_(gradient, (-rate / (squares.sqrt() + 1e-8))[:, None])
-            return
-        gradient = gradient.coalesce()
-        rows, values = gradient.indices()[0], gradient.values()
-        squares.index_add_(0, rows, values.square().mean(dim=1))
-        table.index_add_(0, rows, values * (-rate / (squares[rows].sqrt() + 1e-8))[:, None])
-
-
-class Densifier:
-    """Makes sparse gradients dense, for Adam. It reuses the memory: allocating it takes longer than Adam's step."""
-
-    def __init__(self) -> None:
-        self._buffers: dict[Tensor, Tensor] = {}
-
-    def __call__(self, tables: Iterable[Tensor]) -> None:
-        for table in tables:
-            if table.grad is not None and table.grad.is_sparse:
-                if table not in self._buffers:
-                    self._buffers[table] = torch.empty_like(table)
-                table.grad = self._buffers[table].zero_().add_(table.grad)
-
-
-@torch.no_grad()
-def add_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
-    """The gradient of `strength` times the sum of squares, but only where the task's own gradient is positive.
-
-    That is what the paper's code does. Unconditionally, Adam would erase the rows of all rare n-grams.
-    """
-    for weight in weights:
-        if weight.grad is None:
-            continue
-        if weight.grad.is_sparse:
-            weight.grad = weight.grad.coalesce()
-            gradient, values = weight.grad.values(), weight[weight.grad.indices()[0]]
+        if gradient.is_sparse:
+            gradient = gradient.coalesce()
+            rows = gradient.indices()[0]
+            squares.index_add_(0, rows, gradient.values().square().mean(dim=1))
+            row_rates = -rate / (squares[rows].sqrt() + _EPSILON)
+            table.index_add_(0, rows, gradient.values() * row_rates[:, None])
         else:
-            gradient, values = weight.grad, weight
-        gradient += 2 * strength * values * (gradient > 0)
-
-
-def rate_factor(progress: float, warmup: float, cosine_decay: bool) -> float:
-    """The share of the full learning rate when `progress`, from 0 to 1, of training is done."""
-    if progress < warmup:
-        return progress / warmup
-    return (1 + math.cos(math.pi * (progress - warmup) / (1 - warmup))) / 2 if cosine_decay else 1.0
+            squares += gradient.square().mean(dim=1)
+            row_rates = -rate / (squares.sqrt() + _EPSILON)
+            table.addcmul_(gradient, row_rates[:, None])

@@ -1,31 +1,38 @@
-"""Which examples make up each batch of an epoch."""
+"""How many epochs there are, and which examples make up each batch."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from math import ceil
 from random import Random
 
-_MOST_SENTENCES, _MOST_TOKENS = 64, 1024
+# The bounds of a batch that is only predicted.
+_MOST_SENTENCES = 64
+_MOST_TOKENS = 1024
 
 
 def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
-    """Large batches save time on large data, but would leave small data too few steps. There they shrink by half."""
-    return min(size, max(examples // min_batches, -(-size // 2)))
+    """Large batches save time on large data, but would leave small data too few steps. There they may halve."""
+    return min(size, max(examples // min_batches, ceil(size / 2)))
 
 
 def count_epochs(steps_an_epoch: int, usual: int, min_steps: int, max_steps: int | None) -> int:
-    """Small data gets more than the usual, and large data fewer."""
-    most = usual if max_steps is None else min(usual, max(max_steps // steps_an_epoch, 1))
-    return max(most, -(-min_steps // steps_an_epoch))
+    """Small data gets more epochs than the usual, and large data fewer."""
+    epochs = usual
+    if max_steps is not None:
+        epochs = min(epochs, max(max_steps // steps_an_epoch, 1))
+    return max(epochs, ceil(min_steps / steps_an_epoch))
 
 
 def batch_size_at(epoch: int, epochs: int, first: int, last: int) -> int:
-    """Grows evenly from `first` in epoch 0 to `last` in the final epoch."""
-    return first + (last - first) * epoch // max(epochs - 1, 1)
+    """Grows evenly from `first` in epoch 0 to `last` in the final epoch, and stays there."""
+    final = max(epochs - 1, 1)
+    return first + (last - first) * min(epoch, final) // final
 
 
 def shuffled_batches(count: int, size: int, random: Random) -> list[list[int]]:
-    """All of about the same size, so that no last, small batch takes a noisy step."""
-    order, batches = random.sample(range(count), count), -(-count // size)
+    """Batches of indices. All have about the same size, so that no last, small batch takes a noisy step."""
+    order = random.sample(range(count), count)
+    batches = ceil(count / size)
     return [order[start::batches] for start in range(batches)]
 
 
@@ -34,22 +41,24 @@ def balanced_batches(labels: Sequence[Hashable], size: int, random: Random) -> l
 
     A label that has run out starts again, but only joins every other round. So rare labels recur.
     """
-    piles: dict[Hashable, list[int]] = defaultdict(list)
+    indices_of: dict[Hashable, list[int]] = defaultdict(list)
     for index in random.sample(range(len(labels)), len(labels)):
-        piles[labels[index]].append(index)
-    dealt = dict.fromkeys(piles, 0)
-    unfinished, resting = set(piles), set()
+        indices_of[labels[index]].append(index)
+    dealt = dict.fromkeys(indices_of, 0)
+    unfinished = set(indices_of)
+    resting = set()
     order: list[int] = []
     while unfinished:
-        for label in random.sample(list(piles), len(piles)):
+        for label in random.sample(list(indices_of), len(indices_of)):
             if label in resting or not unfinished:
                 resting.discard(label)
                 continue
-            pile, start = piles[label], dealt[label]
-            stop = start + len(pile) * size // len(labels) + 1
-            order += pile[start:stop]
-            dealt[label] = stop if stop < len(pile) else 0
-            if stop >= len(pile):
+            indices = indices_of[label]
+            share = len(indices) * size // len(labels) + 1
+            order += indices[dealt[label] : dealt[label] + share]
+            dealt[label] += share
+            if dealt[label] >= len(indices):
+                dealt[label] = 0
                 unfinished.discard(label)
             if label not in unfinished:
                 resting.add(label)
@@ -57,12 +66,25 @@ def balanced_batches(labels: Sequence[Hashable], size: int, random: Random) -> l
 
 
 def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """For validation: of like length, and bounded in size."""
+    """Batches of indices for scoring, shortest sentences first. A sentence without tokens is left out."""
+    filled = [index for index, length in enumerate(lengths) if length]
+    return _bounded(sorted(filled, key=lengths.__getitem__), lengths)
+
+
+def batches_in_order(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Batches of indices for predicting, in the order of the sentences."""
+    return _bounded(range(len(lengths)), lengths)
+
+
+def _bounded(indices: Iterable[int], lengths: Sequence[int]) -> Iterator[list[int]]:
     batch: list[int] = []
-    for length, index in sorted((length, index) for index, length in enumerate(lengths) if length):
-        if batch and (len(batch) == _MOST_SENTENCES or (len(batch) + 1) * length > _MOST_TOKENS):
+    longest = 0
+    for index in indices:
+        longest = max(longest, lengths[index])
+        if batch and (len(batch) == _MOST_SENTENCES or (len(batch) + 1) * longest > _MOST_TOKENS):
             yield batch
             batch = []
+            longest = lengths[index]
         batch.append(index)
     if batch:
         yield batch

@@ -1,25 +1,31 @@
-"""`models/token_classifier.py` for prediction."""
+"""`models/token_classifier.py` as a graph."""
 
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from dietlite.inference.onnx.builder import Graph, Value, Weights
-from dietlite.inference.onnx.diet import add_details
+from dietlite.inference.onnx.heads import add_outputs, details_vote
+from dietlite.inference.onnx.inputs import Encoded, Inputs
 
 
 def build_token_classifier(weights: Weights, architecture: Mapping[str, Any], dense_width: int, int8: bool) -> bytes:
+    """The serialized graph. Its outputs are the sentence's vector and each task's scores."""
     graph = Graph(weights, int8)
-    words = graph.input("word_vectors", ["batch", "length", dense_width])
-    sentences = graph.input("sentence_vectors", ["batch", dense_width])
-    if (bias := weights.get("intent_head.6.bias")) is not None:
-        scores = _head(graph, sentences("Unsqueeze", [1]), "intent_head")
-        graph.output("intent", scores("Squeeze", [1]), ["batch", len(bias)])
-    if (bias := weights.get("tag_head.6.bias")) is not None:
-        graph.output("tags", _head(graph, words, "tag_head"), ["batch", "length", len(bias)])
-    add_details(graph, words)
+    inputs = Inputs(graph, dense_width, normalize=False)
+    encoded = Encoded(graph, SimpleNamespace(**architecture), inputs, inputs.word_vectors, inputs.sentence_vector)
+
+    sizes = {"intent": "intent_head.6.bias", "entity": "tag_head.6.bias"}
+    scores = details_vote(encoded).scores
+    if sizes["intent"] in weights:
+        scores["intent"] = _classify(graph, encoded.sentence, "intent_head")
+    if sizes["entity"] in weights:
+        scores["entity"] = _classify(graph, encoded.tokens, "tag_head")
+    add_outputs(graph, scores, sizes, encoded.sentence, dense_width)
     return graph.serialize()
 
 
-def _head(graph: Graph, values: Value, name: str) -> Value:
-    hidden = graph.linear(graph.linear(values, f"{name}.0")("Relu"), f"{name}.3")("Relu")
+def _classify(graph: Graph, vectors: Value, name: str) -> Value:
+    hidden = graph.linear(vectors, f"{name}.0")("Relu")
+    hidden = graph.linear(hidden, f"{name}.3")("Relu")
     return graph.linear(hidden, f"{name}.6")

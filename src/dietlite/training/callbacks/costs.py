@@ -5,19 +5,19 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, Trainer
 from torch import nn
 
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.inference.model import load
 from dietlite.inference.saved import read_model
 from dietlite.storage import megabytes_in
-from dietlite.training.callbacks.energy import Cost, Meter, mean_cost, total_cost
-from dietlite.training.config import CostsConfig
+from dietlite.training.config.run import CostsConfig
+from dietlite.training.energy import Cost, Meter, mean_cost, total_cost
 
 
 class Costs(Callback):
-    """Meters each epoch without its validation. If `settings.energy` is off, it does nothing."""
+    """Meters each epoch without its validation, if `settings.energy` is on. Checkpoints know it by its class's name."""
 
     def __init__(self, settings: CostsConfig) -> None:
         self._settings = settings
@@ -32,40 +32,41 @@ class Costs(Callback):
         return {"preparation": self._preparation, "epochs": self._epochs, "parts": self._parts}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """A resumed run's own preparation finds the vectors in the cache, so the first one's counts."""
-        self._preparation, self._epochs, self._parts = (state_dict[key] for key in ("preparation", "epochs", "parts"))
+        # A resumed run's own preparation finds the vectors in the cache, so the first one's counts.
+        self._preparation = state_dict["preparation"]
+        self._epochs = state_dict["epochs"]
+        self._parts = state_dict["parts"]
 
     @contextmanager
     def preparing(self) -> Iterator[None]:
+        """Meters the computing of the features."""
         with self._meter.measuring(self._preparation) if self._meter else nullcontext():
             yield
 
-    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_epoch_start(self, trainer: Trainer, module: Any) -> None:
         if self._meter:
             self._meter.start()
 
-    def on_train_batch_end(
-        self, trainer: Trainer, module: LightningModule, losses: Any, batch: Any, index: int
-    ) -> None:
-        if self._meter and index + 1 == trainer.num_training_batches:
-            self._epochs.append(total_cost([*self._parts, self._meter.stop()]))
-            self._parts = []
+    def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int) -> None:
+        if self._meter and not self._meter.is_running:  # a checkpoint within the epoch has stopped it
+            self._meter.start()
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        if batch_idx + 1 == trainer.num_training_batches:
+            self._end_epoch()
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        self._end_epoch()  # if training has stopped within one
 
     def report(self, folder: Path, encoder: Encoder | None, texts: Sequence[str]) -> dict[str, Any]:
-        """`folder` has the saved model, and `encoder` is the one that trained with it."""
-        in_torch = encoder if isinstance(encoder, nn.Module) else None
-        saved = read_model(folder, encoder)
-        size = megabytes_in(folder) + (megabytes_in(in_torch.origin.folder) if in_torch and not saved.bundled else 0)
-        weights = [*saved.weights.values(), *([saved.featurizer.vectors.table] if saved.featurizer.vectors else [])]
-        count = sum(one.size for one in weights) + (
-            sum(one.numel() for one in in_torch.parameters()) if in_torch else 0
-        )
-        report: dict[str, Any] = {"parameters": count, "megabytes": round(size, 2)}
+        """`folder` has the saved model, `encoder` is the one that trained with it, and `texts` are to time it on."""
+        report = _sizes(folder, encoder)
         if not self._meter:
             return report
         passes: list[Cost] = []
+        given = None if isinstance(encoder, nn.Module) else encoder  # a user's load would not open it in torch
         for _ in range(self._settings.runs if texts else 0):
-            model = load(folder, encoder=None if in_torch else encoder)  # anew, so that it remembers no word
+            model = load(folder, encoder=given, trust_code=True)  # anew, so that it remembers no word
             with self._meter.measuring(passes):
                 model.parse_batch(texts)
         return report | {
@@ -77,5 +78,27 @@ class Costs(Callback):
         }
 
     def close(self) -> None:
+        """Ends the meter's thread."""
         if self._meter:
             self._meter.close()
+
+    def _end_epoch(self) -> None:
+        if self._meter and self._meter.is_running:
+            self._parts.append(self._meter.stop())
+        if self._parts:
+            self._epochs.append(total_cost(self._parts))
+            self._parts = []
+
+
+def _sizes(folder: Path, encoder: Encoder | None) -> dict[str, Any]:
+    """The count of parameters and the size on disk, both with the encoder."""
+    saved = read_model(folder, encoder)
+    megabytes = megabytes_in(folder)
+    parameters = sum(weight.size for weight in saved.weights.values())
+    if saved.featurizer.vectors:
+        parameters += saved.featurizer.vectors.table.size
+    if isinstance(encoder, nn.Module):
+        parameters += sum(weight.numel() for weight in encoder.parameters())
+        if not saved.bundled:
+            megabytes += megabytes_in(encoder.origin.folder)
+    return {"parameters": parameters, "megabytes": round(megabytes, 2)}

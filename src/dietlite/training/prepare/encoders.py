@@ -13,7 +13,7 @@ from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Encoder, Pooling
 from dietlite.inference.encoders import Storable
 from dietlite.inference.saved import SavedModel
-from dietlite.training.config import CONVERT, Config, FeaturesConfig
+from dietlite.training.config.data import CONVERT, FeaturesConfig
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -23,15 +23,23 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class EncoderUse:
+    """An encoder, and how a run uses it."""
+
     name: str  # as results show it
     encoder: Encoder  # as the saved model has it
-    frozen: Encoder | None  # with the cache; None if it trains
-    tuned: "Pretrained | None" = None
-    bundle: bool = False
+    frozen: Encoder | None  # with the cache; None if it is fine-tuned
+    bundle: bool = False  # whether the saved model holds it
+
+    @property
+    def takes_any_text(self) -> bool:
+        """A file of precomputed vectors knows only its own texts."""
+        return not isinstance(self.encoder, Precomputed)
 
 
-def choose_encoder(config: Config, earlier: SavedModel | None) -> EncoderUse | None:
-    settings = config.features
+def choose_encoder(
+    settings: FeaturesConfig, earlier: SavedModel | None, fine_tune: bool, device: str
+) -> EncoderUse | None:
+    """The earlier model's encoder, or else that of the settings, if there is one."""
     if settings.convert and settings.encoder != CONVERT:
         log.warning("features.convert is not used by this job: only features=convert and sparse+convert read it.")
     encoder = earlier.featurizer.encoder if earlier else _open(settings)
@@ -43,13 +51,30 @@ def choose_encoder(config: Config, earlier: SavedModel | None) -> EncoderUse | N
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
         return EncoderUse(encoder.name, encoder, _cached(encoder, settings, Pooling(settings.pooling)))
-    return _use_pretrained(cast("Pretrained", encoder), config, was_bundled=bool(earlier and earlier.bundled))
+    return _use_pretrained(cast("Pretrained", encoder).to(device), settings, earlier, fine_tune)
+
+
+def make_custom(make: Callable[[], Encoder]) -> Encoder:
+    """Calls the `_target_` of a user's own encoder, and checks that the result is one."""
+    encoder = make()
+    lacking = []
+    for attribute, kind in {"name": str, "revision": str, "width": int}.items():
+        if not isinstance(getattr(encoder, attribute, None), kind):
+            lacking.append(f"{attribute} ({kind.__name__})")
+    if not callable(getattr(encoder, "encode", None)):
+        lacking.append("encode(texts, tokens)")
+    if lacking:
+        kind_name = type(encoder).__name__
+        raise ConfigError(f"The encoder's _target_ returned a {kind_name}, which lacks {', '.join(lacking)}.")
+    return encoder
 
 
 def _open(settings: FeaturesConfig) -> Encoder | None:
     source = settings.encoder_in_use
+    if source is None:
+        return None
     if not isinstance(source, str):
-        return make_custom(source) if source else None
+        return make_custom(source)
     if settings.encoder == CONVERT and settings.convert:
         return Precomputed(Path(source))
     origin = locate(source, settings.revision)
@@ -59,35 +84,26 @@ def _open(settings: FeaturesConfig) -> Encoder | None:
     return Pretrained(origin, Pooling(settings.pooling, settings.layers))
 
 
-def _use_pretrained(encoder: "Pretrained", config: Config, was_bundled: bool) -> EncoderUse:
-    settings, tuning = config.features, config.model.training.encoder_learning_rate is not None
-    name = encoder.to(config.trainer.accelerator).name + (", fine-tuned" if tuning else "")
+def _use_pretrained(
+    encoder: "Pretrained", settings: FeaturesConfig, earlier: SavedModel | None, fine_tune: bool
+) -> EncoderUse:
+    name = f"{encoder.name}, fine-tuned" if fine_tune else encoder.name
     if settings.encoder == CONVERT:
         log.warning("features.convert names no ConveRT vectors, so %s stands in.", encoder.name)
         name += ", a stand-in for ConveRT"
-    elif config.init_from and settings.encoder and Path(str(settings.encoder)).name != Path(encoder.name).name:
+    elif earlier and settings.encoder and Path(str(settings.encoder)).name != Path(encoder.name).name:
         log.warning("The model of init_from keeps its encoder %s, so %s is not used.", encoder.name, settings.encoder)
-    if tuning:
-        return EncoderUse(name, encoder, None, encoder, bundle=True)
-    if was_bundled:  # it may have been fine-tuned, and then differs from what the cache has under its name
-        return EncoderUse(name, encoder, encoder, bundle=True)
-    bundle = Path(encoder.origin.source).is_absolute() if settings.bundle is None else settings.bundle
-    return EncoderUse(name, encoder, _cached(encoder, settings, encoder.pooling), bundle=bundle)
-
-
-def make_custom(make: Callable[[], Encoder]) -> Encoder:
-    encoder = make()
-    kinds = {"name": str, "revision": str, "width": int}
-    wrong = [
-        f"{key} ({kind.__name__})" for key, kind in kinds.items() if not isinstance(getattr(encoder, key, 0.0), kind)
-    ]
-    if wrong := wrong + ([] if callable(getattr(encoder, "encode", None)) else ["encode(texts, tokens)"]):
-        raise ConfigError(
-            f"The encoder's _target_ returned a {type(encoder).__name__}, which lacks {', '.join(wrong)}."
-        )
-    return encoder
+    if fine_tune:
+        return EncoderUse(name, encoder, frozen=None, bundle=True)
+    if earlier and earlier.bundled:  # it may have been fine-tuned, and then differs from the cache's of its name
+        return EncoderUse(name, encoder, frozen=encoder, bundle=True)
+    is_local = Path(encoder.origin.source).is_absolute()
+    bundle = is_local if settings.bundle is None else settings.bundle
+    return EncoderUse(name, encoder, _cached(encoder, settings, encoder.pooling), bundle)
 
 
 def _cached(encoder: Encoder, settings: FeaturesConfig, pooling: Pooling) -> Encoder:
-    variant = "/".join(pooling).removesuffix("/last")
-    return CachedEncoder(encoder, settings.cache_gigabytes, variant) if settings.cache_gigabytes else encoder
+    if not settings.cache_gigabytes:
+        return encoder
+    variant = "/".join(pooling).removesuffix("/last")  # the keys of earlier releases, which had only the last layer
+    return CachedEncoder(encoder, settings.cache_gigabytes, variant)

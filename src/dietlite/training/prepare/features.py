@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dietlite.data.corpus import Resources
 from dietlite.errors import some_of
@@ -14,26 +13,25 @@ from dietlite.features.patterns import Patterns, to_phrases
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.vector_files import read_vectors
 from dietlite.features.vectors import WordVectors
+from dietlite.inference.saved import SavedModel
 from dietlite.schema import Example
 from dietlite.text.cuts import Cuts, apply_cuts, find_cuts
 from dietlite.text.tokenizer import normalize, tokenize
-from dietlite.training.config import FeaturesConfig
+from dietlite.training.config.data import FeaturesConfig
 from dietlite.training.prepare.encoders import EncoderUse
 from dietlite.training.prepare.warm_start import extended
-
-if TYPE_CHECKING:
-    from dietlite.models.pretrained import Pretrained
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Features:
+    """A run's featurizer, in its two forms."""
+
     names: list[str]  # as results show them
     featurizer: Featurizer  # as the saved model has it
     frozen: Featurizer  # for training: with the cache, and without an encoder that trains
-    tuned: "Pretrained | None"
-    bundle: bool
+    bundle: bool  # whether the saved model holds its encoder
 
 
 def build_features(
@@ -41,17 +39,20 @@ def build_features(
     use: EncoderUse | None,
     examples: Sequence[Example],
     resources: Resources,
-    earlier: Featurizer | None,
+    earlier_model: SavedModel | None,
 ) -> Features:
+    """Fits the vocabulary and the hints to `examples`. An earlier model's features keep their numbers."""
+    earlier = earlier_model.featurizer if earlier_model else None
     cuts = _cuts(examples, earlier) if settings.cut_words else {}
     sparse = _vocabulary(settings, examples, cuts, earlier)
     vectors = earlier.vectors if earlier else _vectors(settings)
     plain = Featurizer(sparse, vectors, None, _hints(settings, resources, earlier.hints if earlier else None), cuts)
     names = [*(["sparse"] if sparse else []), *([vectors.name] if vectors else [])]
     if use is None:
-        return Features(names, plain, plain, None, bundle=False)
-    featurizer, frozen = replace(plain, encoder=use.encoder), replace(plain, encoder=use.frozen)
-    return Features([*names, use.name], featurizer, frozen, use.tuned, use.bundle)
+        return Features(names, plain, plain, bundle=False)
+    featurizer = replace(plain, encoder=use.encoder)
+    frozen = replace(plain, encoder=use.frozen)
+    return Features([*names, use.name], featurizer, frozen, use.bundle)
 
 
 def _cuts(examples: Sequence[Example], earlier: Featurizer | None) -> Cuts:

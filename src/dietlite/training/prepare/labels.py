@@ -1,95 +1,71 @@
-"""What a network is to learn of the examples, as numbers."""
+"""The labels that a network is to learn."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from dietlite.errors import DataError, some_of
-from dietlite.features.featurizer import Sentence
 from dietlite.labels import DETAILS, Choices, Labels
-from dietlite.models.batching.batch import NO_LABEL
-from dietlite.schema import FALLBACK, Example
-from dietlite.text.tags import TagSet, align, to_span
-from dietlite.training.config import Config
+from dietlite.models.architecture import Architecture
+from dietlite.schema import FALLBACK, Example, Span
+from dietlite.text.tags import Scheme, TagSet
 from dietlite.training.prepare.warm_start import extended
 
 log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
-    example: Example
-    sentence: Sentence
-    intent: int
-    tags: list[int]
-    details: dict[str, list[int]]  # each token's role and group
+def find_labels(
+    examples: Sequence[Example],
+    architecture: Architecture,
+    tagging: Scheme,
+    with_details: bool,
+    with_gibberish: bool,
+    earlier: Labels | None,
+) -> Labels:
+    """The examples' labels for the tasks that are switched on, after those of an earlier model.
 
-
-def find_labels(examples: Sequence[Example], config: Config, gibberish: bool, earlier: Labels | None) -> Labels:
-    intents = {example.intent for example in examples if example.intent and config.model.intent_loss}
-    spans = [span for example in examples for span in example.entities if config.model.entity_loss]
+    `with_details` includes roles and groups. `with_gibberish` adds the intent that made-up nonsense has.
+    """
+    intents = []
+    if architecture.intent_loss:
+        intents = sorted({example.intent for example in examples if example.intent})
+    spans = []
+    if architecture.entity_loss:
+        spans = [span for example in examples for span in example.entities]
     if not intents and not spans:
-        wanted = {"intents": config.model.intent_loss, "entities": config.model.entity_loss}
+        wanted = {"intents": architecture.intent_loss, "entities": architecture.entity_loss}
         raise DataError(
             f"The training examples have no {' or '.join(kind for kind, on in wanted.items() if on)}, so there is "
             "nothing to learn. Label them, or check model.intent_loss and model.entity_loss."
         )
-    details: dict[str, Choices] = {}
-    for kind in DETAILS if config.inference else ():
-        types = {span.entity for span in spans if getattr(span, kind) is not None}
-        if choices := {(span.entity, getattr(span, kind)) for span in spans if span.entity in types}:
-            details[kind] = sorted(choices, key=str)
-    tags = TagSet(tuple(sorted({span.entity for span in spans})), config.dataset.tagging)
-    labels = Labels(extended(sorted(intents), [FALLBACK] if gibberish and intents else []), tags, details)
+    made_up = [FALLBACK] if with_gibberish and intents else []
+    tags = TagSet(tuple(sorted({span.entity for span in spans})), tagging)
+    labels = Labels(extended(intents, made_up), tags, _find_details(spans) if with_details else {})
     return _after(earlier, labels) if earlier else labels
 
 
+def _find_details(spans: Sequence[Span]) -> dict[str, Choices]:
+    """For each type that ever has a role, all its roles, of which None may be one. The same for groups."""
+    details: dict[str, Choices] = {}
+    for kind in DETAILS:
+        types = {span.entity for span in spans if getattr(span, kind) is not None}
+        choices = {(span.entity, getattr(span, kind)) for span in spans if span.entity in types}
+        if choices:
+            details[kind] = sorted(choices, key=str)
+    return details
+
+
 def _after(earlier: Labels, labels: Labels) -> Labels:
-    known, given = ({*one.intents, *one.tags.entities} - {FALLBACK} for one in (earlier, labels))
+    known = {*earlier.intents, *earlier.tags.entities}
+    given = {*labels.intents, *labels.tags.entities, FALLBACK}
     if absent := sorted(known - given):
         log.warning(
             "The data has no example of %s. The model keeps these labels, but will unlearn them. "
             "Train on the earlier examples as well as the new ones.",
             some_of(absent),
         )
+    details: dict[str, Choices] = {}
+    for kind in DETAILS:
+        if choices := extended(earlier.details.get(kind, ()), labels.details.get(kind, ())):
+            details[kind] = choices
     tags = TagSet(extended(earlier.tags.entities, labels.tags.entities), earlier.tags.scheme)
-    details = {kind: extended(earlier.details.get(kind, ()), labels.details.get(kind, ())) for kind in DETAILS}
-    return Labels(extended(earlier.intents, labels.intents), tags, {kind: one for kind, one in details.items() if one})
-
-
-def to_rows(examples: Iterable[Example], sentences: Mapping[str, Sentence], labels: Labels) -> list[Row]:
-    intent_ids: dict[str | None, int] = {name: index for index, name in enumerate(labels.intents)}
-    detail_ids = {kind: {choice: index for index, choice in enumerate(one)} for kind, one in labels.details.items()}
-    rows = []
-    for example in examples:
-        sentence = sentences[example.text]
-        chunks, length = align(example.entities, sentence.tokens), len(sentence.tokens)
-        details = {kind: [NO_LABEL] * length for kind in detail_ids}
-        for chunk in chunks if details else ():
-            whole = to_span(chunk, sentence.tokens, example.text)
-            span = next(span for span in example.entities if span.entity == chunk.entity and span.overlaps(whole))
-            for kind, ids in detail_ids.items():
-                choice = ids.get((span.entity, getattr(span, kind)), NO_LABEL)
-                details[kind][chunk.first : chunk.stop] = [choice] * (chunk.stop - chunk.first)
-        intent = intent_ids.get(example.intent, NO_LABEL)
-        rows.append(Row(example, sentence, intent, labels.tags.encode(chunks, length), details))
-    return rows
-
-
-def warn_of_unlearnt(rows: Sequence[Row], labels: Labels) -> None:
-    """Of all that the examples say and the network is not told."""
-    doubled, widened = [], []
-    for example, sentence, _, ids, _ in (row for row in rows if row.example.entities and labels.tags.entities):
-        edges = {(span.start, span.end) for span in example.entities}
-        learnt = [to_span(chunk, sentence.tokens, example.text) for chunk in labels.tags.decode(ids)]
-        if len(edges) < len(example.entities):
-            doubled.append(example.text)
-        if edges != {(span.start, span.end) for span in learnt}:
-            widened.append(example.text)
-    unnamed = [row.example.text for row in rows if labels.intents and not row.example.intent]
-    for texts, what in (
-        (doubled, "a span has two types. The first is learnt"),
-        (widened, "an entity does not fit the tokens. It is learnt as the whole tokens that it touches"),
-        (unnamed, "there is no intent, so only their entities are learnt"),
-    ):
-        if texts:
-            log.warning("In %d training examples, such as %r, %s.", len(texts), texts[0][:100], what)
+    return Labels(extended(earlier.intents, labels.intents), tags, details)

@@ -1,27 +1,23 @@
-"""Decides how a trained model replies: its temperature, fallback, synonyms and extraction."""
+"""Decides how a trained model replies: its fallback, synonyms and extraction."""
 
 import logging
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from dietlite.data.corpus import Resources
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.errors import listed, some_of
 from dietlite.features.hints import Hints
-from dietlite.inference.intents import tempered
 from dietlite.inference.policy import Policy
-from dietlite.labels import Floats, Labels
+from dietlite.inference.saved import SavedModel
+from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
-from dietlite.training.config import InferenceConfig
+from dietlite.training.config.data import InferenceConfig
 from dietlite.training.prepare.warm_start import extended
 
 log = logging.getLogger(__name__)
 
 DEFAULT_THRESHOLD = 0.4
-_FEWEST_TO_CALIBRATE = 100
-_TEMPERATURES = np.geomspace(0.4, 8, 61)
 
 
 def choose_policy(
@@ -30,10 +26,10 @@ def choose_policy(
     resources: Resources,
     labels: Labels,
     hints: Hints | None,
-    earlier: Policy | None,
+    earlier_model: SavedModel | None,
 ) -> Policy:
     """An override outranks the project's config.yml, and that an earlier model."""
-    earlier = earlier or Policy()
+    earlier = earlier_model.policy if earlier_model else Policy()
     thresholds = (settings.threshold, resources.threshold, earlier.threshold or DEFAULT_THRESHOLD)
     ambiguity = earlier.ambiguity_threshold if resources.ambiguity_threshold is None else resources.ambiguity_threshold
     is_own_intent = any(example.intent == FALLBACK for example in examples)
@@ -87,12 +83,3 @@ def _extraction(
         "extracted_lookups": [name for name in lookups if name in wanted],
         "extraction_ignores_case": not project.case_sensitive if project else ignore_case,
     }
-
-
-def fit_temperature(probabilities: Floats, intents: Sequence[int]) -> float | None:
-    """The one under which the right intents are likeliest (Guo et al., 2017), or None if they are too few to tell."""
-    if len(intents) < _FEWEST_TO_CALIBRATE:
-        return None
-    rows = np.arange(len(intents))
-    likelihoods = [np.log(tempered(probabilities, one)[rows, intents] + 1e-12).sum() for one in _TEMPERATURES]
-    return round(float(_TEMPERATURES[np.argmax(likelihoods)]), 3)

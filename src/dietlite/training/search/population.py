@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, Self
 
-from dietlite.training.config import SearchConfig
+from dietlite.training.config.run import SearchConfig
 
-_FACTORS = (0.8, 1.25)
+_FACTORS = (0.8, 1.25)  # by which a copy's settings differ from its model's
 
 
 @dataclass(frozen=True)
 class Member:
+    """One model of the population, with its settings and its progress."""
+
     epochs: int
     batch_size: int
     learning_rate: float
@@ -19,6 +21,11 @@ class Member:
     score: float | None = None
     checkpoint: str | None = None  # a copy shares its model's file until it has trained
     ancestry: tuple[int, ...] = ()  # the steps of the history that made its weights
+
+    @classmethod
+    def from_dict(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `asdict`, after JSON."""
+        return replace(cls(**state), ancestry=tuple(state["ancestry"]))
 
 
 @dataclass
@@ -33,63 +40,68 @@ class Population:
 
     @classmethod
     def draw(cls, settings: SearchConfig, seed: int) -> Self:
+        """A new population with random settings. The rates are drawn on a log scale."""
         random = Random(f"{seed}/population")
-        rates = [
-            math.exp(random.uniform(*map(math.log, settings.learning_rate))) for _ in range(settings.population or 0)
-        ]
-        return cls(
-            [Member(random.randint(*settings.epochs), random.randint(*settings.batch_size), rate) for rate in rates]
-        )
+        lowest, highest = map(math.log, settings.learning_rate)
+        rates = [math.exp(random.uniform(lowest, highest)) for _ in range(settings.population or 0)]
+        members = []
+        for rate in rates:
+            members.append(Member(random.randint(*settings.epochs), random.randint(*settings.batch_size), rate))
+        return cls(members)
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> Self:
-        def member(values: dict[str, Any]) -> Member:
-            return replace(Member(**values), ancestry=tuple(values["ancestry"]))
-
-        members, best = list(map(member, state["members"])), member(state["best"]) if state["best"] else None
+        """From the contents of `search.json`."""
+        members = [Member.from_dict(member) for member in state["members"]]
+        best = Member.from_dict(state["best"]) if state["best"] else None
         return cls(members, state["round"], state["turn"], best, state["history"])
 
     @property
     def checkpoints(self) -> set[str]:
-        return {one.checkpoint for one in (*self.members, self.best) if one and one.checkpoint}
+        """The names of the files that are still needed."""
+        return {member.checkpoint for member in (*self.members, self.best) if member and member.checkpoint}
 
     def is_over(self, settings: SearchConfig) -> bool:
+        """Whether every member has had all its epochs, or the rounds have reached the most that one may have."""
         is_spent = self.round * settings.interval >= settings.epochs[1]
         return is_spent or all(member.done >= member.epochs for member in self.members)
 
     def record(self, done: int, score: float, checkpoint: str) -> None:
-        """Of the member whose turn it is."""
+        """Notes the result of the member whose turn it is."""
         before = self.members[self.turn]
         ancestry = (*before.ancestry, len(self.history))
-        member = self.members[self.turn] = replace(
-            before, done=done, score=score, checkpoint=checkpoint, ancestry=ancestry
-        )
+        member = replace(before, done=done, score=score, checkpoint=checkpoint, ancestry=ancestry)
+        self.members[self.turn] = member
         settings = {"epochs": member.epochs, "batch_size": member.batch_size, "learning_rate": member.learning_rate}
         self.history.append({"member": self.turn, "from": before.done, "to": done, **settings, "score": score})
         if self.best is None or score > (self.best.score or 0):
             self.best = member
 
     def advance(self, settings: SearchConfig, seed: int) -> None:
-        """After a round, each of the worst quarter takes the weights of one of the best, and settings near its."""
+        """Goes to the next turn. After a round, each of the worst quarter becomes a varied copy of one of the best."""
         self.turn += 1
         if self.turn < len(self.members):
             return
-        self.round, self.turn = self.round + 1, 0
+        self.round += 1
+        self.turn = 0
         if self.is_over(settings):
             return
-        random, quarter = Random(f"{seed}/{self.round}/selection"), max(len(self.members) // 4, 1)
+        random = Random(f"{seed}/{self.round}/selection")
+        quarter = max(len(self.members) // 4, 1)
         ranked = sorted(range(len(self.members)), key=lambda index: -(self.members[index].score or 0))
         for loser in ranked[-quarter:]:
-            self.members[loser] = _perturbed(self.members[random.choice(ranked[:quarter])], settings, random)
+            winner = random.choice(ranked[:quarter])
+            self.members[loser] = _perturbed(self.members[winner], settings, random)
 
 
 def _perturbed(member: Member, settings: SearchConfig, random: Random) -> Member:
     def near(value: float, ends: tuple[float, float]) -> float:
         return min(max(value * random.choice(_FACTORS), ends[0]), ends[1])
 
+    epochs = max(round(near(member.epochs, settings.epochs)), member.done + 1)  # a copy has something left to do
     return replace(
         member,
-        epochs=min(max(round(near(member.epochs, settings.epochs)), member.done + 1), settings.epochs[1]),
+        epochs=min(epochs, settings.epochs[1]),
         batch_size=round(near(member.batch_size, settings.batch_size)),
         learning_rate=near(member.learning_rate, settings.learning_rate),
     )

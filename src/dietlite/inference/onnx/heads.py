@@ -1,0 +1,65 @@
+"""`models/heads/` as graphs. Each function that `FURTHER_HEADS` names gives a `Vote`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dietlite.inference.onnx.builder import Graph, Value, join
+from dietlite.inference.onnx.inputs import TOKEN_AXES, Encoded, neighbours
+from dietlite.labels import DETAILS
+from dietlite.models.constants import SHALLOW_SHARE, SHALLOW_WINDOW
+
+
+class Vote(NamedTuple):
+    """A head's scores by task, and its share against the heads before it."""
+
+    scores: dict[str, Value]
+    share: float = 1.0
+
+
+def shallow_vote(encoded: Encoded) -> Vote:
+    """`ShallowHead.scores`."""
+    graph = encoded.graph
+    tokens, bag = encoded.inputs.embed("shallow.embedder")
+    scores = {}
+    if "shallow.intent_head.labels" in graph.weights:
+        scores["intent"] = intent_similarity(graph, bag, "shallow.intent_head")
+    if "shallow.tag_head.0.weight" in graph.weights:
+        if "shallow.narrow.weight" in graph.weights:
+            tokens = graph.linear(tokens, "shallow.narrow")
+        sentence_mean = encoded.inputs.mean_tokens(tokens)("Expand", tokens("Shape"))
+        windows = join([neighbours(tokens, SHALLOW_WINDOW), sentence_mean], 2)
+        hidden = graph.linear(windows, "shallow.tag_head.0")("Relu")
+        scores["entity"] = graph.linear(hidden, "shallow.tag_head.3")
+    return Vote(scores, SHALLOW_SHARE)
+
+
+def probe_vote(encoded: Encoded) -> Vote:
+    """`ProbeHead.scores`."""
+    labels = encoded.graph.matrix(encoded.graph.weights["probe.labels"])
+    return Vote({"intent": encoded.inputs.normalized_sentence_vector @ labels}, encoded.architecture.probe_share)
+
+
+def details_vote(encoded: Encoded) -> Vote:
+    """`DetailHeads.scores`."""
+    graph = encoded.graph
+    kinds = [kind for kind in DETAILS if f"detail_heads.{kind}.weight" in graph.weights]
+    return Vote({kind: graph.linear(encoded.tokens, f"detail_heads.{kind}") for kind in kinds})
+
+
+def intent_similarity(graph: Graph, sentence: Value, name: str) -> Value:
+    """`IntentSimilarity.forward`, with a learnt embedding."""
+    return graph.linear(sentence, f"{name}.embed") @ graph.matrix(graph.weights[f"{name}.labels"])
+
+
+def add_outputs(
+    graph: Graph, scores: Mapping[str, Value], sizes: Mapping[str, str], sentence: Value, width: int
+) -> None:
+    """Declares the outputs. For `intent` and `entity`, `sizes` names a weight that has a row for each label."""
+    if "intent" in scores:
+        graph.output("intent", scores["intent"]("Squeeze", [1]), ["batch", len(graph.weights[sizes["intent"]])])
+    if "entity" in scores:
+        graph.output("tags", scores["entity"], [*TOKEN_AXES, len(graph.weights[sizes["entity"]])])
+    for kind in DETAILS:
+        if kind in scores:
+            graph.output(kind, scores[kind], [*TOKEN_AXES, len(graph.weights[f"detail_heads.{kind}.bias"])])
+    graph.output("embedding", sentence("Squeeze", [1]), ["batch", width])

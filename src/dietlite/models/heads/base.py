@@ -1,0 +1,47 @@
+"""What DIET asks of a head."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from torch import Tensor, nn
+
+from dietlite.features.featurizer import Featurizer
+from dietlite.labels import Labels
+from dietlite.models.architecture import DietArchitecture
+from dietlite.models.batching.batch import Targets
+from dietlite.models.network import Encoded
+
+
+class HeadSpec(NamedTuple):
+    """All that a head's size can depend on."""
+
+    architecture: DietArchitecture
+    featurizer: Featurizer
+    labels: Labels
+    input_width: int  # of a token's vector before the transformer
+
+
+class Emissions(NamedTuple):
+    """Tag scores, `[tokens, tags]`, in place of a loss. DIET's CRF makes the loss of them."""
+
+    scores: Tensor
+
+
+class Head(nn.Module, ABC):
+    """A part with losses of its own, and a vote on some tasks. A new one needs a line in `FURTHER_HEADS`."""
+
+    share = 1.0  # of the vote, against the heads before it
+
+    @classmethod
+    @abstractmethod
+    def create(cls, spec: HeadSpec) -> Self | None:
+        """The head, or None if it is switched off or has nothing to learn."""
+
+    @abstractmethod
+    def losses(self, encoded: Encoded, targets: Targets) -> Mapping[str, Tensor | Emissions]:
+        """Its terms of the loss, each under the name that is logged after `loss/`."""
+
+    @abstractmethod
+    def scores(self, encoded: Encoded) -> dict[str, Tensor]:
+        """Its vote, by task, in the shapes of `Network.scores`."""

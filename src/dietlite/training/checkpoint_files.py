@@ -1,0 +1,68 @@
+"""Reading and writing checkpoints, and bringing those of earlier releases up to date."""
+
+import io
+import zipfile
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+from pytorch_lightning.plugins.io import TorchCheckpointIO
+
+from dietlite.errors import TrainingError
+from dietlite.storage import staged
+
+
+class StagedCheckpointIO(TorchCheckpointIO):
+    """Writes a checkpoint beside its place and renames it. Lightning's own move is not always atomic."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        content = io.BytesIO()
+        torch.save(checkpoint, content)  # into a file, torch would hide that the disk is full
+        with staged(Path(path)) as draft:
+            draft.write_bytes(content.getbuffer())
+
+
+def read_checkpoint(path: Path, device: Any = "cpu", cure: str = "Use another one.") -> dict[str, Any]:
+    """Reads a checkpoint without running any code, and refuses a damaged one with the advice `cure`."""
+    try:
+        # A checkpoint is a zip file with a CRC-32 for each tensor. torch writes those, but does not check them.
+        with zipfile.ZipFile(path) as archive:
+            if damaged := archive.testzip():
+                raise zipfile.BadZipFile(f"{damaged} does not match its checksum")
+        checkpoint = torch.load(path, map_location=device, weights_only=True)
+        if not {"epoch", "state_dict"} <= checkpoint.keys():
+            raise KeyError("epoch")
+    except (FileNotFoundError, PermissionError):
+        raise
+    except UnpicklingError as error:
+        raise TrainingError(
+            f"{path} holds objects that would run code when they are read. A callback's or a scheduler's state_dict "
+            f"may hold only tensors and plain values. {cure}"
+        ) from error
+    except Exception as error:  # damage to a zip file's directory can raise nearly anything
+        raise TrainingError(f"{path} is damaged. {cure}") from error
+    return checkpoint
+
+
+def migrate(checkpoint: dict[str, Any], is_fine_tuning: bool) -> None:
+    """Changes a checkpoint of formats 1 to 3 in place. Those had an optimizer for each part, and counted no steps."""
+    if "Curves" not in checkpoint.get("callbacks", {}):
+        return
+    del checkpoint["callbacks"]["Curves"]
+
+    group_names = ["dense", "encoder", "sparse"] if is_fine_tuning else ["dense", "sparse"]
+    state: dict[int, Any] = {}
+    groups: list[dict[str, Any]] = []
+    for optimizer in checkpoint["optimizer_states"]:
+        first = sum(len(group["params"]) for group in groups)
+        state |= {first + index: value for index, value in optimizer["state"].items()}
+        for group in optimizer["param_groups"]:
+            params = [first + index for index in group["params"]]
+            groups.append(group | {"params": params, "name": group_names[len(groups)]})
+    checkpoint["optimizer_states"] = [{"state": state, "param_groups": groups}]
+
+    loop = checkpoint["loops"]["fit_loop"]
+    steps = checkpoint["global_step"] = loop["epoch_loop.state_dict"]["_batches_that_stepped"]
+    progress = loop["epoch_loop.automatic_optimization.optim_progress"]
+    progress["optimizer"]["step"]["total"] = {"ready": steps, "completed": steps}

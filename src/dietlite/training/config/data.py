@@ -1,0 +1,95 @@
+"""The settings under `dataset`, `features` and `inference`."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainValidator, model_validator
+from pydantic.dataclasses import dataclass
+
+from dietlite.data.splits import Splits
+from dietlite.features.encoders.protocol import Encoder
+from dietlite.features.vectors import WordVectors
+from dietlite.models.architecture import CLOSED, Count
+from dietlite.text.tags import Scheme
+from dietlite.training.config.fields import bind_function, name_or_function
+
+CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
+
+EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(name_or_function)]
+
+
+def _count_or_auto(value: Any) -> Any:
+    if value != "auto" and not (type(value) is int and value >= 0):
+        raise ValueError(f"expected a count of examples or auto, found {value!r}")
+    return value
+
+
+@dataclass(frozen=True, config=CLOSED)
+class DatasetConfig:
+    """`corpus` is the `_target_`, with all keys that are not named here as its arguments."""
+
+    name: str
+    tagging: Scheme
+    hold_out: Annotated[Count | Literal["auto"], PlainValidator(_count_or_auto)]
+    fraction: Annotated[float, Field(strict=True, gt=0, le=1)] | None
+    corpus: Annotated[Callable[..., Splits], PlainValidator(bind_function)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_corpus(cls, node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        defaults = {"name": node.get("_target_", ""), "tagging": "bilou", "hold_out": 0, "fraction": None}
+        own = {key: node.get(key, default) for key, default in defaults.items()}
+        return own | {"corpus": {key: value for key, value in node.items() if key not in own}}
+
+
+@dataclass(frozen=True, config=CLOSED)
+class FeaturesConfig:
+    """docs/features.md explains each."""
+
+    sparse: bool
+    max_ngram: Count
+    vectors: Annotated[str | Callable[[], WordVectors], PlainValidator(name_or_function)] | None
+    encoder: EncoderSource | None
+    revision: Annotated[str, Field(coerce_numbers_to_str=True)] | None
+    pooling: Literal["mean", "cls"]
+    bundle: bool | None
+    cache_gigabytes: Annotated[float, Field(strict=True, ge=0)]
+    convert: EncoderSource | None
+    stand_in: str | None
+    shapes: bool = False
+    patterns: bool = False
+    cut_words: bool = False
+    layers: Literal["last", "all"] = "last"
+    frozen_layers: Count | None = None
+
+    @property
+    def encoder_in_use(self) -> str | Callable[[], Encoder] | None:
+        """`encoder`, or for ConveRT the vectors or the stand-in that were given."""
+        if self.encoder == CONVERT:
+            return self.convert or self.stand_in
+        return self.encoder
+
+    @model_validator(mode="after")
+    def _has_some(self) -> Self:
+        if self.encoder == CONVERT and not self.encoder_in_use:
+            raise ValueError(
+                "ConveRT's publisher withdrew it in 2020, so it cannot be downloaded. If you have it, give its vectors "
+                "with features.convert=FILE.npz, as docs/features.md describes. Otherwise use features=sparse+minilm, "
+                "another small sentence encoder"
+            )
+        if not (self.sparse or self.vectors or self.encoder):
+            raise ValueError(
+                "no kind of feature is switched on. Add one, such as features=minilm or features.encoder=NAME"
+            )
+        return self
+
+
+@dataclass(frozen=True, config=CLOSED)
+class InferenceConfig:
+    """How the saved model replies. docs/own-data.md explains each."""
+
+    threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
+    extract: bool | None
+    calibrate: bool

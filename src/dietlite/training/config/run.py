@@ -1,0 +1,125 @@
+"""All settings of a run, and the rules that span several sections."""
+
+from dataclasses import field
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+from pydantic.dataclasses import dataclass
+
+from dietlite.models.architecture import CLOSED, Count, DietArchitecture, Size
+from dietlite.models.kinds import MODEL_KINDS
+from dietlite.training.config.data import CONVERT, DatasetConfig, FeaturesConfig, InferenceConfig
+from dietlite.training.config.fields import NamedTargets, Positive
+from dietlite.training.config.model import ModelConfig
+from dietlite.training.config.trainer import TrainerConfig
+
+# The Trainer's arguments that a search sets for each turn, or that would end a turn too soon.
+_SET_BY_A_SEARCH = (
+    *("max_steps", "min_steps", "min_epochs", "max_time", "fast_dev_run"),
+    *("check_val_every_n_epoch", "val_check_interval", "enable_checkpointing", "log_every_n_steps"),
+)
+
+
+@dataclass(frozen=True, config=CLOSED)
+class CostsConfig:
+    """Whether to meter time, energy and CO2. docs/french.md explains each."""
+
+    energy: bool = False
+    runs: Size = 5
+    country: str = "FRA"
+
+
+@dataclass(frozen=True, config=CLOSED)
+class SearchConfig:
+    """Population-based training. Each pair is the lowest and the highest value that a member may have."""
+
+    population: Annotated[int, Field(strict=True, ge=2)] | None
+    interval: Size
+    epochs: tuple[Size, Size]
+    batch_size: tuple[Size, Size]
+    learning_rate: tuple[Positive, Positive]
+
+    @field_validator("epochs", "batch_size", "learning_rate")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        if ends[0] > ends[1]:
+            raise ValueError(f"expected [lowest,highest], found {list(ends)}")
+        return ends
+
+
+@dataclass(frozen=True, config=CLOSED)
+class Config:
+    """A run's settings, in the sections of conf/config.yaml."""
+
+    dataset: DatasetConfig
+    features: FeaturesConfig
+    model: ModelConfig
+    trainer: TrainerConfig
+    seed: Annotated[Count, Field(lt=2**32)]
+    init_from: Path | None = None
+    inference: InferenceConfig | None = None  # None learns no roles, groups, synonyms or patterns either
+    costs: CostsConfig = field(default_factory=CostsConfig)
+    search: SearchConfig | None = None
+    callbacks: NamedTargets = field(default_factory=dict)
+    logger: NamedTargets = field(default_factory=dict)
+    optimized_metric: str | list[str] | None = None
+
+    @field_validator("search")
+    @classmethod
+    def _is_off_without_a_population(cls, search: SearchConfig | None) -> SearchConfig | None:
+        return search if search and search.population else None
+
+    @model_validator(mode="after")
+    def _features_suit_the_model(self) -> Self:
+        encoder = self.features.encoder
+        is_fine_tuning = self.model.training.encoder_learning_rate is not None
+        if is_fine_tuning and (not isinstance(encoder, str) or encoder == CONVERT):
+            raise ValueError(
+                "model: fine-tuning needs an encoder of the transformers library. Add features=bert, features=minilm "
+                "or features.encoder=NAME"
+            )
+        if self.features.frozen_layers is not None and not is_fine_tuning:
+            raise ValueError("features.frozen_layers is for fine-tuning. Add model=diet_finetune")
+        if self.features.frozen_layers is not None and self.model.training.tune_subwords:
+            raise ValueError(
+                "features.frozen_layers keeps the embeddings, so model.training.tune_subwords must be false"
+            )
+        if self.features.sparse and not MODEL_KINDS[self.model.kind].module_class().reads_sparse_features:
+            raise ValueError(f"model: {self.model.kind} reads no sparse features, so features.sparse must be false")
+        return self
+
+    @model_validator(mode="after")
+    def _can_search(self) -> Self:
+        if not self.search:
+            return self
+        if self.costs.energy:
+            raise ValueError("costs.energy is for one model. Measure it in a run without search.population")
+        recipe = self.model.training
+        in_the_way = [f"trainer.{name}" for name in _SET_BY_A_SEARCH if name in self.trainer.arguments]
+        in_the_way += [f"callbacks.{name}" for name in self.callbacks]
+        if recipe.scheduler:
+            in_the_way.append("model.training.scheduler")
+        if recipe.optimizer and "lr" in recipe.optimizer:
+            in_the_way.append("model.training.optimizer.lr")
+        if in_the_way:
+            raise ValueError(
+                "search.population sets each member's rate, and stops, validates and saves it after each turn. "
+                f"So it does not go with {', '.join(in_the_way)}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _suits_the_trainer(self) -> Self:
+        if self.trainer.devices > 1 and self.costs.energy:
+            raise ValueError("costs.energy meters one process, so it needs trainer.devices=1")
+        if not self.trainer.graph:
+            return self
+        architecture = self.model.architecture
+        recipe = self.model.training
+        is_plain_diet = isinstance(architecture, DietArchitecture) and architecture.crf == "dietlite"
+        if not is_plain_diet or recipe.encoder_learning_rate or self.trainer.devices > 1:
+            raise ValueError("trainer.graph is for DIET with frozen features and model.crf=dietlite, on one device")
+        if self.model.transformer or self.model.extra_heads or recipe.optimizer or recipe.scheduler:
+            raise ValueError("trainer.graph can record only dietlite's own transformer, heads, optimizer and schedule")
+        return self

@@ -1,0 +1,105 @@
+"""The examples of a run: the corpus's splits, and the texts that are made up beside them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from random import Random
+from typing import NamedTuple
+
+from dietlite.data import corpora
+from dietlite.data.augment import gibberish, restyled
+from dietlite.data.corpus import Resources
+from dietlite.data.pieces import in_pieces
+from dietlite.data.readers import Source, read_corpus
+from dietlite.data.splits import Splits, SplitsWithResources, hold_out, hold_out_spare, stratified_fraction
+from dietlite.data.user_files import select
+from dietlite.errors import ConfigError
+from dietlite.labels import Labels
+from dietlite.schema import FALLBACK, Example
+from dietlite.training.config.data import DatasetConfig
+from dietlite.training.config.model import Recipe
+
+log = logging.getLogger(__name__)
+
+_POOL_SIZE = 1500  # made-up texts of each kind
+
+
+def read_dataset(settings: DatasetConfig, sources: Mapping[str, Source] | Splits) -> SplitsWithResources:
+    """The splits that a run trains, validates and tests on. `sources` replaces all of the corpus's, or some by name."""
+    corpus = sources if isinstance(sources, Splits) else _read_corpus(settings, sources)
+    resources = corpus.resources if isinstance(corpus, SplitsWithResources) else Resources()
+    train = corpus.train
+    valid = corpus.valid
+    if not valid:
+        train, valid = hold_out_spare(train) if settings.hold_out == "auto" else hold_out(train, settings.hold_out)
+    if settings.fraction is not None:  # after the validation rows are chosen, so that all fractions have the same
+        train = stratified_fraction(train, settings.fraction)
+    return SplitsWithResources(train, valid, corpus.test, resources)
+
+
+def _read_corpus(settings: DatasetConfig, sources: Mapping[str, Source]) -> Splits:
+    if getattr(settings.corpus, "func", None) is corpora.files:
+        return settings.corpus(**sources)
+    corpus = settings.corpus()
+    if not isinstance(corpus, Splits):
+        raise ConfigError(f"dataset._target_ must give dietlite.Splits, but gave {type(corpus)}.")
+    for part, source in sources.items():
+        given = read_corpus(source)
+        corpus = replace(corpus, **{part: [record.example for record in select(given, part)]})
+        if part == "train":
+            corpus = SplitsWithResources(corpus.train, corpus.valid, corpus.test, given.resources)
+    return corpus
+
+
+class Pool(NamedTuple):
+    """Made-up examples of one kind. Each epoch draws `share` times as many as there are real ones."""
+
+    examples: Sequence[Example]
+    share: float
+    is_nonsense: bool = False  # then its words stay out of the vocabulary
+
+
+@dataclass(frozen=True)
+class TrainingExamples:
+    """`train` is the training split as the network gets it, with very long examples in pieces."""
+
+    train: Sequence[Example]
+    pools: Sequence[Pool] = ()
+
+    @property
+    def all(self) -> list[Example]:
+        """The real examples, and then each pool's."""
+        return [*self.train, *(example for pool in self.pools for example in pool.examples)]
+
+    @property
+    def meant(self) -> list[Example]:
+        """Those that mean something, from which the vocabulary is made."""
+        pools = (pool for pool in self.pools if not pool.is_nonsense)
+        return [*self.train, *(example for pool in pools for example in pool.examples)]
+
+    def draw(self, random: Random) -> list[int]:
+        """An epoch's indices into `all`: each real example, and a sample of each pool."""
+        drawn = list(range(len(self.train)))
+        start = len(self.train)
+        for pool in self.pools:
+            count = min(ceil(pool.share * len(self.train)), len(pool.examples))
+            drawn += random.sample(range(start, start + len(pool.examples)), count)
+            start += len(pool.examples)
+        return drawn
+
+
+def make_examples(
+    train: Sequence[Example], recipe: Recipe, labels: Labels, seed: int, takes_any_text: bool
+) -> TrainingExamples:
+    """Without `takes_any_text`, the encoder knows only the texts in its file, so none is cut or made up."""
+    if not takes_any_text:
+        return TrainingExamples(train)
+    pieces = [piece for example in train for piece in in_pieces(example)]
+    random = Random(f"{seed}/made up")
+    pools = []
+    if recipe.restyled:
+        pools.append(Pool(restyled(pieces, _POOL_SIZE, random), recipe.restyled))
+    if recipe.gibberish and FALLBACK in labels.intents:
+        pools.append(Pool(gibberish(pieces, _POOL_SIZE, random), recipe.gibberish, is_nonsense=True))
+    return TrainingExamples(pieces, pools)

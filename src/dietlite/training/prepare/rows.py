@@ -1,0 +1,99 @@
+"""Examples as the network gets them: with their features, and with numbers for their labels."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from dietlite.data.splits import Splits
+from dietlite.features.featurizer import Featurizer, Sentence
+from dietlite.labels import Labels
+from dietlite.models.batching.batch import NO_LABEL
+from dietlite.schema import Example
+from dietlite.text.tags import Chunk, align, to_span
+from dietlite.training.prepare.examples import TrainingExamples
+
+log = logging.getLogger(__name__)
+
+
+class Row(NamedTuple):
+    """One example. A label that it lacks, or that the model does not know, is `NO_LABEL`."""
+
+    example: Example
+    sentence: Sentence
+    intent: int
+    tags: list[int]
+    details: dict[str, list[int]]  # each token's role and group
+
+
+class Rows(NamedTuple):
+    """The rows of each split. `train` has the made-up examples too, in the order of `TrainingExamples.all`."""
+
+    train: list[Row]
+    valid: list[Row]
+    test: list[Row]
+
+
+def featurize(examples: TrainingExamples, splits: Splits, featurizer: Featurizer, labels: Labels) -> Rows:
+    """Featurizes each text once. With the test texts too, one that has no vectors stops the run before it trains."""
+    parts = (examples.train, splits.valid, splits.test, examples.all[len(examples.train) :])
+    everything = [example for part in parts for example in part]
+    sentences = featurizer([example.text for example in everything], [example.expect for example in everything])
+    rows = iter(to_rows(everything, sentences, labels))
+    train, valid, test, made_up = (list(islice(rows, len(part))) for part in parts)
+    _warn_of_unlearnt(train, labels)
+    return Rows([*train, *made_up], valid, test)
+
+
+def to_rows(examples: Sequence[Example], sentences: Sequence[Sentence], labels: Labels) -> list[Row]:
+    """`sentences` has the features of each example."""
+    intent_ids: dict[str | None, int] = {name: index for index, name in enumerate(labels.intents)}
+    detail_ids = {}
+    for kind, choices in labels.details.items():
+        detail_ids[kind] = {choice: index for index, choice in enumerate(choices)}
+
+    rows = []
+    for example, sentence in zip(examples, sentences, strict=True):
+        chunks = align(example.entities, sentence.tokens)
+        tags = labels.tags.encode(chunks, len(sentence.tokens))
+        details = {kind: _detail_targets(example, sentence, chunks, kind, ids) for kind, ids in detail_ids.items()}
+        rows.append(Row(example, sentence, intent_ids.get(example.intent, NO_LABEL), tags, details))
+    return rows
+
+
+def _detail_targets(
+    example: Example, sentence: Sentence, chunks: Sequence[Chunk], kind: str, ids: Mapping[tuple[str, str | None], int]
+) -> list[int]:
+    """For each token, the number of its entity's role, or of its group."""
+    targets = [NO_LABEL] * len(sentence.tokens)
+    for chunk in chunks:
+        widened = to_span(chunk, sentence.tokens, example.text)
+        span = next(span for span in example.entities if span.entity == chunk.entity and span.overlaps(widened))
+        target = ids.get((span.entity, getattr(span, kind)), NO_LABEL)
+        targets[chunk.first : chunk.stop] = [target] * (chunk.stop - chunk.first)
+    return targets
+
+
+def _warn_of_unlearnt(rows: Sequence[Row], labels: Labels) -> None:
+    """Tells the user of all that the examples say and the network is not told."""
+    doubled = []
+    widened = []
+    unnamed = []
+    for example, sentence, _, tags, _ in rows:
+        if labels.intents and not example.intent:
+            unnamed.append(example.text)
+        if not (example.entities and labels.tags.entities):
+            continue
+        marked = {(span.start, span.end) for span in example.entities}
+        learnt = [to_span(chunk, sentence.tokens, example.text) for chunk in labels.tags.decode(tags)]
+        if len(marked) < len(example.entities):
+            doubled.append(example.text)
+        if marked != {(span.start, span.end) for span in learnt}:
+            widened.append(example.text)
+    for texts, finding in (
+        (doubled, "a span has two types. The first is learnt"),
+        (widened, "an entity does not fit the tokens. It is learnt as the whole tokens that it touches"),
+        (unnamed, "there is no intent, so only their entities are learnt"),
+    ):
+        if texts:
+            log.warning("In %d training examples, such as %r, %s.", len(texts), texts[0][:100], finding)
