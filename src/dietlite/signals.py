@@ -12,7 +12,7 @@ _SLURM_WARNINGS = [getattr(signal, name) for name in ("SIGUSR1", "SIGUSR2") if h
 
 
 @contextmanager
-def handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
+def handling_signals(numbers: Iterable[int], handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
     """Installs `handler` for these signals within the block.
 
     A signal that is being ignored stays so. Outside the main thread this does nothing, since Python forbids it.
@@ -29,7 +29,7 @@ def handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], A
             signal.signal(number, previous)
 
 
-def leave(number: int, frame: FrameType | None = None) -> NoReturn:
+def exit_for_signal(number: int, frame: FrameType | None = None) -> NoReturn:
     """Exits through an exception, so that cleanup runs, with the status that a shell gives to that signal."""
     if number == signal.SIGINT:
         raise KeyboardInterrupt
@@ -43,20 +43,20 @@ class Interruption:
         self.number = 0  # of the first signal that came, or 0
 
     @contextmanager
-    def put_off(self) -> Iterator[None]:
+    def deferred(self) -> Iterator[None]:
         """Within the block, a signal is only recorded."""
         warnings = [number for number in _SLURM_WARNINGS if _would_stop(number)]
-        with handled([signal.SIGINT, signal.SIGTERM, *warnings], self._record):
+        with handling_signals([signal.SIGINT, signal.SIGTERM, *warnings], self._record):
             yield
 
-    def carry_out(self) -> None:
+    def exit_if_signalled(self) -> None:
         """Exits if a signal was recorded."""
         if not self.number:
             return
         handler = signal.getsignal(self.number)
         if callable(handler):  # such as submitit's, which puts the job back into Slurm's queue
             handler(self.number, None)
-        leave(self.number)
+        exit_for_signal(self.number)
 
     def _record(self, number: int, frame: FrameType | None) -> None:
         if number == signal.SIGINT and self.number == signal.SIGINT:

@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_map
 import dietlite
 from dietlite.data import corpora
 from dietlite.lightning import build
-from dietlite.models.batching.padded import Shelf
+from dietlite.models.batching.padded import DeviceDataset
 from dietlite.models.dropout import Dropout
 from dietlite.models.heads.mask import MaskHead
 from dietlite.training import graphed
@@ -53,8 +53,8 @@ def losses_of(network, batch, targets):
 
 def hide_some_words(head, inputs, batch):
     """In place of `MaskHead.corrupt`, whose draws depend on the layout."""
-    chosen = batch.without_padding(inputs[:, :1] > 0, False)
-    return torch.where(chosen, head.mask, inputs), batch.choose(chosen[:, 0], most=len(inputs))
+    chosen = batch.fill_padding(inputs[:, :1] > 0, False)
+    return torch.where(chosen, head.mask, inputs), batch.select(chosen[:, 0], most=len(inputs))
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -65,15 +65,16 @@ def test_padding_changes_no_loss_and_no_gradient(variant, device, with_everythin
     network, whole, device = network.eval().double().to(device), LabelledBatch(rows), torch.device(device)
     for weight in network.parameters():
         weight.data.normal_(std=0.2)
-    shelf = Shelf(whole.inputs.to(torch.device("cpu"), torch.float64), whole.targets, device)
+    dataset = DeviceDataset(whole.inputs.to(torch.device("cpu"), torch.float64), whole.targets, device)
 
     def with_gradients(losses):
         gradients = torch.autograd.grad(sum(losses.values()), list(network.parameters()), materialize_grads=True)
         return losses, [gradient.to_dense() for gradient in gradients]
 
     for picks in (list(range(48)), [len(rows) - 1, 3, 3, 0, 9]):
-        shape, packed = shelf.shape_for(picks, fewest=1), LabelledBatch([rows[pick] for pick in picks])
-        padded = shelf.take(torch.tensor(picks + [-1] * (shape.sentences - len(picks)), device=device), shape)
+        shape = dataset.shape_for(picks, batch_size=1)
+        packed = LabelledBatch([rows[pick] for pick in picks])
+        padded = dataset.take(torch.tensor(picks + [-1] * (shape.sentences - len(picks)), device=device), shape)
         expected = losses_of(network, packed.inputs.to(device, torch.float64), packed.targets.to(device))
         assert {"intent", "entity", "role", "group"} <= expected.keys()
         assert_close(with_gradients(losses_of(network, *padded)), with_gradients(expected))
@@ -82,8 +83,9 @@ def test_padding_changes_no_loss_and_no_gradient(variant, device, with_everythin
 def test_draws_never_fall_on_padding(with_everything):
     network, rows = untrained({**with_everything, **VARIANTS["paper"]})
     whole = LabelledBatch(rows)
-    shelf, picks = Shelf(whole.inputs, whole.targets, torch.device("cpu")), torch.tensor([*range(9), *[-1] * 23])
-    batch, targets = shelf.take(picks, shelf.shape_for(range(9), fewest=1))
+    dataset = DeviceDataset(whole.inputs, whole.targets, torch.device("cpu"))
+    picks = torch.tensor([*range(9), *[-1] * 23])
+    batch, targets = dataset.take(picks, dataset.shape_for(range(9), batch_size=1))
     noise = 50 * torch.randn_like(batch.word_vectors) * ~batch.is_token.view(-1, 1)
     noisy = replace(batch, word_vectors=batch.word_vectors + noise)
     assert set(torch.cat([batch.draw_tokens() for _ in range(5)]).tolist()) == set(

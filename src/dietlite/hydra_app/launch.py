@@ -17,7 +17,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from dietlite.signals import handled, leave
+from dietlite.signals import exit_for_signal, handling_signals
 from dietlite.storage import write_text
 
 _SECONDS_TO_SAVE = 60
@@ -62,7 +62,7 @@ class Launch:
         """For the process that launches the jobs: passes a signal on to them, and cleans up afterwards."""
         token = CURRENT.set(self)
         try:
-            with handled([signal.SIGINT, signal.SIGTERM], self._stop):
+            with handling_signals([signal.SIGINT, signal.SIGTERM], self._stop):
                 yield
         finally:
             CURRENT.reset(token)
@@ -73,7 +73,7 @@ class Launch:
     def in_slot(self, devices: Any) -> Iterator[None]:
         """For a job in another process: takes its share of the machine, and stops when the sweep does."""
         with ExitStack() as cleanup:
-            cleanup.enter_context(handled([signal.SIGTERM], leave))
+            cleanup.enter_context(handling_signals([signal.SIGTERM], exit_for_signal))
             slot = 0 if self.launcher == "submitit_slurm" else self._take_slot(cleanup)
             if self.launcher == "joblib":
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # if an idle worker died of it, joblib would kill all
@@ -100,7 +100,7 @@ class Launch:
             for slot in range(self.slots):
                 with suppress(Timeout), self._lock_of(slot).acquire(timeout=_SECONDS_TO_SAVE):
                     pass
-        leave(number)
+        exit_for_signal(number)
 
     def _is_over(self) -> bool:
         is_orphan = sys.platform != "win32" and os.getppid() != self.process
@@ -118,7 +118,7 @@ class Launch:
                     return
 
         if self._is_over():
-            leave(signal.SIGTERM)
+            exit_for_signal(signal.SIGTERM)
         threading.Thread(target=watch, daemon=True).start()
         try:
             yield

@@ -9,7 +9,7 @@ from dietlite.features.encoders.convert import Precomputed
 from dietlite.inference.onnx.bert import FAMILY_NAMES
 from dietlite.inference.onnx.encoder import OnnxEncoder
 from dietlite.inference.onnx.inputs import SPARSE_TABLES
-from dietlite.inference.onnx.quantization import Table
+from dietlite.inference.onnx.quantization import EmbeddingTable
 from dietlite.inference.onnx.runtime import TRANSITIONS, to_graph
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, require_weights, write_model
@@ -32,7 +32,7 @@ def export(model: SavedModel, folder: Path, int8: bool) -> None:
     weights = {TRANSITIONS: model.weights[TRANSITIONS]}
     for name in SPARSE_TABLES:
         if name in model.weights:
-            weights |= Table(model.weights[name]).to_store(name, int8)
+            weights |= EmbeddingTable(model.weights[name]).to_store(name, int8)
     exported = replace(model, weights=weights, graph=to_graph(model, int8))
     save_encoder = partial(encoder.export, int8=int8) if isinstance(encoder, OnnxEncoder) else None
     write_model(exported, folder, bundle=True, save_encoder=save_encoder)

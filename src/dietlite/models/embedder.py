@@ -50,7 +50,7 @@ class SparseLinear(EmbeddingTable):
             is_feature_kept = torch.rand(len(ids), device=ids.device) >= self.dropout
             is_kept = is_feature_kept & is_word_kept[batch.token_of_entry]
             scale /= 1 - self.dropout
-        sums = batch.sum_rows(self.weight, ids, batch.token_of_entry, is_kept, self.sparse_gradient)
+        sums = batch.sum_embeddings(self.weight, ids, batch.token_of_entry, is_kept, self.sparse_gradient)
         return sums * scale[:, None]
 
 
@@ -67,7 +67,7 @@ class HintTable(EmbeddingTable):
 
     def forward(self, batch: Batch) -> Tensor:
         """`[tokens, width]`."""
-        hints = batch.sum_rows(self.weight, batch.hint_ids, batch.token_of_hint, None, self.sparse_gradient)
+        hints = batch.sum_embeddings(self.weight, batch.hint_ids, batch.token_of_hint, None, self.sparse_gradient)
         if not self.training:
             return hints
         is_kept = torch.rand(len(batch.lengths), 1, device=hints.device) >= self.dropout

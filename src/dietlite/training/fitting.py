@@ -11,7 +11,7 @@ from pytorch_lightning import Trainer
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from dietlite.errors import ConfigError
-from dietlite.signals import leave
+from dietlite.signals import exit_for_signal
 from dietlite.training.callbacks.resume import Interrupted, ResumeCheckpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.distributed import process_group
@@ -30,7 +30,7 @@ def fit(
         _fit(trainer, module, data, start)
     for callback in trainer.checkpoint_callbacks:
         if isinstance(callback, ResumeCheckpoint):
-            callback.interruption.carry_out()  # a signal has waited until the checkpoint was safe
+            callback.interruption.exit_if_signalled()  # a signal has waited until the checkpoint was safe
 
 
 def _follow(
@@ -54,4 +54,4 @@ def _fit(trainer: Trainer, module: DietModule, data: NluDataModule, start: Path 
         if not isinstance(stop, SIGTERMException) and not isinstance(stop.__context__, KeyboardInterrupt):
             raise
         signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
-        leave(signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT)
+        exit_for_signal(signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dietlite.models.batching.padded import Shape, Shelf
+from dietlite.models.batching.padded import BatchShape, DeviceDataset
 from dietlite.training.batches import LabelledBatch
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.module import DietModule
@@ -63,9 +63,9 @@ class GraphedModule(DietModule):
     def on_train_start(self) -> None:
         data: NluDataModule = self.trainer.datamodule  # type: ignore[attr-defined]
         everything = LabelledBatch(data.rows.train)
-        self._on_device = Shelf(everything.inputs, everything.targets, self.device)
+        self._on_device = DeviceDataset(everything.inputs, everything.targets, self.device)
         self._smallest_batch = data.batch_size
-        self._steps: dict[Shape, ReplayedStep] = {}
+        self._steps: dict[BatchShape, ReplayedStep] = {}
         self._in_bfloat16 = _has_bfloat16(self.device)
         for group in self.trainer.optimizers[0].param_groups:  # a recording would keep a plain number as it was
             group.update(lr=torch.zeros((), device=self.device), capturable=self.device.type == "cuda")
@@ -100,7 +100,7 @@ class GraphedModule(DietModule):
         """Only runs `training_step`."""
         optimizer_closure()
 
-    def _step(self, shape: Shape, indices: Tensor) -> Losses:
+    def _step(self, shape: BatchShape, indices: Tensor) -> Losses:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16, cache_enabled=False):
             batch, targets = self._on_device.take(indices, shape)
             losses = self.network.losses(self.network.encode(batch, for_loss=True), targets)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dietlite.inference.onnx.builder import Graph, Value, Weights, from_heads, into_heads
+from dietlite.inference.onnx.builder import GraphBuilder, Value, Weights, merge_heads, split_heads
 
 Config = Mapping[str, Any]  # the contents of config.json
 
@@ -107,10 +107,10 @@ def build_bert(weights: Weights, config: Config, layers: str, int8: bool = False
     Its input is `words`, each subword's row of `WORD_EMBEDDINGS`. Its output is `states`, the last layer's. With
     `layers="all"`, it also gives `mean_of_layers`.
     """
-    graph = Graph(weights, int8)
+    graph = GraphBuilder(weights, int8)
     bert = _Bert(graph, config)
     words = graph.input("words", ["batch", "length", weights[WORD_EMBEDDINGS].shape[1]])
-    positions = graph.count_up(words.length(1))
+    positions = graph.arange(words.length(1))
     states = bert.embed(words, positions)
     position_bias = _mpnet_position_bias(graph, positions) if config["model_type"] == "mpnet" else None
 
@@ -131,7 +131,7 @@ def build_bert(weights: Weights, config: Config, layers: str, int8: bool = False
 class _Bert:
     """Adds the parts of one encoder to a graph."""
 
-    def __init__(self, graph: Graph, config: Config) -> None:
+    def __init__(self, graph: GraphBuilder, config: Config) -> None:
         self._graph = graph
         self._config = _with_berts_keys(config)
         self._family = _FAMILIES[config["model_type"]]
@@ -161,15 +161,15 @@ class _Bert:
         graph = self._graph
         family = self._family
         heads = self._config["num_attention_heads"]
-        query = into_heads(graph.linear(states, f"{layer}.{family.query}"), heads)
-        key = into_heads(graph.linear(states, f"{layer}.{family.key}"), heads)
-        value = into_heads(graph.linear(states, f"{layer}.{family.value}"), heads)
+        query = split_heads(graph.linear(states, f"{layer}.{family.query}"), heads)
+        key = split_heads(graph.linear(states, f"{layer}.{family.key}"), heads)
+        value = split_heads(graph.linear(states, f"{layer}.{family.value}"), heads)
 
         scale = (self.width // heads) ** -0.5
         scores = query @ key("Transpose", perm=[0, 1, 3, 2]) * scale
         if position_bias is not None:
             scores += position_bias
-        attended = from_heads(scores("Softmax") @ value)
+        attended = merge_heads(scores("Softmax") @ value)
         output = graph.linear(attended, f"{layer}.{family.attention_output}")
         return graph.norm(states + output, f"{layer}.{family.attention_norm}", self._epsilon)
 
@@ -188,7 +188,7 @@ def _with_berts_keys(config: Config) -> dict[str, Any]:
     return {**config, **renamed}
 
 
-def _mpnet_position_bias(graph: Graph, positions: Value) -> Value:
+def _mpnet_position_bias(graph: GraphBuilder, positions: Value) -> Value:
     """Returns what MPNet adds to the attention scores: `[heads, length, length]`.
 
     It has a bias for each bucket of offsets. Half of a side's buckets hold one offset each, and the rest grow

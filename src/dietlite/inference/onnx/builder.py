@@ -20,7 +20,7 @@ _TO_THE_END = 2**62  # ONNX clips a slice's end to the axis
 class Value:
     """A tensor in a graph. Each operation on it adds a node to that graph."""
 
-    graph: "Graph"
+    graph: "GraphBuilder"
     name: str
 
     def __call__(self, operator: str, *others: "Operand", **attributes: Any) -> "Value":
@@ -61,7 +61,7 @@ class Value:
 Operand = Value | ArrayLike
 
 
-class Graph:
+class GraphBuilder:
     """An ONNX graph that is being written.
 
     `weights` are a torch module's, by name. With `int8`, the graph stores its matrices in a quarter of their size.
@@ -133,7 +133,7 @@ class Graph:
         bias = self.weights[f"{name}.bias"]
         return values("LayerNormalization", scale, bias, epsilon=epsilon)
 
-    def count_up(self, stop: Value) -> Value:
+    def arange(self, stop: Value) -> Value:
         """Returns `arange(stop)`."""
         return self.constant(0)("Range", stop, 1)
 
@@ -146,7 +146,7 @@ class Graph:
         return Value(self, f"v{self._value_count}")
 
 
-def join(values: Sequence[Value], axis: int) -> Value:
+def concatenate(values: Sequence[Value], axis: int) -> Value:
     """Concatenates values along an axis."""
     first, *others = values
     if not others:
@@ -154,11 +154,11 @@ def join(values: Sequence[Value], axis: int) -> Value:
     return first("Concat", *others, axis=axis)
 
 
-def into_heads(values: Value, heads: int) -> Value:
+def split_heads(values: Value, heads: int) -> Value:
     """Reshapes `[batch, length, width]` to `[batch, heads, length, head width]`."""
     return values("Reshape", [0, 0, heads, -1])("Transpose", perm=[0, 2, 1, 3])
 
 
-def from_heads(values: Value) -> Value:
+def merge_heads(values: Value) -> Value:
     """Reshapes `[batch, heads, length, head width]` to `[batch, length, width]`."""
     return values("Transpose", perm=[0, 2, 1, 3])("Reshape", [0, 0, -1])

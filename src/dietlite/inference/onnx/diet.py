@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dietlite.inference.onnx.builder import Graph, Value, Weights, from_heads, into_heads, join
+from dietlite.inference.onnx.builder import GraphBuilder, Value, Weights, concatenate, merge_heads, split_heads
 from dietlite.inference.onnx.heads import add_outputs, intent_similarity
 from dietlite.inference.onnx.inputs import Encoded, Inputs, neighbours
 from dietlite.models.constants import LAYER_NORM_EPSILON, NEIGHBOURS, SINUSOID_BASE
@@ -15,7 +15,7 @@ from dietlite.models.kinds import FURTHER_HEADS
 
 def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: int, int8: bool) -> bytes:
     """The serialized graph. Its outputs are the sentence's vector and each task's scores."""
-    graph = Graph(weights, int8)
+    graph = GraphBuilder(weights, int8)
     settings = SimpleNamespace(**architecture)
     inputs = Inputs(graph, dense_width, settings.normalize_inputs)
     tokens, sentence = _transform(graph, inputs, settings)
@@ -39,10 +39,10 @@ def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: i
     return graph.serialize()
 
 
-def _transform(graph: Graph, inputs: Inputs, settings: SimpleNamespace) -> tuple[Value, Value]:
+def _transform(graph: GraphBuilder, inputs: Inputs, settings: SimpleNamespace) -> tuple[Value, Value]:
     """The tokens' vectors, and that of CLS, which follows them in the transformer."""
-    states = graph.linear(join(inputs.embed("embedder"), 1), "encoder.project")
-    positions = graph.count_up(inputs.length + 1)
+    states = graph.linear(concatenate(inputs.embed("embedder"), 1), "encoder.project")
+    positions = graph.arange(inputs.length + 1)
     if settings.absolute_positions:
         states = states * settings.width**0.5 + _sinusoids(positions, settings.width)
     if settings.mix_neighbours:
@@ -72,9 +72,9 @@ def _sinusoids(positions: Value, width: int) -> Value:
     return angles("Sin") * (1 - is_odd) + angles("Cos") * is_odd
 
 
-def _attend(graph: Graph, states: Value, name: str, offsets: Value, settings: SimpleNamespace) -> Value:
+def _attend(graph: GraphBuilder, states: Value, name: str, offsets: Value, settings: SimpleNamespace) -> Value:
     """Self-attention with relative positions, as in `models/attention.py`."""
-    projected = into_heads(graph.linear(states, f"{name}.project"), 3 * settings.heads)
+    projected = split_heads(graph.linear(states, f"{name}.project"), 3 * settings.heads)
     query, key, value = projected.split(1, 3)
     query *= (settings.width // settings.heads) ** -0.5
 
@@ -85,4 +85,4 @@ def _attend(graph: Graph, states: Value, name: str, offsets: Value, settings: Si
 
     weight_of_offset = (by_offset * 0.0)("ScatterElements", offsets, attention, axis=3, reduction="add")
     mixed = attention @ value + weight_of_offset @ graph.weights[f"{name}.offset_values"]
-    return graph.linear(from_heads(mixed), f"{name}.output")
+    return graph.linear(merge_heads(mixed), f"{name}.output")

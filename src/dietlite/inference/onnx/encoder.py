@@ -16,8 +16,8 @@ from dietlite.features.encoders.protocol import Encoding, Pooling
 from dietlite.features.encoders.subwords import BATCH_SUBWORDS, LONGEST_WINDOW, Subwords, Window, window_size
 from dietlite.inference.onnx.bert import WORD_EMBEDDINGS, build_bert, is_supported
 from dietlite.inference.onnx.encoder_files import LazyWeights, SubwordTokenizer, read_settings
-from dietlite.inference.onnx.quantization import Table
-from dietlite.inference.onnx.session import Session, vetted
+from dietlite.inference.onnx.quantization import EmbeddingTable
+from dietlite.inference.onnx.session import Session, checked_graph
 from dietlite.inference.threads import count_threads
 from dietlite.text.tokenizer import Token
 
@@ -54,7 +54,7 @@ class OnnxEncoder:
             self._weights = LazyWeights(folder / _WEIGHTS_FILE)
             self._config = read_settings(folder / "config.json")
             self._session = Session(self._read_or_build_graph(), count_threads())
-            self._word_embeddings = Table.stored(self._weights, WORD_EMBEDDINGS)
+            self._word_embeddings = EmbeddingTable.stored(self._weights, WORD_EMBEDDINGS)
             self._subwords = Subwords(SubwordTokenizer(folder / "tokenizer.json"), self._window_size())
         except Exception as error:  # the libraries' errors have no common base
             raise DataError(f"Cannot use {folder} as a text encoder: {error}") from error
@@ -95,7 +95,7 @@ class OnnxEncoder:
     def _read_or_build_graph(self) -> bytes:
         exported = self.origin.folder / _GRAPH_FILE
         if exported.exists():
-            return vetted(exported.read_bytes())
+            return checked_graph(exported.read_bytes())
         return build_bert(self._weights, self._config, self.pooling.layers)
 
     def _window_size(self) -> int:

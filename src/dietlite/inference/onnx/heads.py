@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dietlite.inference.onnx.builder import Graph, Value, join
+from dietlite.inference.onnx.builder import GraphBuilder, Value, concatenate
 from dietlite.inference.onnx.inputs import TOKEN_AXES, Encoded, neighbours
 from dietlite.labels import DETAILS
 from dietlite.models.constants import SHALLOW_SHARE, SHALLOW_WINDOW
@@ -27,7 +27,7 @@ def shallow_vote(encoded: Encoded) -> Vote:
         if "shallow.narrow.weight" in graph.weights:
             tokens = graph.linear(tokens, "shallow.narrow")
         sentence_mean = encoded.inputs.mean_tokens(tokens)("Expand", tokens("Shape"))
-        windows = join([neighbours(tokens, SHALLOW_WINDOW), sentence_mean], 2)
+        windows = concatenate([neighbours(tokens, SHALLOW_WINDOW), sentence_mean], 2)
         hidden = graph.linear(windows, "shallow.tag_head.0")("Relu")
         scores["entity"] = graph.linear(hidden, "shallow.tag_head.3")
     return Vote(scores, SHALLOW_SHARE)
@@ -46,13 +46,13 @@ def details_vote(encoded: Encoded) -> Vote:
     return Vote({kind: graph.linear(encoded.tokens, f"detail_heads.{kind}") for kind in kinds})
 
 
-def intent_similarity(graph: Graph, sentence: Value, name: str) -> Value:
+def intent_similarity(graph: GraphBuilder, sentence: Value, name: str) -> Value:
     """`IntentSimilarity.forward`, with a learnt embedding."""
     return graph.linear(sentence, f"{name}.embed") @ graph.matrix(graph.weights[f"{name}.labels"])
 
 
 def add_outputs(
-    graph: Graph, scores: Mapping[str, Value], sizes: Mapping[str, str], sentence: Value, width: int
+    graph: GraphBuilder, scores: Mapping[str, Value], sizes: Mapping[str, str], sentence: Value, width: int
 ) -> None:
     """Declares the outputs. For `intent` and `entity`, `sizes` names a weight that has a row for each label."""
     if "intent" in scores:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dietlite.inference.onnx.builder import Graph, Value, join
+from dietlite.inference.onnx.builder import GraphBuilder, Value, concatenate
 from dietlite.models.constants import BAG_POWER, DENSE_NORM_EPSILON, DENSE_SCALE
 
 # These stay outside the graph. The input `sparse` has each token's vectors from them, side by side.
@@ -21,7 +21,7 @@ TOKEN_AXES = ("batch", "length")
 class Inputs:
     """Declares an input for each kind of feature that the weights use."""
 
-    def __init__(self, graph: Graph, dense_width: int, normalize: bool) -> None:
+    def __init__(self, graph: GraphBuilder, dense_width: int, normalize: bool) -> None:
         self._graph = graph
         self._dense_width = dense_width
         self._normalize = normalize
@@ -67,8 +67,8 @@ class Inputs:
         if self._dense_width:
             token_parts.append(self._normalized_word_vectors if self._normalize else self.word_vectors)
             cls_parts.append(self.normalized_sentence_vector if self._normalize else self.sentence_vector)
-        tokens = join(token_parts, 2)
-        cls = join(cls_parts, 2)
+        tokens = concatenate(token_parts, 2)
+        cls = concatenate(cls_parts, 2)
         if self._hints:
             hints = self._hints @ self._graph.weights[f"{embedder}.hints.weight"]
             tokens += hints
@@ -89,7 +89,7 @@ class Inputs:
 class Encoded(NamedTuple):
     """What a head's graph can read."""
 
-    graph: Graph
+    graph: GraphBuilder
     architecture: SimpleNamespace
     inputs: Inputs
     tokens: Value
@@ -101,4 +101,4 @@ def neighbours(tokens: Value, offsets: Sequence[int]) -> Value:
     reach = max(offsets)
     padded = tokens("Pad", [0, reach, 0, 0, reach, 0])
     shifted = [padded.cut(1, reach + offset, offset - reach or None) for offset in offsets]
-    return join(shifted, 2)
+    return concatenate(shifted, 2)

@@ -16,7 +16,7 @@ def quantize(rows: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]
     return np.rint(rows / scales).astype(np.int8), scales
 
 
-class Table:
+class EmbeddingTable:
     """A table of embeddings, as floats or quantized.
 
     It is looked up in NumPy, outside the graph, because onnxruntime copies a graph's weights several times as it loads.

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from dietlite.features.featurizer import Sentence
 from dietlite.inference.decoding import softmax
 from dietlite.inference.onnx.inputs import SPARSE_TABLES
-from dietlite.inference.onnx.quantization import Table
-from dietlite.inference.onnx.session import Session, vetted
+from dietlite.inference.onnx.quantization import EmbeddingTable
+from dietlite.inference.onnx.session import Session, checked_graph
 from dietlite.inference.saved import SavedModel
 from dietlite.labels import DETAILS, Labels, Output
 from dietlite.models.kinds import MODEL_KINDS
@@ -30,8 +30,8 @@ class OnnxRuntime:
     def __init__(self, model: SavedModel) -> None:
         weights = model.weights
         self._featurizer = model.featurizer
-        self._session = Session(vetted(model.graph) if model.graph else to_graph(model), threads=1)
-        self._tables = [Table.stored(weights, name) for name in SPARSE_TABLES if name in weights]
+        self._session = Session(checked_graph(model.graph) if model.graph else to_graph(model), threads=1)
+        self._tables = [EmbeddingTable.stored(weights, name) for name in SPARSE_TABLES if name in weights]
         self._embed = _SparseLayer(self._tables, model.architecture.get("normalize_inputs", False))
         self._decode = Decoder(weights[TRANSITIONS], model.labels.tags) if model.labels.tags.entities else None
         self._check_sizes(model.labels)
@@ -87,7 +87,7 @@ def to_graph(model: SavedModel, int8: bool = False) -> bytes:
 class _SparseLayer:
     """Sums each word's rows of the tables. That does not depend on the sentence, so recent words' sums are kept."""
 
-    def __init__(self, tables: Sequence[Table], normalize: bool) -> None:
+    def __init__(self, tables: Sequence[EmbeddingTable], normalize: bool) -> None:
         @lru_cache(_WORDS_KEPT)
         def embed(features: bytes) -> NDArray[np.float32]:
             ids = np.frombuffer(features, np.int64)

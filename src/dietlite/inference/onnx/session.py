@@ -45,7 +45,7 @@ class Session:
         return dict(zip(self.outputs, results, strict=True))
 
 
-def vetted(graph: bytes) -> bytes:
+def checked_graph(graph: bytes) -> bytes:
     """Returns a graph from a file unchanged. Raises `ValueError` if it could loop, or open other files."""
     try:
         model = ModelProto.FromString(graph)

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from dietlite.inference.onnx.builder import Graph, Value, Weights
+from dietlite.inference.onnx.builder import GraphBuilder, Value, Weights
 from dietlite.inference.onnx.heads import add_outputs, details_vote
 from dietlite.inference.onnx.inputs import Encoded, Inputs
 
 
 def build_token_classifier(weights: Weights, architecture: Mapping[str, Any], dense_width: int, int8: bool) -> bytes:
     """The serialized graph. Its outputs are the sentence's vector and each task's scores."""
-    graph = Graph(weights, int8)
+    graph = GraphBuilder(weights, int8)
     inputs = Inputs(graph, dense_width, normalize=False)
     encoded = Encoded(graph, SimpleNamespace(**architecture), inputs, inputs.word_vectors, inputs.sentence_vector)
 
@@ -25,7 +25,7 @@ def build_token_classifier(weights: Weights, architecture: Mapping[str, Any], de
     return graph.serialize()
 
 
-def _classify(graph: Graph, vectors: Value, name: str) -> Value:
+def _classify(graph: GraphBuilder, vectors: Value, name: str) -> Value:
     hidden = graph.linear(vectors, f"{name}.0")("Relu")
     hidden = graph.linear(hidden, f"{name}.3")("Relu")
     return graph.linear(hidden, f"{name}.6")

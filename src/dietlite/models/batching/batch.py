@@ -19,11 +19,11 @@ from dietlite.models.batching.grid import Grid
 NO_LABEL = -1
 
 
-class Chosen(NamedTuple):
+class Selection(NamedTuple):
     """A selection of a tensor's rows."""
 
     rows: Tensor  # their indices
-    real: Tensor | None = None  # in a padded batch, how many of them count; the rest are padding
+    unpadded: Tensor | None = None  # in a padded batch, how many of them count; the rest are padding
 
     def of(self, values: Tensor) -> Tensor:
         """Returns the selected rows of `values`."""
@@ -116,15 +116,15 @@ class Batch:
         """Returns the layout in which attention reads the tokens."""
         return Grid.of_packed(self.lengths, self.words.device)
 
-    def choose(self, wanted: Tensor, most: int) -> Chosen:
+    def select(self, wanted: Tensor, most: int) -> Selection:
         """Selects the rows at which `wanted` is true. A padded batch always returns `most` rows."""
-        return Chosen(wanted.nonzero()[:, 0])
+        return Selection(wanted.nonzero()[:, 0])
 
     def draw_tokens(self) -> Tensor:
         """Draws the index of a random token for each token: `[tokens]`."""
         return torch.randint(len(self.words), self.words.shape, device=self.words.device)
 
-    def without_padding(self, values: Tensor, fill: float) -> Tensor:
+    def fill_padding(self, values: Tensor, fill: float) -> Tensor:
         """Sets the padding's rows of `[tokens, width]` to `fill`. A packed batch has none."""
         return values
 
@@ -132,7 +132,7 @@ class Batch:
         """Counts each token's sparse features: `[tokens]`."""
         return self.token_of_entry.bincount(minlength=len(self.words))
 
-    def sum_rows(self, table: Tensor, ids: Tensor, tokens: Tensor, kept: Tensor | None, sparse: bool) -> Tensor:
+    def sum_embeddings(self, table: Tensor, ids: Tensor, tokens: Tensor, kept: Tensor | None, sparse: bool) -> Tensor:
         """Sums the embeddings of each token's features: `[tokens, width]`.
 
         `ids` are rows of `table`, and `tokens` says to which token each belongs. Only the `kept` ones count, if that is

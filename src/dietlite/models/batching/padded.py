@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dietlite.models.batching.batch import NO_LABEL, Batch, Chosen, Targets
+from dietlite.models.batching.batch import NO_LABEL, Batch, Selection, Targets
 from dietlite.models.batching.grid import Grid, round_up
 
 _SENTENCES_STEP = 32  # a batch's size is a multiple of this
@@ -33,19 +33,19 @@ class PaddedBatch(Batch):
         """Returns a grid with a row for each sentence."""
         return Grid.of_padded(self.is_token)
 
-    def choose(self, wanted: Tensor, most: int) -> Chosen:
+    def select(self, wanted: Tensor, most: int) -> Selection:
         """Selects `most` rows, the wanted ones first."""
         wanted_first = (~wanted).int().argsort(stable=True)
-        return Chosen(wanted_first[:most], wanted.sum().clamp(max=most))
+        return Selection(wanted_first[:most], wanted.sum().clamp(max=most))
 
     def draw_tokens(self) -> Tensor:
         """Draws the index of a random token for each row, never that of padding."""
-        tokens = self.choose(self.is_token.flatten(), len(self.words))
-        assert tokens.real is not None
-        draws = torch.rand(len(self.words), device=self.words.device) * tokens.real
+        tokens = self.select(self.is_token.flatten(), len(self.words))
+        assert tokens.unpadded is not None
+        draws = torch.rand(len(self.words), device=self.words.device) * tokens.unpadded
         return tokens.rows[draws.long()]
 
-    def without_padding(self, values: Tensor, fill: float) -> Tensor:
+    def fill_padding(self, values: Tensor, fill: float) -> Tensor:
         """Sets the padding's rows of `[tokens, width]` to `fill`."""
         return values.masked_fill(~self.is_token.view(-1, 1), fill)
 
@@ -54,7 +54,7 @@ class PaddedBatch(Batch):
         counts = torch.zeros_like(self.words)
         return counts.index_add(0, self.token_of_entry, (self.sparse_ids >= 0).long())
 
-    def sum_rows(self, table: Tensor, ids: Tensor, tokens: Tensor, kept: Tensor | None, sparse: bool) -> Tensor:
+    def sum_embeddings(self, table: Tensor, ids: Tensor, tokens: Tensor, kept: Tensor | None, sparse: bool) -> Tensor:
         """Sums the embeddings of each token's features. The gradient is always dense, which has a fixed shape."""
         is_feature = ids >= 0
         kept = is_feature if kept is None else kept & is_feature
@@ -82,10 +82,10 @@ class PaddedBatch(Batch):
 
     def _by_sentence(self, values: Tensor) -> Tensor:
         """`[tokens, width]` to `[sentences, length, width]`, with zeros for padding."""
-        return self.without_padding(values, 0).unflatten(0, self.is_token.shape)
+        return self.fill_padding(values, 0).unflatten(0, self.is_token.shape)
 
 
-class Shape(NamedTuple):
+class BatchShape(NamedTuple):
     """The shape of a padded batch: its number of sentences, and what each of them is padded to."""
 
     sentences: int
@@ -94,7 +94,7 @@ class Shape(NamedTuple):
     hints: int
 
 
-class Shelf:
+class DeviceDataset:
     """Keeps all training examples on the device, and gathers padded batches from them there."""
 
     def __init__(self, sentences: Batch, targets: Targets, device: torch.device) -> None:
@@ -106,8 +106,8 @@ class Shelf:
         self._inputs = sentences.to(device)
         self._targets = targets.to(device)
 
-    def shape_for(self, indices: Sequence[int], fewest: int) -> Shape:
-        """Returns the shape for a batch of these examples, with room for at least `fewest` of them.
+    def shape_for(self, indices: Sequence[int], batch_size: int) -> BatchShape:
+        """Returns the shape for a batch of these examples, with room for at least `batch_size` of them.
 
         Each shape costs a recording, so there are few. The length is a power of two, and it decides the room for
         entries and hints: enough for every example that is no longer.
@@ -116,14 +116,14 @@ class Shelf:
         power_of_two = 1 << (longest - 1).bit_length()
         length = max(power_of_two, _SHORTEST_LENGTH)
         fits = self._tokens.sizes_on_host <= length
-        return Shape(
-            sentences=round_up(max(len(indices), fewest), _SENTENCES_STEP),
+        return BatchShape(
+            sentences=round_up(max(len(indices), batch_size), _SENTENCES_STEP),
             tokens=length,
             entries=int((self._entries.sizes_on_host * fits).max()),
             hints=int((self._hints.sizes_on_host * fits).max()),
         )
 
-    def take(self, indices: Tensor, shape: Shape) -> tuple[PaddedBatch, Targets]:
+    def take(self, indices: Tensor, shape: BatchShape) -> tuple[PaddedBatch, Targets]:
         """Gathers a batch. `indices` has an example's index for each of the shape's sentences, or -1 for padding."""
         inputs = self._inputs
         tokens, is_token = self._tokens.take(indices, shape.tokens)

@@ -35,12 +35,12 @@ class IntentSimilarity(nn.Module):
 
     def named_loss(self, name: str, sentences: Tensor, batch: Batch, targets: Targets) -> dict[str, Tensor]:
         """The loss of the sentences that have an intent, under `name`. It is empty if none has one."""
-        labelled = batch.choose(targets.intents != NO_LABEL, most=len(sentences))
+        labelled = batch.select(targets.intents != NO_LABEL, most=len(sentences))
         if not len(labelled.rows):
             return {}
         sentences = labelled.of(sentences)
         intents = labelled.of(targets.intents).clamp(min=0)  # padding has NO_LABEL
-        unpadded = Unpadded(labelled.real)
+        unpadded = Unpadded(labelled.unpadded)
         negatives = self.architecture.negatives
         if self.architecture.two_sided_loss:
             classes = torch.arange(len(self.labels), device=intents.device)

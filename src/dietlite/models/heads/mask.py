@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from dietlite.models.architecture import DietArchitecture
-from dietlite.models.batching.batch import Batch, Chosen, Targets
+from dietlite.models.batching.batch import Batch, Selection, Targets
 from dietlite.models.heads.base import Head, HeadSpec
 from dietlite.models.losses import Unpadded, dot_product_loss, two_sided_loss
 from dietlite.models.network import Encoded
@@ -18,7 +18,7 @@ class MaskedEncoded(Encoded):
     """A batch that was encoded with some of its tokens hidden."""
 
     inputs: Tensor  # [tokens, input width], before any was hidden
-    chosen: Chosen  # the tokens to recognise
+    chosen: Selection  # the tokens to recognise
 
 
 class MaskHead(Head):
@@ -39,15 +39,15 @@ class MaskHead(Head):
     def create(cls, spec: HeadSpec) -> Self | None:
         return cls(spec.input_width, spec.architecture) if spec.architecture.mask_loss else None
 
-    def corrupt(self, inputs: Tensor, batch: Batch) -> tuple[Tensor, Chosen]:
+    def corrupt(self, inputs: Tensor, batch: Batch) -> tuple[Tensor, Selection]:
         """Hides some tokens of `[tokens, input width]`. Returns the same shape, and the tokens that were chosen."""
         choice, treatment = torch.rand(2, len(inputs), 1, device=inputs.device)
-        choice = batch.without_padding(choice, fill=1)
+        choice = batch.fill_padding(choice, fill=1)
         is_chosen = choice <= choice.min().clamp(min=self.CHOSEN)  # at least one, so that the loss has a value
         random_tokens = inputs.index_select(0, batch.draw_tokens())
         corrupted = torch.where(is_chosen & (treatment < self.MASKED + self.SWAPPED), random_tokens, inputs)
         corrupted = torch.where(is_chosen & (treatment < self.MASKED), self.mask, corrupted)
-        return corrupted, batch.choose(is_chosen[:, 0], most=len(inputs) // 4)
+        return corrupted, batch.select(is_chosen[:, 0], most=len(inputs) // 4)
 
     def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
         """Each chosen token is to be told from the other chosen words."""
@@ -58,7 +58,7 @@ class MaskHead(Head):
         inputs = self.embed_input(chosen.of(encoded.inputs))
         words = chosen.of(encoded.batch.words)
         own = torch.arange(len(words), device=words.device)
-        unpadded = Unpadded(chosen.real, chosen.real)
+        unpadded = Unpadded(chosen.unpadded, chosen.unpadded)
         negatives = self.architecture.negatives
         if self.architecture.two_sided_loss:
             return {"mask": two_sided_loss(outputs, inputs, own, negatives, words, unpadded)}

@@ -72,7 +72,7 @@ class ResumeCheckpoint(Checkpoint):
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         trainer.should_stop = trainer.should_stop or self._has_stopped_early
         self._loop_at_epoch_start = deepcopy(trainer.fit_loop.state_dict())
-        self._cleanup.enter_context(self.interruption.put_off())  # only now, to replace Lightning's handler
+        self._cleanup.enter_context(self.interruption.deferred())  # only now, to replace Lightning's handler
 
     def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int) -> None:
         module.skips_batch = batch_idx < self._batches_done
