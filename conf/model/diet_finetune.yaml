@@ -1,4 +1,5 @@
 # The encoder trains inside DIET, at a rate of its own, as in the paper's Table 4.
+# The values are usual ones, and are not tuned.
 defaults:
   - diet
   - _self_

@@ -15,10 +15,9 @@ from torch import Tensor, nn
 from dietlite.errors import ConfigError, DataError
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
-from dietlite.features.encoders.subwords import Subwords, Window, window_size
+from dietlite.features.encoders.subwords import BATCH_SUBWORDS, Subwords, Window, window_size
 from dietlite.text.tokenizer import Token
 
-_BATCH_SUBWORDS = 1024
 _MOST_PADDED = 1.5  # the longest window of a batch against its shortest
 
 
@@ -79,7 +78,7 @@ class Pretrained(nn.Module):
                 weight.requires_grad_(False)
 
     def record(self) -> dict[str, Any]:
-        return {"kind": "transformers", "source": self.origin.source, **self.pooling.record()}
+        return self.origin.record() | self.pooling.record()
 
     def save(self, folder: Path) -> None:
         try:
@@ -109,7 +108,7 @@ def _batches(windows: Sequence[Window]) -> Iterator[list[Window]]:
     batch: list[Window] = []
     for window in sorted(windows, key=lambda window: len(window.ids)):
         length = len(window.ids)
-        if batch and ((len(batch) + 1) * length > _BATCH_SUBWORDS or length > _MOST_PADDED * len(batch[0].ids)):
+        if batch and ((len(batch) + 1) * length > BATCH_SUBWORDS or length > _MOST_PADDED * len(batch[0].ids)):
             yield batch
             batch = []
         batch.append(window)

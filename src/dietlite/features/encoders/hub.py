@@ -26,6 +26,10 @@ class Origin:
     revision: str  # the hub's commit, or a hash of the folder's files
     folder: Path
 
+    def record(self) -> dict[str, str]:
+        """Returns what the manifest says of where the encoder comes from."""
+        return {"kind": "transformers", "source": self.source}
+
 
 def locate(source: str, revision: str | None) -> Origin:
     """Finds the encoder that a folder or a hub name stands for, and downloads it if it is not on this machine."""

@@ -79,7 +79,7 @@ class OnnxEncoder:
 
     def record(self) -> dict[str, Any]:
         """Returns what the manifest needs to find the encoder again."""
-        return {"kind": "transformers", "source": self.origin.source, **self.pooling.record()}
+        return self.origin.record() | self.pooling.record()
 
     def save(self, folder: Path) -> None:
         """Copies the encoder's files into a new folder."""
