@@ -1,6 +1,8 @@
 """Times the network of a sparse `model=diet` run in NumPy and in onnxruntime, which is why dietlite uses the second.
 
 Usage: python benchmarks/numpy_or_onnx.py RUN
+
+RUN must be trained on a benchmark corpus: a model of `dataset=files` has further inputs.
 """
 
 import sys
@@ -106,8 +108,8 @@ def main():
     width = model.architecture["sparse_width"] + model.architecture["shallow_width"]
     for batch in (1, 64):
         inputs = {"sparse": np.random.default_rng(0).normal(size=(batch, LENGTH, width)).astype(np.float32)}
-        for name, scores in in_onnx(inputs).items():
-            np.testing.assert_allclose(in_numpy(inputs)[name], scores, atol=0.05)
+        for name, scores in in_numpy(inputs).items():
+            np.testing.assert_allclose(scores, in_onnx(inputs)[name], atol=0.05)
         for name, network in (("NumPy", in_numpy), ("onnxruntime", in_onnx)):
             times = timeit.repeat(partial(network, inputs), number=1, repeat=300)
             print(f"{name}, batches of {batch}: {1000 * np.median(times) / batch:.3f} ms a sentence")
