@@ -27,8 +27,8 @@ class Decoder:
 
     def __init__(self, transitions: Floats, tags: TagSet) -> None:
         allowed = tags.allowed()
-        self._may_start = allowed[0].copy()  # a sentence's edges behave as O
-        self._may_end = allowed[:, 0].copy()
+        self._cannot_start = np.flatnonzero(~allowed[0])  # a sentence's edges behave as O
+        self._cannot_end = np.flatnonzero(~allowed[:, 0])
         self._transitions: DenseTransitions | StructuredTransitions
         if has_many_types(tags):
             self._scores = np.where(allowed, transitions, -np.inf)
@@ -39,16 +39,17 @@ class Decoder:
 
     def __call__(self, emissions: Floats) -> tuple[Tags, Floats]:
         """`[sentences, length, tags]` to the tags and their probabilities, each `[sentences, length]`."""
-        weights = np.exp(np.maximum(emissions - emissions.max(axis=2, keepdims=True), _FLOOR, dtype=float))
-        weights[:, 0] *= self._may_start
-        weights[:, -1] *= self._may_end
-        marginals, log_totals = self._marginals(weights)
+        scores = emissions - emissions.max(axis=2, keepdims=True)
+        np.maximum(scores, _FLOOR, out=scores)
+        scores[:, 0, self._cannot_start] = -np.inf
+        scores[:, -1, self._cannot_end] = -np.inf
+        marginals, log_totals = self._marginals(np.exp(scores, dtype=float))
         tags = marginals.argmax(axis=2)
         probabilities = marginals.max(axis=2)
         # A path whose tags together miss less than half of the probability has over half of it, and is the best.
         for row in np.flatnonzero((1 - probabilities).sum(axis=1) * _SLACK >= 0.5):
-            if not self._beats_all_others(tags[row], weights[row], marginals[row], log_totals[row]):
-                tags[row] = self._best_path(weights[row], marginals[row], log_totals[row])
+            if not self._beats_all_others(tags[row], scores[row], marginals[row], log_totals[row]):
+                tags[row] = self._best_path(scores[row], marginals[row], log_totals[row])
                 probabilities[row] = marginals[row, np.arange(tags.shape[1]), tags[row]]
         return tags, probabilities
 
@@ -64,26 +65,24 @@ class Decoder:
             totals[:, at] = step.sum(axis=1, keepdims=True)
             step /= totals[:, at]
         backward = np.ones_like(weights[:, 0])
-        scaled = weights / totals
         for at in range(length - 1, 0, -1):
-            backward = self._transitions.backward(backward * scaled[:, at])
+            backward = self._transitions.backward(backward * weights[:, at] / totals[:, at])
             forward[:, at - 1] *= backward
         forward /= forward.sum(axis=2, keepdims=True)  # inexact steps would add up over a long text
         return forward, np.log(totals).sum(axis=(1, 2))
 
-    def _beats_all_others(self, path: Tags, weights: Floats, marginals: Floats, log_total: float) -> bool:
+    def _beats_all_others(self, path: Tags, scores: Floats, marginals: Floats, log_total: float) -> bool:
         """Any other path has a runner-up somewhere, and is no likelier than that tag."""
         positions = np.arange(len(path))
-        score = np.log(weights[positions, path]).sum() + self._scores[path[:-1], path[1:]].sum(dtype=float)
-        others = marginals.copy()
-        others[positions, path] = 0
-        return bool(np.exp(score - log_total) > others.max() * _SLACK)
+        score = scores[positions, path].sum(dtype=float) + self._scores[path[:-1], path[1:]].sum(dtype=float)
+        is_off_path = np.ones(marginals.shape, bool)
+        is_off_path[positions, path] = False
+        return bool(np.exp(score - log_total) > marginals.max(where=is_off_path, initial=0) * _SLACK)
 
-    def _best_path(self, weights: Floats, marginals: Floats, log_total: float) -> Tags:
+    def _best_path(self, scores: Floats, marginals: Floats, log_total: float) -> Tags:
         likely = np.flatnonzero(marginals.max(axis=0) * _SLACK >= _UNLIKELY)
-        with np.errstate(divide="ignore"):
-            if 0 < len(likely) <= _MOST_LIKELY_TAGS:
-                path, score = viterbi(np.log(weights[:, likely]), self._scores[np.ix_(likely, likely)])
-                if score - log_total >= np.log(_UNLIKELY):  # so a better path would have only likely tags too
-                    return likely[path]
-            return self._transitions.best_path(np.log(weights))
+        if 0 < len(likely) <= _MOST_LIKELY_TAGS:
+            path, score = viterbi(scores[:, likely], self._scores[np.ix_(likely, likely)])
+            if score - log_total >= np.log(_UNLIKELY):  # so a better path would have only likely tags too
+                return likely[path]
+        return self._transitions.best_path(scores)

@@ -31,7 +31,7 @@ class DenseTransitions:
 
 def viterbi(emissions: Floats, transitions: Floats) -> tuple[NDArray[np.int64], float]:
     """The best path through `[length, tags]`, and its score."""
-    best = emissions[0]
+    best = emissions[0].astype(float)
     backpointers = []
     for scores in emissions[1:]:
         options = best[:, None] + transitions

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dietlite.labels import Floats
 
-_TOLERANCE = 2e-4  # the most that a step's weights can be off by, as a share of them
+_TOLERANCE = 5e-4  # the most that a step's weights can be off by, as a share of them
 _FLOAT32_RANGE = 100  # a correction in float32 may cancel all but one part in this many
 _NEGLIGIBLE = 1e-6  # of a correction, which is then only the rounding of tied scores
 
@@ -22,9 +22,10 @@ class StructuredTransitions:
 
     def __init__(self, scores: Floats, types: int) -> None:
         self._scores = scores
-        self._forward = _SumStep(_Parts(scores, types))
+        parts = _Parts(scores, types)
+        self._forward = _SumStep(parts)
         self._backward = _SumStep(_Parts(scores.T, types))
-        self._maximize = _MaxStep(_Parts(scores, types))
+        self._maximize = _MaxStep(parts)
 
     def forward(self, before: Floats) -> Floats:
         return self._forward(before)
@@ -33,7 +34,7 @@ class StructuredTransitions:
         return self._backward(after)
 
     def best_path(self, emissions: Floats) -> Indices:
-        best = emissions.copy()  # becomes the score of the best path up to each tag
+        best = emissions.astype(float)  # becomes the score of the best path up to each tag
         for at in range(1, len(best)):
             best[at] += self._maximize(best[at - 1])
         # Finding each predecessor again on the way back is far cheaper than keeping one for every tag.
@@ -49,7 +50,7 @@ class _Parts:
     def __init__(self, scores: Floats, types: int) -> None:
         self.from_outside = scores[0].astype(float)
         self.to_outside = scores[:, 0].astype(float)
-        own_tags = np.arange(1, len(scores)).reshape(types, -1).T  # [places, types]
+        own_tags = np.arange(1, len(scores)).reshape(types, -1).T.copy()  # [places, types]
         self.places = len(own_tags)
         self.within = scores[own_tags[:, None], own_tags].astype(float)  # [from place, to place, types]
 
@@ -59,14 +60,12 @@ class _Parts:
         self.is_same_type = self.type_of(self.ends)[:, None] == self.type_of(self.starts)  # those are `within`
         self.own_tags = own_tags
 
+        # A score for each start and one for each end, whose sums are close to the crossings: the *typical* ones.
+        self.start_scores = self.crossings.mean(axis=0, where=~self.is_same_type, dtype=float)
+        self.end_scores = (self.crossings - self.start_scores).mean(axis=1, where=~self.is_same_type)
+
     def type_of(self, tags: Indices) -> Indices:
         return (tags - 1) // self.places
-
-    def typical_crossings(self) -> tuple[Floats, Floats]:
-        """A score for each end and one for each start, whose sums are close to the crossings."""
-        of_starts = self.crossings.mean(axis=0, where=~self.is_same_type, dtype=float)
-        of_ends = (self.crossings - of_starts).mean(axis=1, where=~self.is_same_type)
-        return of_ends, of_starts
 
 
 class _SumStep:
@@ -78,12 +77,12 @@ class _SumStep:
     def __init__(self, parts: _Parts) -> None:
         self._ends = parts.ends
         self._starts = parts.starts
-        end_scores, start_scores = parts.typical_crossings()
+        self._own_tags = parts.own_tags
         tags = len(parts.to_outside)
         of_ends = np.zeros(tags)
-        of_ends[parts.ends] = np.exp(end_scores)
+        of_ends[parts.ends] = np.exp(parts.end_scores)
         of_starts = np.zeros(tags)
-        of_starts[parts.starts] = np.exp(start_scores)
+        of_starts[parts.starts] = np.exp(parts.start_scores)
 
         # O's row, O's column and the typical crossings make a matrix of rank three.
         is_outside = np.arange(tags) == 0
@@ -92,10 +91,10 @@ class _SumStep:
         # That matrix also has crossings from each type to itself, which the blocks take away again.
         self._within = np.exp(parts.within) - of_ends[parts.own_tags][:, None] * of_starts[parts.own_tags]
 
-        ratios = np.exp(parts.crossings - end_scores[:, None] - start_scores)  # of the true weight to the typical
+        ratios = np.exp(parts.crossings - parts.end_scores[:, None] - parts.start_scores)  # true over typical
         self._least_passed = np.zeros(tags)  # by each tag to any start, in units of that start's typical weight
         self._least_passed[parts.ends] = of_ends[parts.ends] * ratios.min(axis=1)
-        self._least_passed[0] = np.exp(parts.from_outside[parts.starts] - start_scores).min()
+        self._least_passed[0] = np.exp(parts.from_outside[parts.starts] - parts.start_scores).min()
         dtype = np.float32 if ratios.min() * _FLOAT32_RANGE > 1 else np.float64
         errors = np.where(parts.is_same_type, 0, ratios - 1)
         self._is_tied = np.abs(errors).max() < _NEGLIGIBLE
@@ -104,9 +103,8 @@ class _SumStep:
         self._start_weights = of_starts[parts.starts]
 
     def __call__(self, rows: Floats) -> Floats:
-        places = len(self._within)
         result = rows @ self._left @ self._right
-        by_place = rows[:, 1:].reshape(len(rows), -1, places).transpose(0, 2, 1).copy()
+        by_place = rows.take(self._own_tags, axis=1)
         within = np.einsum("rit,ijt->rjt", by_place, self._within)
         result[:, 1:] += within.transpose(0, 2, 1).reshape(len(rows), -1)
         if not self._is_tied:
@@ -126,7 +124,7 @@ class _SumStep:
             return
         needed = np.flatnonzero(errors >= ascending[tolerated])
         shares = shares.astype(self._corrections.dtype)
-        if 3 * len(needed) > len(errors):  # picking that many rows takes longer than using all
+        if 4 * len(needed) > len(errors):  # picking that many rows takes longer than using all
             correction = np.where(errors < ascending[tolerated], 0, shares) @ self._corrections
         else:
             correction = shares[needed] @ self._corrections[needed]
@@ -140,18 +138,17 @@ class _MaxStep:
         self._parts = parts
         self._end_types = parts.type_of(parts.ends)
         self._crossings = np.where(parts.is_same_type, -np.inf, parts.crossings)
-        _, start_scores = parts.typical_crossings()
         # Bounds on each row, relative to the starts' typical scores, which makes them tight.
-        self._most = (self._crossings - start_scores).max(axis=1)
-        self._least = (parts.crossings - start_scores).min(axis=1, where=~parts.is_same_type, initial=np.inf)
-        self._least_from_outside = (parts.from_outside[parts.starts] - start_scores).min()
+        self._most = (self._crossings - parts.start_scores).max(axis=1)
+        self._least = (parts.crossings - parts.start_scores).min(axis=1, where=~parts.is_same_type, initial=np.inf)
+        self._least_from_outside = (parts.from_outside[parts.starts] - parts.start_scores).min()
 
     def __call__(self, best: Floats) -> Floats:
         """`[tags]`: the highest score with which a path can arrive at each tag."""
         parts = self._parts
         arriving = best[0] + parts.from_outside
         arriving[0] = (best + parts.to_outside).max()
-        within = (best[parts.own_tags][:, None] + parts.within).max(axis=0)
+        within = (best.take(parts.own_tags)[:, None] + parts.within).max(axis=0)
         np.maximum(arriving[1:], within.T.ravel(), out=arriving[1:])
 
         of_ends = best[parts.ends]
