@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
-from measuring import TRAIN, timed, verdict
+from measuring import TRAIN, at_most, timed
 
 import dietlite
 from dietlite.data.corpora import nlu_benchmark
@@ -87,7 +87,7 @@ def main() -> None:
     for length, target in TARGET_MILLISECONDS.items():
         times = [cpu_milliseconds(model.parse, text) for text in texts_of(length, options.data / "test.jsonl")]
         name = f"{length} tokens, ms of CPU ({len(times)} texts, {min(times):.2f} to {max(times):.2f})"
-        met.append(verdict(name, median(times), f"{target}", median(times) <= target))
+        met.append(at_most(name, median(times), target))
     sys.exit(0 if all(met) else 1)
 
 

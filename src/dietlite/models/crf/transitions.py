@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 _LOG2_E = math.log2(math.e)
 
@@ -60,39 +61,37 @@ class TiedTransitions:
 
     def __init__(self, scores: Tensor, tying: Tying) -> None:
         self.offset = scores.new_zeros(())
-        self._tying = tying
         self._places = len(tying.within)
-        self._outside_to_outside = scores[0, 0].exp()
-        self._from_outside = self._by_type(scores[0]).exp() * tying.may_start  # [types, places]
-        self._to_outside = self._by_type(scores[:, 0]).exp() * tying.may_end
+        types = (len(scores) - 1) // self._places
+        is_outside = pad(scores.new_ones(1), (0, len(scores) - 1))
+        starts = pad(tying.may_start.repeat(types), (1, 0)).to(scores.dtype)  # [tags], and 0 for O
+        ends = pad(tying.may_end.repeat(types), (1, 0)).to(scores.dtype)
+        self._from_outside = scores[0].exp() * (starts + is_outside)
+        self._to_outside = scores[:, 0].exp() * ends
         self._within = _blocks(scores, self._places).exp() * tying.within  # [types, from, to]
 
+        # O's row, O's column, and a weight of 1 from every end to every start make a matrix of rank three.
+        self._left = torch.stack([is_outside, self._to_outside, ends])
+        self._right = torch.stack([self._from_outside, is_outside, starts])
+        # That matrix also leads from each type to itself, which the blocks take away again.
+        self._rest = self._within - torch.outer(tying.may_end, tying.may_start).to(scores.dtype)
+
     def forward(self, before: Tensor, out: Tensor) -> Tensor:
-        entities = self._by_type(before)
-        outside = before[:, 0]
-        out[:, 0] = outside * self._outside_to_outside + before[:, 1:] @ self._to_outside.flatten()
-        arriving = torch.einsum("rti,tij->rtj", entities, self._within)
-        arriving = torch.addcmul(arriving, outside[:, None, None], self._from_outside)
-        self._by_type(out).copy_(arriving + _of_other_types(entities, self._tying.may_end, self._tying.may_start))
+        torch.mm(before @ self._left.T, self._right, out=out)
+        self._by_type(out).add_(torch.einsum("rti,tij->rtj", self._by_type(before), self._rest))
         return out
 
     def backward(self, after: Tensor) -> Tensor:
-        entities = self._by_type(after)
-        outside = after[:, 0]
-        out = torch.empty_like(after)
-        out[:, 0] = outside * self._outside_to_outside + after[:, 1:] @ self._from_outside.flatten()
-        leaving = torch.einsum("rtj,tij->rti", entities, self._within)
-        leaving = torch.addcmul(leaving, outside[:, None, None], self._to_outside)
-        self._by_type(out).copy_(leaving + _of_other_types(entities, self._tying.may_start, self._tying.may_end))
+        out = after @ self._right.T @ self._left
+        self._by_type(out).add_(torch.einsum("rtj,tij->rti", self._by_type(after), self._rest))
         return out
 
     def expected_counts(self, before: Tensor, after: Tensor) -> Tensor:
         """The tied entries are left at zero, so that they stay tied."""
         tags = before.shape[1]
         counts = before.new_zeros(tags, tags)
-        counts[0, 0] = before[:, 0] @ after[:, 0] * self._outside_to_outside
-        counts[0, 1:] = before[:, 0] @ after[:, 1:] * self._from_outside.flatten()
-        counts[1:, 0] = after[:, 0] @ before[:, 1:] * self._to_outside.flatten()
+        counts[:, 0] = after[:, 0] @ before * self._to_outside
+        counts[0] = before[:, 0] @ after * self._from_outside
         within = torch.einsum("rti,rtj->tij", self._by_type(before), self._by_type(after))
         _blocks(counts, self._places).copy_(within * self._within)
         return counts
@@ -110,10 +109,3 @@ def _blocks(matrix: Tensor, places: int) -> Tensor:
     """`[types, places, places]`: a view of the transitions within each type."""
     by_type = matrix[1:, 1:].unflatten(1, (-1, places)).unflatten(0, (-1, places))
     return by_type.diagonal(dim1=0, dim2=2).permute(2, 0, 1)
-
-
-def _of_other_types(entities: Tensor, giving: Tensor, taking: Tensor) -> Tensor:
-    """`[rows, types, places]`: each type's `taking` places get the weight of all other types' `giving` places."""
-    own = entities @ giving.to(entities.dtype)
-    others = own.sum(dim=1, keepdim=True) - own
-    return others[..., None] * taking
