@@ -31,8 +31,8 @@ class Server:
 
 
 @contextmanager
-def serving(*arguments, **options):
-    command = [sys.executable, "-c", "from dietlite.cli import main; main()", "serve", *arguments, "--port", "0"]
+def serving(*arguments, python=sys.executable, **options):
+    command = [python, "-c", "from dietlite.cli import main; main()", "serve", *arguments, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             yield Server(process)
