@@ -116,6 +116,11 @@ def tiny_bert(tmp_path_factory):
     return save_tiny_bert(tmp_path_factory.mktemp("encoders") / "tiny-bert")
 
 
+@pytest.fixture(scope="session")
+def two_layer_bert(tmp_path_factory):
+    return save_tiny_bert(tmp_path_factory.mktemp("encoders") / "two-layer-bert", layers=2)
+
+
 @pytest.fixture
 def cli(capfd):
     """Runs `dietlite ARGUMENTS` in this process, and returns its exit status, stdout and stderr."""

@@ -21,6 +21,18 @@ TINY = {
     "model.feed_forward": 16,
     "model.layers": 1,
 }
+# With `small_rows`, an epoch has four steps.
+SMALL_RUN = {
+    **TINY,
+    "trainer.max_epochs": 2,
+    "model.sparse_width": 8,
+    "model.training.batch_size": 4,
+    "model.training.last_batch_size": None,
+    "model.training.balanced_batches": False,
+    "model.training.min_batches": 1,
+    "model.training.restyled": 0.0,
+    "model.training.gibberish": 0.0,
+}
 # Two such runs differ by rounding alone, however their batches are laid out or shared.
 WITHOUT_CHANCE = {
     **{f"model.{name}": 0.0 for name in ("dropout", "sparse_dropout", "word_dropout", "embedding_dropout")},
@@ -48,6 +60,17 @@ def save_tiny_bert(folder, seed=0, layers=1):
     return folder
 
 
+def small_rows():
+    """Sixteen examples of two intents, of which one has an entity."""
+    cities = ["Oslo", "Bern", "Rome", "Riga", "Graz", "Lyon", "Cork", "Pisa"]
+    city = [{"start": 6, "end": 10, "entity": "city"}]
+    greetings = ["hi", "hello", "hey", "hi there", "hello there", "good day", "good morning", "hey you"]
+    return [
+        *({"text": f"go to {name}", "intent": "travel", "entities": city} for name in cities),
+        *({"text": text, "intent": "greet", "entities": []} for text in greetings),
+    ]
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
@@ -65,7 +88,7 @@ def write_files(folder, contents):
 
 
 def overrides(settings):
-    return [f"{key}={value}" for key, value in settings.items()]
+    return [f"{key}={'null' if value is None else value}" for key, value in settings.items()]
 
 
 def only_check_jobs(monkeypatch):

@@ -20,7 +20,8 @@ NLU = "nlu:\n" + "".join(
     for intent in ("pay", "block")
 )
 PROJECT = {"data/nlu.yml": NLU, "config.yml": "pipeline: null\n"}
-NOT_RUN = ("make test", "pip install", "tensorboard")  # this suite; test_install.py; test_sweeps.py reads its files
+# This suite itself; and what test_install.py, test_completion.py and test_sweeps.py cover.
+NOT_RUN = ("make test", "pip install", "eval", "tensorboard")
 
 
 class Reader:
@@ -33,12 +34,13 @@ class Reader:
     def follow(self, page):
         text = (ROOT / page).read_text("utf-8")
         for language, block, cell in re.findall(r"(?s)```(sh|python)\n(.*?)```|\| `(dietlite [^`]*)` \|\n", text):
-            if language == "python" and block.startswith("# mine.py"):
-                write_files(Path(), {"mine.py": block})
+            if language == "python" and (name := re.match(r"# (\w+\.py)\n", block)):
+                write_files(Path(), {name[1]: block})
+                self.monkeypatch.syspath_prepend(Path.cwd())
             elif language == "python":
                 exec(block, {})
             else:
-                for line in (block or cell).splitlines():
+                for line in (block or cell).replace("\\\n", "").splitlines():
                     self.run(line)
 
     def run(self, line):
@@ -83,7 +85,9 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
         yield Reader(cli, monkeypatch, cleanup)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/configuration.md", "docs/from-rasa.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/own-data.md", "docs/configuration.md", "docs/research.md", "docs/from-rasa.md"]
+)
 def test_a_pages_commands_run(page, reader):
     reader.follow(page)
     assert reader.commands

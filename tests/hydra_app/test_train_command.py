@@ -1,12 +1,14 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import torch
-from helpers import TRAIN
+from helpers import ROOT, TRAIN
 from omegaconf import OmegaConf
 
 import dietlite
@@ -24,6 +26,27 @@ MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
         ("dataset.fold=2", ["no setting dataset.fold"]),
         ("epochs=2", ["no setting epochs"]),
         ("+trainer.speed=2", ["trainer.speed: there is no such setting"]),
+        ("+trainer.max_step=2 +trainer.strategy=ddp", ["The nearest is max_steps", "strategy: this cannot be set"]),
+        ("+trainer.precision=bf16-true +trainer.detect_anomaly=maybe", ["small steps", "anomaly: expected bool"]),
+        ("+trainer.limit_train_batches=-1", ["limit_train_batches"]),
+        ("+trainer.accelerator=mps", ["expected auto, cpu, gpu or cuda"]),
+        ("+trainer.fast_dev_run=true +trainer.max_steps=5", ["would ignore max_steps"]),
+        ("+trainer.gradient_clip_algorithm=value", ["needs a gradient_clip_val"]),
+        ("trainer.graph=true +trainer.precision=64", ["precision cannot change it"]),
+        ("dataset.hold_out=0 +trainer.val_check_interval=2", ["has nothing to validate"]),
+        ("dataset.hold_out=0 callbacks=best", ["monitors valid/mean_f1, and nothing is validated"]),
+        ("search.population=2 callbacks=best", ["does not go with", "callbacks.best"]),
+        ("optimized_metric=accuracy", ["nothing logs accuracy"]),
+        ("+callbacks.mine._target_=own_parts.Pooled", ["callbacks.mine: expected a pytorch_lightning"]),
+        ("+logger.mine._target_=own_parts.Lost", ["logger.mine: cannot import"]),
+        ("+model.transformer._target_=own_parts.Attention +model.transformer.size=2", ["It takes: width, heads"]),
+        ("+model.transformer._target_=torch.nn.ReLU", ["forward(states, mask) must take"]),
+        ("+model.extra_heads.intent._target_=own_parts.Length", ["loss/intent is one of dietlite's own"]),
+        ("+model.extra_heads.mine._target_=own_parts.Length", ["could not be made", "weight"]),
+        ("+model.training.optimizer._target_=torch.optim.SGD model.training.weight_decay=0.2", ["default optimizer's"]),
+        ("model.training.scheduler_interval=step", ["there is none"]),
+        ("features.frozen_layers=1", ["is for fine-tuning"]),
+        ("dataset.fraction=0", ["dataset.fraction: should be greater than 0"]),
         ("+dataset.size=2", ["dataset.size: there is no such setting"]),
         ("atis", ["Write it as key=value"]),
         ("dataset=atis,snips", ["--multirun"]),
@@ -94,6 +117,42 @@ def test_paths_need_no_inner_quotes(cli, tmp_path):
     (tmp_path / "données (v=2).md").write_text(MARKDOWN)
     assert cli("train", *QUICK, "dataset=files", "dataset.train=données (v=2).md", "hydra.run.dir=l'été")[0] == 0
     assert (tmp_path / "l'été/model").is_dir()
+
+
+def test_paths_and_folders_may_have_commas_and_dollars(cli, tmp_path, monkeypatch):
+    (tmp_path / "${x}").mkdir()
+    monkeypatch.chdir(tmp_path / "${x}")
+    for name in ("a,b ${c}.md", "é.md"):
+        Path(name).write_text(MARKDOWN * 2)
+    files = (*QUICK, "dataset=files", "dataset.train=a,b ${c}.md", "dataset.test=[é.md,é.md]")
+    assert cli("train", *files, "hydra.run.dir=run,1")[0] == 0
+    assert cli("evaluate", "a,b ${c}.md", "--folds", "2", "--out", "a,b", *QUICK, "init_from=run,1")[0] == 0
+    assert cli("train", "-m", *files, "seed=0", "hydra.sweep.dir=sweep,1")[0] == 0
+    assert len(list(Path().rglob("metrics.json"))) == 2
+
+
+def test_a_finished_run_whose_model_is_damaged_is_rebuilt(cli):
+    command = ("train", *QUICK, "hydra.run.dir=run")
+    cli(*command)
+    path = Path("run/model/weights.safetensors")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    status, _, err = cli(*command)
+    assert (status, path.read_bytes() == whole) == (0, True)
+    assert "does not match its checksum. It is rebuilt from the checkpoint" in err
+
+
+@pytest.mark.parametrize("version", [1, 4])
+def test_a_checkpoint_with_one_changed_bit_is_named(version, cli, tmp_path):
+    shutil.copytree(ROOT / f"tests/saved/v{version}", tmp_path, dirs_exist_ok=True)
+    path = Path("stopped/checkpoints/last.ckpt")
+    content = bytearray(path.read_bytes())
+    weight = torch.load(path)["state_dict"]["network.encoder.project.weight"]
+    content[content.index(weight.numpy().tobytes())] ^= 1
+    path.write_bytes(content)
+    status, _, err = cli("train", *OmegaConf.load("stopped/.hydra/overrides.yaml"), "hydra.run.dir=stopped")
+    assert status == 1
+    assert f"{path} is damaged. Delete it" in err
 
 
 def test_fit_takes_any_path_as_it_is(tmp_path):

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import torch
 from helpers import ROOT, assert_answers_as_recorded, json_lines
 from omegaconf import OmegaConf
 
@@ -32,6 +33,12 @@ def test_run_folders_of_every_format_version_are_reported_and_resumed(version, c
     assert status == 0
     assert "Resuming after epoch 1" in err
     assert dietlite.load("stopped").parse("hello").intent.name
+
+    # The steps go on counting, and each weight keeps its own state in the optimizer.
+    checkpoint = torch.load("stopped/checkpoints/last.ckpt")
+    states = checkpoint["optimizer_states"][0]["state"].values()
+    assert {int(state["step"]) for state in states if "step" in state} == {checkpoint["global_step"]}
+    assert checkpoint["global_step"] % 2 == 0
 
 
 def test_a_model_from_before_the_fallback_has_none_unless_it_is_asked_for():
