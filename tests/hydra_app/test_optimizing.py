@@ -17,7 +17,8 @@ def optuna(cli):
     write_jsonl(Path("a.jsonl"), small_rows())
     data = ("dataset=files", "dataset.train=a.jsonl", "dataset.valid=a.jsonl")
     grid = ("hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.n_jobs=1", "hydra.sweep.dir=sweep")
-    return lambda *more: cli("train", "-m", *grid, *overrides(SMALL_RUN), *data, *more)
+    fixed = [one for one in overrides(SMALL_RUN) if "max_epochs" not in one]  # it would outrank a swept value
+    return lambda *more: cli("train", "-m", *grid, *fixed, *data, *more)
 
 
 def result():
@@ -25,7 +26,7 @@ def result():
 
 
 def test_optuna_maximizes_the_validation_score_and_outlives_a_failed_trial(optuna):
-    status, _, err = optuna("model.training.learning_rate=choice(0.000001,0.03,-1.0)")
+    status, _, err = optuna("trainer.max_epochs=2", "model.training.learning_rate=choice(0.000001,0.03,-1.0)")
     runs = [json.loads(path.read_text()) for path in Path("sweep").rglob("metrics.json")]
     worst, best = sorted(logged_scores("valid", run["valid"])["valid/mean_f1"] for run in runs)
     assert worst < best == result().best_value

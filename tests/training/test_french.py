@@ -22,7 +22,7 @@ from dietlite.data import french
 from dietlite.reports.published import french_figures
 from dietlite.runs.groups import find_runs
 from dietlite.storage import sha256_of
-from dietlite.training.energy import Meter, mean_cost
+from dietlite.training.callbacks.energy import Meter, mean_cost
 
 CLASSIFIER = {"model": "token_classifier", "model.width": 32, "trainer.accelerator": "cpu", "trainer.max_epochs": 1}
 XML = """<?xml version="1.0" encoding="ISO-8859-1"?>

@@ -23,7 +23,7 @@ from dietlite.hydra_app.completion import complete, is_completion
 from dietlite.hydra_app.compose import CONF, explained, given_overrides, run_job
 from dietlite.hydra_app.launch import Launch
 from dietlite.hydra_app.overrides import from_command_line
-from dietlite.hydra_app.sweep import register_resolvers, show_best_trial
+from dietlite.hydra_app.sweep import register_resolvers, show_best_trial, worst_value
 from dietlite.reports.summary import format_summary
 from dietlite.runs.folder import JOB_FILE, RunFolder
 from dietlite.storage import NO_ROOM
@@ -94,7 +94,7 @@ def _run_alone(cfg: DictConfig, hydra_cfg: Any) -> Any:
 
 
 def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
-    """Returns the optimized metric, or None if the job failed. A launcher may call it in another process."""
+    """Returns the optimized metric. A launcher may call it in another process."""
     launch.sweep = launch.sweep or Path(hydra_cfg.sweep.dir).absolute()
     folder = _folder_of(hydra_cfg)
     number = hydra_cfg.job.num
@@ -113,7 +113,7 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         except Exception as error:  # however a job fails, the next one runs
             _record_failure(error, RunFolder(folder))
             launch.note_failure(number, description)
-            return None
+            return worst_value(hydra_cfg)
         log.info("%s\n", format_summary(outcome.metrics, folder))
         return outcome.optimized
 
@@ -135,7 +135,7 @@ def _record_failure(error: Exception, folder: RunFolder) -> None:
 
 @contextmanager
 def _sweep_explained(launch: Launch) -> Iterator[None]:
-    """Says how to go on with a sweep that was stopped, or that its launcher or sweeper gave up."""
+    """Says how to go on with a sweep that was stopped, or that its launcher gave up."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
@@ -143,10 +143,6 @@ def _sweep_explained(launch: Launch) -> Iterator[None]:
             log.warning("Stopped. To resume, repeat the command with hydra.sweep.dir=%s", launch.sweep)
         if launch.launcher == "submitit_slurm":
             log.warning("Jobs that Slurm already has go on. scancel stops them.")
-        raise
-    except ValueError:
-        if launch.optimizes and (failures := launch.failures()):  # the sweeper has no trial to call the best
-            raise TrainingError(listed("Jobs of the sweep failed", failures)) from None
         raise
     except RuntimeError as error:  # the launchers', when a job was killed or could not be submitted
         if not type(error).__module__.startswith(("joblib", "submitit")) and not launch.launcher.startswith("submitit"):

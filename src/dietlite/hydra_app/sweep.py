@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import product
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,18 @@ class Planner(Callback):
                 _plan_folders(config, kwargs["config_name"], combinations)
 
 
+def worst_value(hydra_cfg: Any) -> float | list[float]:
+    """What a failed job returns. Given no number, Optuna's sweeper may end without the results of the other jobs."""
+    direction = hydra_cfg.sweeper.get("direction", "minimize")
+    is_list = OmegaConf.is_list(direction)
+    values = [-inf if "maximize" in str(one) else inf for one in (direction if is_list else [direction])]
+    return values if is_list else values[0]
+
+
 def show_best_trial(launch: Launch) -> None:
     """Logs what an optimizing sweeper has found. Its own log is switched off, as all of Hydra's is."""
     results = Path(launch.sweep or "", "optimization_results.yaml")
-    if launch.optimizes and results.exists():
+    if launch.optimizes and results.exists() and any(results.parent.rglob("metrics.json")):
         log.info("The sweeper's result, from %s:\n%s", results, results.read_text("utf-8").rstrip())
 
 

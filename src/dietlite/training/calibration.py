@@ -10,8 +10,8 @@ from dietlite.inference.intents import tempered
 from dietlite.inference.policy import Policy
 from dietlite.labels import Floats
 from dietlite.models.batching.batch import NO_LABEL
-from dietlite.training.batches import BatchLoader
 from dietlite.training.datamodule import NluDataModule
+from dietlite.training.prepare.batches import BatchLoader
 
 _FEWEST_TO_CALIBRATE = 100
 _TEMPERATURES = np.geomspace(0.4, 8, 61)

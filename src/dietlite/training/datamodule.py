@@ -18,18 +18,17 @@ from dietlite.inference.policy import Policy
 from dietlite.inference.saved import SavedModel
 from dietlite.schema import Example
 from dietlite.storage import to_json
-from dietlite.training.batches import BatchLoader
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
 from dietlite.training.prepare.architecture import fit_architecture
+from dietlite.training.prepare.batches import BatchLoader
 from dietlite.training.prepare.encoders import choose_encoder
 from dietlite.training.prepare.examples import make_examples, read_dataset
 from dietlite.training.prepare.features import build_features
 from dietlite.training.prepare.labels import find_labels
 from dietlite.training.prepare.policy import choose_policy
 from dietlite.training.prepare.rows import Row, Rows, featurize, to_rows
-from dietlite.training.prepare.warm_start import open_earlier
-from dietlite.training.sampling import (
+from dietlite.training.prepare.sampling import (
     balanced_batches,
     batch_size_at,
     batches_by_length,
@@ -38,6 +37,7 @@ from dietlite.training.sampling import (
     fitted_batch_size,
     shuffled_batches,
 )
+from dietlite.training.prepare.warm_start import open_earlier
 
 
 class NluDataModule(LightningDataModule):

@@ -23,17 +23,17 @@ from dietlite.labels import Output
 from dietlite.models.batching.batch import Batch
 from dietlite.models.embedder import EmbeddingTable
 from dietlite.schema import Prediction
-from dietlite.training.batches import LabelledBatch
 from dietlite.training.blueprint import FILES_KEY, Blueprint
 from dietlite.training.calibration import calibrated
 from dietlite.training.checkpoint_files import migrate, read_checkpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import ExtraHeads
-from dietlite.training.gradients import Densifier, add_l2_gradient, clip_gradients
 from dietlite.training.metrics import RecentLosses, ScoresMetric
-from dietlite.training.optimizers import JointOptimizer, build_optimizer
+from dietlite.training.optimization.gradients import Densifier, add_l2_gradient, clip_gradients
+from dietlite.training.optimization.optimizers import JointOptimizer, build_optimizer
+from dietlite.training.optimization.schedule import Schedule, schedule_of
+from dietlite.training.prepare.batches import LabelledBatch
 from dietlite.training.prepare.warm_start import copy_weights
-from dietlite.training.schedule import Schedule, schedule_of
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained

@@ -18,9 +18,9 @@ from dietlite.runs.job import Job
 from dietlite.schema import Example, Prediction
 from dietlite.storage import to_json, write_text
 from dietlite.training.config import Config
+from dietlite.training.config.needs_validation import optimized_names
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.loggers import RunTensorBoard
-from dietlite.training.needs_validation import optimized_names
 
 
 def load_saved(folder: RunFolder, data: NluDataModule) -> Model:

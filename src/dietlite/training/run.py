@@ -21,12 +21,12 @@ from dietlite.storage import to_json, write_text
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.config import Config
+from dietlite.training.config.needs_validation import check_validation
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fitting import fit
 from dietlite.training.graphed import GraphedModule
 from dietlite.training.loggers import finalizing
 from dietlite.training.module import DietModule
-from dietlite.training.needs_validation import check_validation
 from dietlite.training.results import load_saved, measure
 from dietlite.training.search.rounds import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run

@@ -12,8 +12,8 @@ from dietlite.features.encoders.protocol import Encoder
 from dietlite.inference.model import load
 from dietlite.inference.saved import read_model
 from dietlite.storage import megabytes_in
+from dietlite.training.callbacks.energy import Cost, Meter, mean_cost, total_cost
 from dietlite.training.config.run import CostsConfig
-from dietlite.training.energy import Cost, Meter, mean_cost, total_cost
 
 
 class Costs(Callback):

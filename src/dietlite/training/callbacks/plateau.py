@@ -6,7 +6,7 @@ from typing import Any
 from pytorch_lightning import Callback, Trainer
 
 from dietlite.evaluation.scores import TASK_NAMES
-from dietlite.training.schedule import schedule_of
+from dietlite.training.optimization.schedule import schedule_of
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 
 from dietlite.errors import ConfigError
 from dietlite.evaluation.scores import ALL_TASK_NAMES
-from dietlite.training.config import Config
+from dietlite.training.config.run import Config
 
 _SET_VALIDATION = ("limit_val_batches", "val_check_interval", "check_val_every_n_epoch", "num_sanity_val_steps")
 _SCORE = re.compile(rf"(valid|test)/(mean|({'|'.join(ALL_TASK_NAMES)})_m[ia]cro)_f1")

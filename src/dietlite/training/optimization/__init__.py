@@ -1,0 +1,1 @@
+"""From gradients to new weights: the optimizers, and the course of their learning rates."""
