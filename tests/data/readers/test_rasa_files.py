@@ -240,3 +240,20 @@ def test_a_folder_of_train_and_test_files_keeps_them_apart(tmp_path):
     write_files(tmp_path, {"more.csv": "text,intent\nmore,a\n"})
     assert [example.text for example in files(tmp_path).train] == ["more", "train"]
     assert files(tmp_path).test == splits.test
+
+
+@pytest.mark.parametrize(
+    ("names", "held_out", "is_told"),
+    [
+        (["nlu.yml", "test.yml"], ["test.yml"], True),
+        (["sets/bot_train.yml", "sets/bot_test.yml"], ["sets/bot_test.yml"], False),
+        (["train.yml", "more.yml", "old/TestData.yml"], ["old/TestData.yml"], True),
+        (["cars.yml", "test_drive.yml"], [], True),
+        (["data/nlu.yml", "data/test.yml", "domain.yml"], [], True),
+        (["latest.yml", "device.yml"], [], False),
+    ],
+)
+def test_a_test_file_never_joins_training_unannounced(names, held_out, is_told, tmp_path):
+    write_files(tmp_path, {name: "" if name == "domain.yml" else NLU.replace("hello", name) for name in names})
+    assert [example.text for example in files(tmp_path).test] == held_out
+    assert bool(inspect(tmp_path).warnings) == is_told

@@ -114,3 +114,97 @@ def test_doubtful_but_usable_files_get_a_warning(tmp_path):
     assert corpus.warnings == ["intent labels that look alike: 'greet' (2), 'Greet.' (1)"]
     corpus = read(tmp_path, "a.conll", "# intent = a\n# text = I can't\nI O\ncan O\nnot O")
     assert (corpus.examples, len(corpus.warnings)) == ([Example("I can not", "a")], 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("hello,greet\nquestion,greet\n", None),
+        ("sep=;\ngreet;hello;\ngreet;question;\n", None),
+        ("1|hello|greet\n2|question|greet\n", "text=2,intent=3"),
+        ("text\tlabel\nhello\tgreet\nquestion\tgreet\n", "text=1,intent=2"),
+        ("Frage1,Thema\nhello,greet\nquestion,greet\n", "text=frage 1,intent=Thema"),
+        ("```csv\ntext,intent\nhello,greet\nquestion,greet\n```\n", None),
+    ],
+)
+def test_a_table_without_the_usual_header_keeps_its_first_row(content, columns, tmp_path):
+    corpus = inspect(write_files(tmp_path, {"a.csv": content}) / "a.csv", columns=columns)
+    assert (corpus.errors, corpus.examples) == ([], [Example("hello", "greet"), Example("question", "greet")])
+    assert ["no header" in warning for warning in corpus.warnings] == [True] * ("text" not in f"{columns}{content}")
+
+
+@pytest.mark.parametrize(
+    ("start", "text"),
+    [(7, "hi\r\nto Oslo now"), (6, "hi\nto Oslo now")],
+)
+def test_offsets_count_a_line_break_as_it_was_when_they_were_made(start, text, tmp_path):
+    content = f'text,entities\r\n"hi\r\nto Oslo now","[[{start}, {start + 4}, ""city""]]"\r\n'
+    corpus = read(tmp_path, "a.csv", content)
+    assert (corpus.warnings, corpus.examples) == ([], [Example(text, None, (Span(start, start + 4, "city", "Oslo"),))])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,entities\nto Oslo,\"[(3, 7, 'city')]\"\n",
+        "tokens,ner_tags\n['to' 'Oslo'],['O' 'B-city']\n",
+        "id, text, entities\n1, to Oslo, \"[{'start': 3, 'end': 7, 'label': 'city'}]\"\n",
+    ],
+)
+def test_a_cell_may_hold_a_list_as_python_prints_it(content, tmp_path):
+    assert read(tmp_path, "a.csv", content).examples == [Example("to Oslo", None, (Span(3, 7, "city", "Oslo"),))]
+
+
+def test_a_long_cell_spoils_only_its_own_row_and_only_as_a_text(tmp_path):
+    long = "a" * 200_000
+    corpus = read(tmp_path, "a.csv", f"text,intent,notes\nhi,greet,{long}\n{long},greet,\n")
+    assert corpus.examples == [Example("hi", "greet")]
+    assert "line 3: the text is over the limit" in corpus.errors[0]
+
+
+def test_a_true_cell_of_several_lines_is_not_taken_for_stray_quotes(tmp_path):
+    corpus = read(tmp_path, "a.csv", 'text,intent\n"Hi, team\nmy card, again\nthanks",card\n')
+    assert (corpus.warnings, corpus.examples) == ([], [Example("Hi, team\nmy card, again\nthanks", "card")])
+
+
+def test_an_intent_that_slipped_into_the_notes_is_an_error(tmp_path):
+    corpus = read(tmp_path, "a.csv", "text,intent,\nsee you,bye,\nwell, goodbye,bye\n")
+    assert "line 3: expected 2 cells" in corpus.errors[0]
+
+
+def test_hidden_rows_and_sheets_are_read_with_a_warning(tmp_path):
+    book = Workbook()
+    for sheet in (book.active, book.create_sheet("old")):
+        sheet.append(["text", "intent"])
+        sheet.append(["hello", "greet"])
+    book.active.row_dimensions[2].hidden = True
+    book["old"].sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    corpus = inspect(tmp_path / "a.xlsx")
+    assert corpus.examples == [Example("hello", "greet")] * 2
+    assert "sheet Sheet, line 2: a row is hidden" in corpus.warnings[0]
+    assert "sheet old: this sheet is hidden" in corpus.warnings[1]
+
+
+def test_an_intent_whose_formula_has_no_result_is_an_error(tmp_path):
+    rows = [["text", "intent", "length"], ["hi", "greet", "=LEN(A2)"], ["hello", "=B2"]]
+    (error,) = inspect(save_workbook(tmp_path / "a.xlsx", sheet=rows)).errors
+    assert "line 3: the cell B3 has a formula without its result" in error
+
+
+def test_conll_names_a_second_column_of_labels_and_can_use_it(tmp_path):
+    path = write_files(tmp_path, {"a.conll": "to\tgo\tO\tO\nOslo\tgo\tB-city\tB-NP\n"}) / "a.conll"
+    assert [warning[-8:] for warning in inspect(path).warnings] == ["intent=2", "s tags=3"]
+    assert inspect(path, columns="intent=2,tags=3").examples == [
+        Example("to Oslo", "go", (Span(3, 7, "city", "Oslo"),))
+    ]
+
+
+def test_an_empty_word_does_not_join_two_entities(tmp_path):
+    (example,) = read(tmp_path, "a.conll", "Oslo\tB-city\n\tB-city\nBern\tI-city\n").examples
+    assert [span.value for span in example.entities] == ["Oslo", "Bern"]
+
+
+def test_fasttext_lines_give_their_labels(tmp_path):
+    corpus = read(tmp_path, "a.txt", "__label__greet hello\n__label__card __label__lost it is gone\n")
+    assert corpus.examples == [Example("hello", "greet"), Example("it is gone", "card+lost")]

@@ -1,5 +1,6 @@
 """Gathers what the readers find, and their problems by file and line, so that all are reported at once."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from dietlite.data.readers.decoding import decode, plain_line_ends, read_bytes
 from dietlite.data.regexes import compile_regex
 from dietlite.errors import MOST_LISTED, DataError, listed, some_of
 from dietlite.schema import Example
+
+_CODE_FENCE = re.compile(r"```\w*([\r\n].*[\r\n])```\s*", re.DOTALL)  # around a file that was pasted from a chat
 
 
 class LineError(DataError):
@@ -93,7 +96,8 @@ class Collector:
         text, guess = decode(read_bytes(path), self._encoding)
         if guess:
             self.warn(guess)
-        return text
+        fenced = _CODE_FENCE.fullmatch(text)
+        return fenced[1] if fenced else text
 
     def text(self, path: Path) -> str:
         """Returns a file's text with `\\n` for every kind of line end."""

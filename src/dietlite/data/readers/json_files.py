@@ -14,7 +14,7 @@ from dietlite.data.readers.json_nodes import SeveralDocuments, line_of, parse_js
 from dietlite.data.readers.rasa.nlu_json import read_rasa_json
 from dietlite.data.readers.rows import by_intent
 from dietlite.data.readers.rows.row import read_row
-from dietlite.data.readers.services import clu, lex, luis, snips, watson, wit
+from dietlite.data.readers.services import clu, dialogflow, lex, luis, snips, watson, wit
 from dietlite.errors import DataError
 
 Reader = Callable[[Any, Collector], None]
@@ -25,6 +25,7 @@ _EXPORTS: list[tuple[Callable[[Any], bool], Reader]] = [
     (clu.is_project, clu.read_project),
     (watson.is_skill, watson.read_skill),
     (lex.is_v1_export, lex.read_v1_export),
+    (dialogflow.is_intent, dialogflow.read_intent),
     (snips.is_json_dataset, snips.read_json_dataset),
     (wit.holds_utterances, wit.read_utterances),
     (by_intent.is_list_of_intents, by_intent.read_list_of_intents),
@@ -47,6 +48,9 @@ def holds_json_examples(path: Path) -> bool:
 
 def read_json(path: Path, collector: Collector) -> None:
     """Reads a JSON file, or JSON lines under that ending."""
+    if dialogflow.is_file_of_phrases(path):
+        dialogflow.read_file_of_phrases(path, collector)
+        return
     _read_document(collector.text(path), path, collector)
 
 
@@ -138,6 +142,8 @@ def _is_row(node: Any, chosen: Mapping[str, str]) -> bool:
     if not isinstance(node, dict):
         return False
     if isinstance(node.get("data"), dict) and "annotations" in node:
+        return True
+    if isinstance(node.get("data"), str) and {"id", "label"} <= set(node):
         return True
     if isinstance(node.get("task"), dict) and "result" in node:
         return True

@@ -39,7 +39,8 @@ def find_labels(row: dict[str, Any], roles: Roles, taken: set[str], collector: C
             continue
         is_number_of_intent = is_named and key in roles.get("intent", ()) and str(value).isdigit()
         is_copy = value == labels.intent or is_number_of_intent
-        if not is_empty(value) and not is_copy and (suggests_labels(key) or _has_offsets(value)):
+        could_be_labels = suggests_labels(key) or (_has_offsets(value) and key not in roles.get("tokens", ()))
+        if could_be_labels and not is_copy and not is_empty(value):
             collector.tell(f"{key!r} looks like labels, but is not used. To use it, name it with --columns")
         else:
             collector.pass_over(repr(key))
@@ -64,28 +65,34 @@ def _find_words(row: dict[str, Any], roles: Roles, taken: set[str]) -> list[str]
 def _take_entities(row: dict[str, Any], roles: Roles, taken: set[str], labels: Labels) -> None:
     """Takes the first key that has spans or tags."""
     named = [*roles.get("entities", ()), *roles.get("tags", ())]
-    for key in (*named, *(key for key in row if key not in named)):
-        value = row[key]
-        if key in taken or is_empty(value) or "predict" in key.lower():
+    others = [key for key in row if key not in named and suggests_labels(key) and "predict" not in key.lower()]
+    for key in (*named, *others, *roles.get("tokens", ())):
+        if key in taken or is_empty(row[key]):
             continue
-        if key not in named and key not in roles.get("tokens", ()) and not suggests_labels(key):
-            continue
-        if _take_tags(key, value, key in named, labels):
+        if _take_tags(row, key, roles, labels):
             taken.add(key)
             return
-        could_be_intent = key in roles.get("intent", ()) and not _has_offsets(value)
-        if key in roles.get("entities", ()) or (holds_entities(value) and not could_be_intent):
-            labels.entities = value
+        if _holds_spans(row[key], key, roles):
+            labels.entities = row[key]
             taken.add(key)
             return
     if any(row[key] == [] for key in roles.get("entities", ())):
         labels.entities = []
 
 
-def _take_tags(key: str, value: Any, is_named: bool, labels: Labels) -> bool:
-    """Takes `"O B-city"`, `["O", "B-city"]` or `[{"token": "Bern", "tag": "B-city"}]`, if the value is one of them."""
+def _holds_spans(value: Any, key: str, roles: Roles) -> bool:
+    if key in roles.get("entities", ()):
+        return True
+    if key in roles.get("intent", ()):
+        return _has_offsets(value)
+    return key not in roles.get("tokens", ()) and holds_entities(value)
+
+
+def _take_tags(row: dict[str, Any], key: str, roles: Roles, labels: Labels) -> bool:
+    """Takes `"O B-city"`, `["O", "B-city"]` or `[{"token": "Bern", "tag": "B-city"}]`, if the key has one of them."""
     if plain_name(key).startswith(("pos", "upos", "xpos", "chunk")):  # these tag grammar
         return False
+    value = row[key]
     words = labels.words
     tags = value.split() if isinstance(value, str) else value
     if _is_list_of(value, dict):
@@ -93,20 +100,27 @@ def _take_tags(key: str, value: Any, is_named: bool, labels: Labels) -> bool:
         tags = [_first_of(item, _TAG_KEYS) for item in value]
         if not _is_list_of(words, str):
             return False
-    if words and _is_list_of(tags, int) and (is_named or len(tags) == len(words) > 1):
+    if words and _is_list_of(tags, int) and (key in roles.get("tags", ()) or len(tags) == len(words) > 1):
         raise DataError(
             f"the tags under {key!r} are numbers, and the file does not say what they stand for. "
             "Write them as names such as B-city, or pass the Hugging Face Dataset itself to dietlite.fit or .read"
         )
-    if not _is_list_of(tags, str):
-        return False
-    known = [to_bilou(tag) is not None for tag in tags]
-    has_tag_for_each_word = words is not None and len(words) == len(tags)
-    if not (any(known) if is_named else all(known) and (len(tags) > 1 or has_tag_for_each_word)):
+    if not _is_list_of(tags, str) or not _are_tags(tags, words, row, key, roles):
         return False
     labels.words = words
     labels.tags = tags
     return True
+
+
+def _are_tags(tags: list[str], words: list[str] | None, row: dict[str, Any], key: str, roles: Roles) -> bool:
+    """A single name such as `E-commerce` has the form of a tag too, and is more likely an intent."""
+    known = [to_bilou(tag) is not None for tag in tags]
+    is_named = key in roles.get("tags", ())
+    if is_named and key not in roles.get("intent", ()):
+        return any(known)
+    if words is None and is_named and "text" in roles:
+        words = str(row[roles["text"][0]]).split()
+    return all(known) and (len(tags) > 1 or len(words or ()) == 1)
 
 
 def _take_intent(row: dict[str, Any], roles: Roles, taken: set[str], labels: Labels) -> None:

@@ -50,14 +50,22 @@ class Mention(NamedTuple):
 def holds_entities(value: Any) -> bool:
     """Tells whether a value has the shape of entities, under whatever key it stands."""
     if isinstance(value, dict):
-        return bool(value) and all(isinstance(one, dict | list | str) for one in value.values())
+        return bool(value) and all(map(_is_placed, value.values()))
     if not isinstance(value, list) or not value:
         return False
     if isinstance(value[0], dict):
-        fields = _plain_fields(value[0])
-        has_place = _find_offsets(fields) or isinstance(_surface_of(fields) or fields.get("value"), str)
-        return bool(has_place) and _type_of(fields) is not None
-    return isinstance(value[0], list) and len(value[0]) >= 3
+        return _is_placed(value[0]) and _type_of(_plain_fields(value[0])) is not None
+    return isinstance(value[0], list) and len(value[0]) >= 3 and _is_pair(value[0][:2])
+
+
+def _is_placed(entity: Any) -> bool:
+    """Tells whether an entity has offsets, or words that can be looked for."""
+    if isinstance(entity, dict):
+        fields = _plain_fields(entity)
+        return bool(_find_offsets(fields)) or isinstance(_surface_of(fields) or fields.get("value"), str)
+    if isinstance(entity, list):
+        return _is_pair(entity) or all(map(_is_placed, entity))
+    return isinstance(entity, str | int | None)
 
 
 def parse_mentions(entities: Any, collector: Collector) -> list[Mention]:

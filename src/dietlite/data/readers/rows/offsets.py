@@ -47,14 +47,14 @@ def _fits(text: str, mention: Mention) -> bool:
     covered = _covered(text, mention.span)
     if mention.surface is not None:
         return covered == mention.surface
-    return covered == mention.span.value or _is_whole(text, mention.span)
+    return covered == mention.span.value or is_whole(text, mention.span)
 
 
 def _search(text: str, mention: Mention, collector: Collector) -> list[Span]:
     """Finds an entity that is given by its words alone."""
     matches = re.finditer(re.escape(mention.surface or ""), text, re.IGNORECASE)
     spans = [replace(mention.span, start=match.start(), end=match.end()) for match in matches]
-    whole = [span for span in spans if _is_whole(text, span)]
+    whole = [span for span in spans if is_whole(text, span)]
     if len(whole) == 1:
         return whole
     problem = "an entity without offsets is left out, since its words are not in the text exactly once"
@@ -88,7 +88,7 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
     is_inside = 0 <= span.start < span.end <= len(text)
     if is_inside and claimed is not None and _alike(covered, claimed):
         return
-    if is_inside and claimed is None and _is_whole(text, span):
+    if is_inside and claimed is None and is_whole(text, span):
         return
 
     found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
@@ -98,17 +98,17 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
         if surface is not None:
             raise DataError(f"{found}, but its text is {shown(claimed)}. {_explain(causes)}")
         # A value may differ from the words, as a synonym does. But then no other way of counting leads to it.
-        if causes and not (is_inside and claimed in covered and _is_whole(text, span)):
+        if causes and not (is_inside and claimed in covered and is_whole(text, span)):
             raise DataError(f"{found}, but its value is {shown(claimed)}. {_explain(causes)}")
 
-    causes = [cause for cause, other in readings if _is_whole(text, other)]
+    causes = [cause for cause, other in readings if is_whole(text, other)]
     if not is_inside:
         raise DataError(f"{span.entity} at {span.start}-{span.end} is outside {shown(text)}. {_explain(causes)}")
     if claimed and claimed not in covered and re.search(rf"(?<!\w){re.escape(claimed)}(?!\w)", text):
         collector.tell("an entity's value stands elsewhere in the text. Check its offsets", f"{found}, not {claimed!r}")
     elif _cuts_word(text, span.start) or _cuts_word(text, span.end):
         collector.tell(f"an entity begins or ends inside a word. {_explain(causes)}", found)
-    elif not _is_whole(text, span):
+    elif not is_whole(text, span):
         collector.tell("an entity begins or ends with a space. Check its offsets", found)
 
 
@@ -135,7 +135,8 @@ def _alike(covered: str, claimed: str) -> bool:
     return covered == claimed or covered.lower().split() == claimed.replace("\\n", " ").lower().split()
 
 
-def _is_whole(text: str, span: Span) -> bool:
+def is_whole(text: str, span: Span) -> bool:
+    """Tells whether a span covers whole words, and no space around them."""
     covered = _covered(text, span)
     if span.end > len(text) or not covered or covered != covered.strip():
         return False

@@ -11,8 +11,8 @@ from dietlite.data.readers.decoding import plain_line_ends
 from dietlite.data.readers.examples import PART_NAMES, make_example, read_expect, shown
 from dietlite.data.readers.inline import parse_inline, without_markup
 from dietlite.data.readers.rows.labels import Labels, find_labels
-from dietlite.data.readers.rows.mentions import parse_mentions
-from dietlite.data.readers.rows.offsets import place_mentions, with_line_ends_as_counted
+from dietlite.data.readers.rows.mentions import Mention, parse_mentions
+from dietlite.data.readers.rows.offsets import is_whole, place_mentions, with_line_ends_as_counted
 from dietlite.data.readers.tagged import join_tagged, split_words, tagged_spans
 from dietlite.data.readers.tools import doccano, label_studio, prodigy, spacy
 from dietlite.errors import DataError
@@ -90,6 +90,9 @@ def _example(text: str, labels: Labels, is_table: bool, collector: Collector) ->
         collector.tell('markup such as [Bern](city) is plain text in this format. Give offsets under "entities"')
     if labels.entities is not None:
         mentions = parse_mentions(labels.entities, collector)
+        is_joined = labels.words is not None and text == " ".join(labels.words)
+        if is_joined and any(_counts_words(text, mention) for mention in mentions):
+            raise DataError("the entities' offsets seem to count words. Count characters, or give a tag for each word")
         if is_table:
             text = with_line_ends_as_counted(text, mentions)
         return make_example(text, labels.intent, place_mentions(text, mentions, collector))
@@ -104,3 +107,8 @@ def _example(text: str, labels: Labels, is_table: bool, collector: Collector) ->
     if is_table:
         return parse_inline(text, labels.intent, collector)
     return make_example(text, labels.intent, [])
+
+
+def _counts_words(text: str, mention: Mention) -> bool:
+    could_count_words = mention.has_offsets and mention.span.end <= len(text.split())
+    return could_count_words and not is_whole(text, mention.span)

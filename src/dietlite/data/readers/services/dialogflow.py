@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.json_nodes import (
@@ -43,6 +44,27 @@ def read_agent(folder: Path, collector: Collector) -> None:
     for name, paths in intents.items():
         _read_intent(paths[0].with_name(f"{name}.json"), paths, vocabulary, collector)
     vocabulary.finish()
+
+
+def is_intent(document: Any) -> bool:
+    """Tells whether a JSON document is one intent, as the console downloads it."""
+    return isinstance(document, dict) and "userSays" in document
+
+
+def read_intent(intent: Object, collector: Collector) -> None:
+    """Reads one intent's phrases."""
+    _read_phrases(objects_at(intent, "userSays"), string_at(intent, "name"), Vocabulary(collector), collector)
+
+
+def is_file_of_phrases(path: Path) -> bool:
+    """Tells whether a file is named as an intent's phrases are."""
+    return "_usersays" in path.stem and _COMPANION.fullmatch(path.stem) is not None
+
+
+def read_file_of_phrases(path: Path, collector: Collector) -> None:
+    """Reads one intent's phrases, without the rest of its agent."""
+    own = path.with_name(f"{path.stem.rpartition('_usersays')[0]}.json")
+    _read_intent(own, [path], Vocabulary(collector, _language_of(path) or ""), collector)
 
 
 def _by_name(folder: Path) -> dict[str, list[Path]]:
@@ -99,9 +121,13 @@ def _read_intent(own: Path, paths: list[Path], vocabulary: Vocabulary, collector
         for path in paths:
             with collector.file(path):
                 phrases = objects_at(intent, "userSays") if path == own else _load_list(path, collector)
-                for phrase in phrases:
-                    with collector.row(line_of(phrase)):
-                        vocabulary.add_sentence(_pieces(phrase), intent["name"])
+                _read_phrases(phrases, intent["name"], vocabulary, collector)
+
+
+def _read_phrases(phrases: list[Object], intent: str, vocabulary: Vocabulary, collector: Collector) -> None:
+    for phrase in phrases:
+        with collector.row(line_of(phrase)):
+            vocabulary.add_sentence(_pieces(phrase), intent)
 
 
 def _load_list(path: Path, collector: Collector) -> list[Object]:

@@ -88,8 +88,8 @@ def _variants(pattern: str) -> list[str]:
 
 
 def _longest_form(group: re.Match[str]) -> str:
-    return group[1].split("|")[0].strip()
+    return group[1].split("|")[0]
 
 
 def _shortest_form(group: re.Match[str]) -> str:
-    return "" if group[0].startswith("[") else group[1].split("|")[-1].strip()
+    return "" if group[0].startswith("[") else group[1].split("|")[-1]

@@ -111,7 +111,7 @@ class Vocabulary:
             )
             return
         for _ in range(min(max(counts, default=1), FILLINGS)):
-            self._collector.add(_join([self._filled(piece) for piece in pieces], intent))
+            self._collector.add(_join(self._filled(pieces), intent))
 
     def finish(self) -> None:
         """Adds each type's list and regexes under the names of its slots, and the synonyms."""
@@ -150,13 +150,18 @@ class Vocabulary:
                 return values
         return []
 
-    def _filled(self, piece: Piece) -> Piece:
-        if isinstance(piece, str) or piece.text is not None:
-            return piece
-        fillers = self._fillers[piece.type]
-        text = fillers[self._turns[piece.type] % len(fillers)]
-        self._turns[piece.type] += 1
-        return piece._replace(text=text)
+    def _filled(self, pieces: Sequence[Piece]) -> list[Piece]:
+        """Each filling begins one value further down a list. Two slots of one type get neighbouring values."""
+        filled = list(pieces)
+        taken: Counter[str] = Counter()
+        for index, piece in enumerate(pieces):
+            if isinstance(piece, Slot) and piece.text is None:
+                fillers = self._fillers[piece.type]
+                turn = self._turns[piece.type] + taken[piece.type]
+                filled[index] = piece._replace(text=fillers[turn % len(fillers)])
+                taken[piece.type] += 1
+        self._turns.update(taken.keys())
+        return filled
 
 
 def _join(pieces: Sequence[Piece], intent: str) -> Example:

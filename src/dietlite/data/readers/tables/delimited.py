@@ -16,6 +16,7 @@ from dietlite.data.readers.tables.table import read_table
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\0"  # a table of one column has none, so its commas are text
+_SEPARATOR_HINT = re.compile(r"\Asep=.(?=[\r\n])")  # a first line for Excel
 _OFFSETS = re.compile(r"\s*(\[\s*[{\[(]|\{)")  # how a cell of entities begins
 
 
@@ -30,6 +31,7 @@ def read_delimited(path: Path, collector: Collector) -> None:
     text = collector.raw_text(path)
     if not text.strip():
         return
+    text = _SEPARATOR_HINT.sub("", text, count=1)
     lines = io.StringIO(text, newline="").readlines()
     separator = _find_separator(_top_lines(text), collector.columns.chosen)
     with _cells_of_any_length():

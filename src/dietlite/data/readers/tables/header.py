@@ -66,15 +66,13 @@ def choose_header(rows: Sequence[Row], collector: Collector) -> Header | None:
     width = Counter(len(row.cells) for row in filled).most_common(1)[0][0]
     if numbers := collector.columns.take_numbers(width):
         return _numbered(numbers, width, find_header(filled[:1], {}))
-    if collector.columns.chosen or width != 2:
-        return header
-    if guess := _guess_numbers(filled):
+    if not collector.columns.chosen and (guess := _guess_numbers(filled)):
         with collector.line(filled[0].line):
             collector.warn(
                 f"there is no header, so column {guess['text'] + 1} is read as text, and the other as intents. "
                 "If that is wrong, add a header, or number the columns as in --columns text=1,intent=2"
             )
-        return _numbered(guess, width, None)
+        return _numbered(guess, 2, None)
     return header
 
 
@@ -99,7 +97,9 @@ def _numbered(numbers: Mapping[str, int], width: int, own_header: Header | None)
 
 def _guess_numbers(rows: Sequence[Row]) -> dict[str, int] | None:
     """Of two columns, the intents are the one whose values recur. The first row's must too, or it may be a header."""
-    pairs = [row.texts for row in rows if len(row.cells) == 2]
+    pairs = [row.texts for row in rows if len(row.cells) >= 2 and not any(row.texts[2:])]
+    if len(pairs) <= len(rows) / 2:
+        return None
     for intent, text in ((1, 0), (0, 1)):
         intents = Counter(pair[intent] for pair in pairs)
         is_labels = intents[pairs[0][intent]] > 1 and "" not in intents

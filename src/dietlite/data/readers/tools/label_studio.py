@@ -93,16 +93,21 @@ def _from_flat_row(row: Object, collector: Collector) -> Object | None:
         if isinstance(value, dict) and "choices" in value:
             flat[key] = value["choices"]
         elif isinstance(value, list) and holds_entities(value) and "entities" not in flat:
-            collector.columns.roles([key])
+            collector.columns.roles([key])  # so that --columns may name it
             flat["entities"] = value
         elif key not in _BOOKKEEPING:
             flat[key] = value
     roles = collector.columns.roles(flat)
-    others = [key for key in flat if key not in ("entities", *roles.get("text", ())) and flat[key]]
-    if "intent" not in roles and len(others) == 1 and suggests_labels(others[0]):
+    if "intent" in roles or "text" not in roles or not collector.wants_labels:
+        return flat
+    others = [key for key in flat if key not in ("entities", roles["text"][0])]
+    if len(others) == 1 and suggests_labels(others[0]):
         flat["intent"] = flat.pop(others[0])
-    elif "intent" not in roles:
+    elif len(others) == 1 and "entities" not in flat:
+        collector.tell(f"{others[0]!r} is taken for the intent, since it is the only column that could be")
+        flat["intent"] = flat.pop(others[0])
+    else:
         for key in others:
-            collector.tell(f"{key!r} is not used. If it has the intents, say so with --columns intent={key}")
-            del flat[key]
+            if flat.pop(key):
+                collector.tell(f"{key!r} is not used. If it has the intents, say so with --columns intent={key}")
     return flat

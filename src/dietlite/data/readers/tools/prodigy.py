@@ -20,14 +20,18 @@ def flatten(row: Object, collector: Collector) -> Object | None:
     if "accept" in row:  # the options that were ticked. Here a label is only the question above them
         flat.pop("label", None)
         flat["intent"] = [_option_name(row, choice) for choice in list_at(row, "accept")]
-    spans = objects_at(row, "spans")
+    spans = list_at(row, "spans")
     if spans:
-        flat["spans"] = [span for span in spans if span.get("answer") not in _REFUSALS]
+        flat["spans"] = [span for span in spans if not _is_refused(span)]
         if len(flat["spans"]) < len(spans):
             collector.tell("a span is left out, since its answer is 'reject' or 'ignore'")
     if row.get("_view_id") == "ner":
         collector.tell("a row answers yes to a single span, so any other entity in its text is learnt as none")
     return flat
+
+
+def _is_refused(span: object) -> bool:
+    return isinstance(span, dict) and span.get("answer") in _REFUSALS
 
 
 def _option_name(row: Object, choice: object) -> object:
