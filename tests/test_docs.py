@@ -93,6 +93,13 @@ def test_a_pages_commands_run(page, reader):
     assert reader.commands
 
 
+@pytest.mark.slow
+def test_the_commands_for_converting_run(reader):
+    shutil.make_archive("agent", "zip", ROOT / "tests/cases/readers/dialogflow-agent/input")
+    reader.follow("docs/converting.md")
+    assert "- lookup: size" in Path("nlu.yml").read_text()
+
+
 def test_the_commands_for_serving_run(reader):
     for place in ("outputs/bot", "models/monday", "models/tuesday"):
         shutil.copytree(ROOT / "tests/saved/v2/diet", place)

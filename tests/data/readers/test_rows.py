@@ -203,6 +203,10 @@ def test_a_rejected_row_does_not_train_and_is_named_once(row, tmp_path):
     assert warning.endswith("(also at line 3)")
 
 
+def test_only_keys_with_a_value_are_listed_as_not_read(tmp_path):
+    assert read_rows(tmp_path, GREET.to_dict() | {"id": 7}).describe_unread() == [f"{tmp_path / 'a.jsonl'}: 'id'"]
+
+
 def test_a_file_without_labels_is_named_with_the_keys_that_might_hold_them(tmp_path):
     (warning,) = read_rows(tmp_path, {"text": "hello", "goal": "greet"}).warnings
     assert "a.jsonl, line 1: there are texts here, but no intent" in warning

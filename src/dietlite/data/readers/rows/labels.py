@@ -35,12 +35,12 @@ def find_labels(row: dict[str, Any], roles: Roles, taken: set[str], collector: C
     _take_intent(row, roles, taken, labels)
     is_named = labels.intent is not None and not labels.intent.isdigit()
     for key, value in row.items():
-        if key in taken:
+        if key in taken or is_empty(value):
             continue
         is_number_of_intent = is_named and key in roles.get("intent", ()) and str(value).isdigit()
         is_copy = value == labels.intent or is_number_of_intent
         could_be_labels = suggests_labels(key) or (_has_offsets(value) and key not in roles.get("tokens", ()))
-        if could_be_labels and not is_copy and not is_empty(value):
+        if could_be_labels and not is_copy:
             collector.tell(f"{key!r} looks like labels, but is not used. To use it, name it with --columns")
         else:
             collector.pass_over(repr(key))
