@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import hydra
 
@@ -46,4 +46,4 @@ def instantiate(
     assert isinstance(kind, type)  # its annotation is wider, as mypy takes no abstract class for a `type`
     if not isinstance(made, kind):
         raise ConfigError(f"{setting}: expected a {kind.__module__}.{kind.__name__}, but {name} gave {type(made)}.")
-    return made
+    return cast(Made, made)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import SMALL_RUN, overrides, small_rows, write_jsonl
 from omegaconf import OmegaConf
+from optuna import logging as optuna_logging
 
 from dietlite.evaluation.scores import logged_scores
 
@@ -14,6 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
 @pytest.fixture
 def optuna(cli):
+    optuna_logging.disable_default_handler()  # it would keep writing to the first test's stderr
     write_jsonl(Path("a.jsonl"), small_rows())
     data = ("dataset=files", "dataset.train=a.jsonl", "dataset.valid=a.jsonl")
     grid = ("hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.n_jobs=1", "hydra.sweep.dir=sweep")

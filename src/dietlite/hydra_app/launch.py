@@ -30,6 +30,7 @@ class Launch:
     sweep: Path | None = None
     launcher: str = "basic"
     optimizes: bool = False  # whether the sweeper goes by what the jobs return
+    worst_value: float | list[float] | None = None  # what a job that has failed returns to it
     slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
     process: int = field(default_factory=os.getpid)

@@ -23,7 +23,7 @@ from dietlite.hydra_app.completion import complete, is_completion
 from dietlite.hydra_app.compose import CONF, explained, given_overrides, run_job
 from dietlite.hydra_app.launch import Launch
 from dietlite.hydra_app.overrides import from_command_line
-from dietlite.hydra_app.sweep import register_resolvers, show_best_trial, worst_value
+from dietlite.hydra_app.sweep import register_resolvers, show_best_trial
 from dietlite.reports.summary import format_summary
 from dietlite.runs.folder import JOB_FILE, RunFolder
 from dietlite.storage import NO_ROOM
@@ -113,7 +113,7 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         except Exception as error:  # however a job fails, the next one runs
             _record_failure(error, RunFolder(folder))
             launch.note_failure(number, description)
-            return worst_value(hydra_cfg)
+            return launch.worst_value
         log.info("%s\n", format_summary(outcome.metrics, folder))
         return outcome.optimized
 

@@ -61,18 +61,11 @@ class Planner(Callback):
             _maximize_scores(config)
         if launch := CURRENT.get():
             launch.optimizes = not is_grid
+            launch.worst_value = _worst_value(config.hydra.sweeper)
             _divide_machine(config, len(combinations), launch)
         if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
             with suppress(*_MISTAKES):
                 _plan_folders(config, kwargs["config_name"], combinations)
-
-
-def worst_value(hydra_cfg: Any) -> float | list[float]:
-    """What a failed job returns. Given no number, Optuna's sweeper may end without the results of the other jobs."""
-    direction = hydra_cfg.sweeper.get("direction", "minimize")
-    is_list = OmegaConf.is_list(direction)
-    values = [-inf if "maximize" in str(one) else inf for one in (direction if is_list else [direction])]
-    return values if is_list else values[0]
 
 
 def show_best_trial(launch: Launch) -> None:
@@ -90,6 +83,14 @@ def _maximize_scores(config: DictConfig) -> None:
     if "direction" in sweeper and isinstance(metric, str) and metric.endswith("_f1") and not is_told:
         with read_write(sweeper):
             sweeper.direction = "maximize"
+
+
+def _worst_value(sweeper: DictConfig) -> float | list[float]:
+    """What a failed job returns. Given no number, Optuna's sweeper may end without the results of the other jobs."""
+    direction = sweeper.get("direction", "minimize")
+    is_list = OmegaConf.is_list(direction)
+    values = [-inf if "maximize" in str(one) else inf for one in (direction if is_list else [direction])]
+    return values if is_list else values[0]
 
 
 def _combinations(config: DictConfig) -> list[Sequence[str]]:
