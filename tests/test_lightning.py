@@ -6,7 +6,7 @@ import pytest
 import torch
 from helpers import ROOT, SMALL_RUN, small_rows, weights
 from pytorch_lightning import Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.callbacks import ModelCheckpoint, WeightAveraging
 
 import dietlite
 from dietlite.evaluation.scores import logged_scores
@@ -61,6 +61,19 @@ def test_an_own_trainer_resumes_to_the_same_weights():
     resumed = DietModule(data.blueprint)
     trainer(max_epochs=3).fit(resumed, data, ckpt_path="kept/epoch=0.ckpt")
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+def test_weights_can_be_averaged():
+    plain, data = built()
+    averaged = DietModule(data.blueprint)
+    trainer().fit(plain, data)
+    trainer(callbacks=[WeightAveraging()]).fit(averaged, data)
+    assert not averaged.network.tag_head.weight.equal(plain.network.tag_head.weight)
+
+
+def test_weights_in_half_precision_are_refused():
+    with pytest.raises(dietlite.ConfigError, match="Use bf16-mixed"):
+        trainer(precision="bf16-true").fit(*built())
 
 
 def test_a_checkpoint_that_names_code_needs_trust():

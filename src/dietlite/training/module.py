@@ -13,7 +13,7 @@ from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.optim import Optimizer
 
-from dietlite.errors import ModelError
+from dietlite.errors import ConfigError, ModelError
 from dietlite.evaluation.scores import MEAN_F1, logged_scores
 from dietlite.inference.encoders import GivenEncoder
 from dietlite.inference.replies import Replier
@@ -89,6 +89,8 @@ class DietModule(LightningModule):
     # Training
 
     def setup(self, stage: str) -> None:
+        if self.trainer.precision in ("bf16-true", "16-true"):
+            raise ConfigError("Weights in 16 bits would lose the optimizer's small steps. Use bf16-mixed or 16-mixed.")
         for table in self._tables():  # DDP expects dense gradients of any table but torch's own
             table.sparse_gradient = self.trainer.world_size == 1
 

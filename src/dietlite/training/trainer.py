@@ -134,7 +134,7 @@ def _count_epochs(settings: TrainerConfig, data: NluDataModule) -> int:
     batches = data.batches_an_epoch
     if limit := given.get("overfit_batches") or given.get("limit_train_batches"):
         batches = min(batches, limit) if isinstance(limit, int) else int(batches * limit)
-    steps_an_epoch = max(ceil(batches / max(given.get("accumulate_grad_batches", 1), 1)), 1)
+    steps_an_epoch = max(ceil(batches / given.get("accumulate_grad_batches", 1)), 1)
     if _ends_by_steps(settings):
         return ceil(given["max_steps"] / steps_an_epoch)
     return max(data.epochs, given.get("min_epochs") or 0, ceil((given.get("min_steps") or 0) / steps_an_epoch))

@@ -37,15 +37,20 @@ class Crf(nn.Module):
     `emissions` is always `[tokens, tags]`. Whatever its dtype, every method computes in that of the weights.
     """
 
-    forbidden: Tensor
-
     def __init__(self, tags: TagSet, constrained_loss: bool) -> None:
         super().__init__()
         self.constrained_loss = constrained_loss
         self.transitions = nn.Parameter(torch.zeros(len(tags.names), len(tags.names)))  # [from, to]
         self._tags = tags
         self._outside = tags.names.index(OUTSIDE)
-        self.register_buffer("forbidden", torch.from_numpy(~tags.allowed()), persistent=False)
+        # It is no buffer, since callbacks that average a module's weights would try to average it too.
+        self._forbidden = torch.from_numpy(~tags.allowed())
+
+    @property
+    def forbidden(self) -> Tensor:
+        """`[from, to]`: the transitions that the tagging scheme rules out, on the device of the weights."""
+        self._forbidden = self._forbidden.to(self.transitions.device)
+        return self._forbidden
 
     @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:

@@ -32,6 +32,11 @@ REFUSED = {
 # The other precisions would keep the weights themselves in 16 or fewer bits.
 _PRECISIONS = ("32", "32-true", "64", "64-true", "16", "16-mixed", "bf16", "bf16-mixed")
 _OWN = ("accelerator", "max_epochs", "devices", "graph")
+_ABOVE_ZERO = (
+    *("max_steps", "limit_train_batches", "accumulate_grad_batches"),
+    *("check_val_every_n_epoch", "val_check_interval"),
+)
+_MAY_BE_UNLIMITED = ("max_steps", "num_sanity_val_steps")  # by -1
 
 # An argument, and those that it takes the place of in Lightning.
 _OUTRANKED = {
@@ -139,3 +144,7 @@ def _check_argument(name: str, value: Any) -> None:
         TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value, strict=True)
     except ValidationError:
         raise ValueError(f"expected {inspect.formatannotation(annotation)}, found {value!r}") from None
+    if not isinstance(value, int | float) or (value == -1 and name in _MAY_BE_UNLIMITED):
+        return
+    if value < 0 or (value == 0 and name in _ABOVE_ZERO):
+        raise ValueError(f"expected {'more than 0' if name in _ABOVE_ZERO else '0 or more'}, found {value!r}")
