@@ -79,7 +79,7 @@ def main() -> None:
     write_corpus(options.data)
     if not (options.run / "metrics.json").exists():
         files = [f"dataset.{part}='{options.data / part}.jsonl'" for part in ("train", "test")]
-        seconds, _ = timed([*TRAIN, "dataset=files", *files, f"hydra.run.dir='{options.run}'"])
+        seconds, _ = timed([*TRAIN, "dataset=files", *files, "trainer.max_epochs=10", f"hydra.run.dir='{options.run}'"])
         print(f"Training: {seconds:.0f} s")
 
     model = dietlite.load(options.run)

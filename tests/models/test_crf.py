@@ -163,6 +163,8 @@ def test_the_tied_loss_stays_accurate_in_float32(scale, monkeypatch):
 def test_with_many_types_predict_gives_the_best_path_and_its_marginals():
     lengths = [4, 1, 7]
     _, crf, emissions, _ = make_case(0, "bio", lengths, scale=4, types=101)
+    crf.predict(emissions, lengths)
+    crf.transitions.data.normal_(std=3)  # as training does between two validations
     tags, probabilities = crf.predict(emissions, lengths)
     assert tags.tolist() == crf.decode(emissions, lengths).tolist()
     assert probabilities == pytest.approx(crf.marginals(emissions, lengths)[range(12), tags].numpy(), abs=1e-3)

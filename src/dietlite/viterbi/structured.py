@@ -28,12 +28,15 @@ class StructuredTransitions:
         self._maximize = _MaxStep(parts)
 
     def forward(self, before: Floats) -> Floats:
+        """`[rows, tags]`: the weight that arrives at each tag from the tags `before`."""
         return self._forward(before)
 
     def backward(self, after: Floats) -> Floats:
+        """`[rows, tags]`: the weight that each tag can pass on to the tags `after`."""
         return self._backward(after)
 
     def best_path(self, emissions: Floats) -> Indices:
+        """The tags with the highest score for one sentence's `[length, tags]`."""
         best = emissions.astype(float)  # becomes the score of the best path up to each tag
         for at in range(1, len(best)):
             best[at] += self._maximize(best[at - 1])
@@ -98,7 +101,7 @@ class _SumStep:
         dtype = np.float32 if ratios.min() * _FLOAT32_RANGE > 1 else np.float64
         errors = np.where(parts.is_same_type, 0, ratios - 1)
         self._is_tied = np.abs(errors).max() < _NEGLIGIBLE
-        self._corrections = (errors * of_ends[parts.ends, None]).astype(dtype)  # in the same units
+        self._corrections: Floats = (errors * of_ends[parts.ends, None]).astype(dtype)  # in the same units
         self._worst_errors = np.abs(self._corrections).max(axis=1)
         self._start_weights = of_starts[parts.starts]
 
@@ -113,6 +116,7 @@ class _SumStep:
         return result
 
     def _correct(self, row: Floats, product: Floats) -> None:
+        """Adds to `product` what the typical crossings miss, but for the rows with the smallest errors."""
         least_arriving = row @ self._least_passed
         if least_arriving == 0:
             return

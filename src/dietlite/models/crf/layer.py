@@ -42,6 +42,8 @@ class Crf(nn.Module):
         self.constrained_loss = constrained_loss
         self.transitions = nn.Parameter(torch.zeros(len(tags.names), len(tags.names)))  # [from, to]
         self._tags = tags
+        self._decoder: Decoder | None = None
+        self._decoder_transitions: NDArray[Any] = np.empty(0)
         self._outside = tags.names.index(OUTSIDE)
         # It is no buffer, since callbacks that average a module's weights would try to average it too.
         self._forbidden = torch.from_numpy(~tags.allowed())
@@ -98,9 +100,12 @@ class Crf(nn.Module):
 
     def _predict_in_numpy(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """With the saved model's decoder, which skips most of the transitions."""
-        decode = Decoder(self.transitions.numpy(force=True), self._tags)
+        transitions = self.transitions.numpy(force=True)
+        if self._decoder is None or not np.array_equal(transitions, self._decoder_transitions):
+            self._decoder = Decoder(transitions, self._tags)  # making one takes longer than decoding a batch
+            self._decoder_transitions = transitions.copy()
         sentences = np.split(emissions.numpy(force=True), np.cumsum(lengths)[:-1])
-        tags, probabilities = zip(*(decode(sentence[None]) for sentence in sentences), strict=True)
+        tags, probabilities = zip(*(self._decoder(sentence[None]) for sentence in sentences), strict=True)
         return np.hstack(tags)[0], np.hstack(probabilities)[0]
 
     def _tying(self) -> Tying | None:
