@@ -75,6 +75,8 @@ def test_every_file_of_every_corpus_has_a_checksum():
     names += [f"nlu-benchmark/KFold_{fold}/{part}.md" for fold in range(1, 11) for part in ("train", "test")]
     names += ["banking77/train.csv", "banking77/test.csv", "clinc150/data_full.json"]
     names += [f"banking77-few-shot/train_10/{kind}" for kind in ("seq.in", "label")]
+    names += [f"hint3/{part}/{bot}_{part}.csv" for part in ("train", "test") for bot in ("curekart", "sofmattress")]
+    names += [f"restaurants8k/{name}.json" for name in ("train_0", "train_4", "train_7", "test")]
     checksums = {corpora._published(name).sha256 for name in names}
     assert len(checksums) == len(names)
     assert {len(checksum) for checksum in checksums} == {64}
@@ -170,3 +172,21 @@ def test_holding_out_loses_no_example_and_no_label():
 def test_the_demo_does_not_test_on_its_training_sentences():
     splits = corpora.demo()
     assert not {example.text for example in splits.train} & {example.text for example in splits.test}
+
+
+def test_hint3_calls_what_is_out_of_scope_a_fallback(data_folder):
+    files = {"train": "Where is it,TRACK\n", "test": '"Hy, there",NO_NODES_DETECTED\n'}
+    for part, rows in files.items():
+        (data_folder / f"hint3/{part}").mkdir(parents=True)
+        (data_folder / f"hint3/{part}/curekart_{part}.csv").write_text(f"sentence,label\n{rows}")
+    corpus = corpora.hint3("curekart")
+    assert (corpus.train, corpus.test) == ([Example("Where is it", "TRACK")], [Example("Hy, there", "nlu_fallback")])
+
+
+def test_restaurants8k_has_what_the_bot_asked_for(data_folder):
+    labels = [{"slot": "time", "valueSpan": {"endIndex": 4}}, {"slot": "people", "valueSpan": {"endIndex": 1}}]
+    turns = [{"userInput": {"text": "6 pm"}, "context": {"requestedSlots": ["time"]}, "labels": labels}]
+    (data_folder / "restaurants8k").mkdir()
+    for name in ("train_7", "test"):
+        (data_folder / f"restaurants8k/{name}.json").write_text(json.dumps(turns))
+    assert corpora.restaurants8k(64).train == [Example("6 pm", None, (Span(0, 4, "time", "6 pm"),), ("time",))]
