@@ -1,4 +1,7 @@
-"""Texts made up for training, since people type what no example shows: other punctuation or case, and nonsense."""
+"""Texts made up for training, since people type what no example shows: other punctuation or case, and nonsense.
+
+A run that is resumed makes these again, so a change in how they draw random numbers needs a setting of its own.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,73 +9,130 @@ from dataclasses import replace
 from random import Random
 from string import ascii_lowercase, digits
 
-from dietlite.schema import FALLBACK, Example
+from dietlite.schema import FALLBACK, Example, Span
 from dietlite.text.tokenizer import tokenize, wording
 
 _CLOSINGS = (".", ".", "!", "!", "?", "?", "...", "!!", "!!!", "??", "?!", " ?", " !", " :)", "", "")
 _WIDE_CLOSINGS = ("。", "。", "！", "？", "！！", ".", "!", "?", "")
+_WIDE_SCRIPTS = range(0x3000, 0xA000)
 _MARKS = ".!?…。！？ "
 _FOREIGN = ("абвгджзклмнпстфцшщыэюя", "αβγδεζηθλμξπσφψω", "אבגדהוזחטיכלמנסע", "齉龘麤鱻灥靐飝厵", "#$%&*+?^~")
 _LARGEST_ALPHABET = 100
+_COMMA_RATE = 0.25
+_RESTYLED_GIBBERISH_RATE = 0.3
 
 
-def restyled(examples: Sequence[Example], count: int, random: Random) -> list[Example]:
-    """Copies that mean the same."""
-    return [_restyle(example, random) for example in random.choices(examples, k=count)]
+def restyled(examples: Sequence[Example], count: int, random: Random, even: bool = False) -> list[Example]:
+    """Copies that mean the same. With `even`, each intent gets about as many as any other."""
+    weights = None
+    if even:
+        sizes = Counter(example.intent for example in examples)
+        weights = [1 / sizes[example.intent] for example in examples]
+    return [restyle(example, random) for example in random.choices(examples, weights, k=count)]
 
 
-def _restyle(example: Example, random: Random) -> Example:
-    text, spans = example.text, example.entities
-    last_end = max((span.end for span in spans), default=1)
-    if bare := text.rstrip(_MARKS):
-        is_wide = ord(bare[-1]) in range(0x3000, 0xA000)
-        text = text[: max(len(bare), last_end)] + random.choice(_WIDE_CLOSINGS if is_wide else _CLOSINGS)
-    gaps = [at for at in range(1, len(bare)) if text[at] == " " and text[at - 1].isalnum()]
-    gaps = [at for at in gaps if not any(span.start <= at < span.end for span in spans)]
-    if gaps and random.random() < 0.25:
+def restyle(example: Example, random: Random) -> Example:
+    """The example with another closing mark, and maybe with a comma and in another case."""
+    text = example.text
+    spans = example.entities
+    bare = text.rstrip(_MARKS)
+    if bare:
+        last_end = max((span.end for span in spans), default=1)
+        closings = _WIDE_CLOSINGS if ord(bare[-1]) in _WIDE_SCRIPTS else _CLOSINGS
+        text = text[: max(len(bare), last_end)] + random.choice(closings)
+
+    gaps = [at for at in range(1, len(bare)) if text[at] == " " and text[at - 1].isalnum() and _is_outside(at, spans)]
+    if gaps and random.random() < _COMMA_RATE:
         at = random.choice(gaps)
         text = f"{text[:at]},{text[at:]}"
         spans = tuple(replace(one, start=one.start + 1, end=one.end + 1) if one.start > at else one for one in spans)
+
     recased = random.choice([text, text.lower(), text[0].upper() + text[1:]])
-    return Example(recased if len(recased) == len(text) else text, example.intent, spans)
+    if len(recased) == len(text):  # else the offsets would no longer fit
+        text = recased
+    return replace(example, text=text, entities=spans)
 
 
-def gibberish(examples: Sequence[Example], count: int, random: Random) -> list[Example]:
-    """Of the intent `nlu_fallback`: random keys, and unknown words among those that say nothing of the intent."""
-    intents_of: dict[str, Counter[str | None]] = defaultdict(Counter)
+def _is_outside(offset: int, spans: Sequence[Span]) -> bool:
+    return not any(span.start <= offset < span.end for span in spans)
+
+
+def gibberish(examples: Sequence[Example], count: int, random: Random, off_topic: bool = True) -> list[Example]:
+    """Random keys, as examples of the intent `nlu_fallback`.
+
+    With `off_topic`, half of them are unknown words among those that say nothing of the intent.
+    """
+    nonsense = _Nonsense(examples, random)
+    makers = [nonsense.keys, nonsense.off_topic] if off_topic else [nonsense.letter_keys]
+    texts = [random.choice(makers)() for _ in range(count)]
+    made_up = []
+    for text in filter(nonsense.has_unknown_word, texts):
+        example = Example(text, FALLBACK)
+        if random.random() < _RESTYLED_GIBBERISH_RATE:
+            example = restyle(example, random)
+        made_up.append(example)
+    return made_up
+
+
+class _Nonsense:
+    """Makes texts that mean nothing, of the letters and common words of some examples."""
+
+    def __init__(self, examples: Sequence[Example], random: Random) -> None:
+        self._random = random
+        self._intents_of = _intents_by_word(examples)
+        words = [word for word in self._intents_of if word.isalpha()]
+        letters = sorted(set("".join(words)))
+        self._alphabet = "".join(letters) if 0 < len(letters) <= _LARGEST_ALPHABET else ascii_lowercase
+        self._common = [word for word in words if _says_little(self._intents_of[word])]
+        self._weights = [self._intents_of[word].total() for word in self._common]
+        self._long_words = [word for word in words if len(word) > 3] or [ascii_lowercase]
+
+    def has_unknown_word(self, text: str) -> bool:
+        return any(token.text not in self._intents_of for token in tokenize(text))
+
+    def keys(self) -> str:
+        foreign = self._random.choices(_FOREIGN, k=2)
+        return self._mash(self._random.choice([self._alphabet, self._alphabet, ascii_lowercase + digits, *foreign]))
+
+    def letter_keys(self) -> str:
+        """Without digits, which would make a bare number or code look like nonsense."""
+        return self._mash(self._random.choice([self._alphabet] * 3 + [self._random.choice(_FOREIGN)]), shortest=5)
+
+    def off_topic(self) -> str:
+        random = self._random
+        words = [self._blend() for _ in range(random.randint(2, 4))]
+        if self._common:
+            words += random.choices(self._common, self._weights, k=random.randint(1, 5))
+        else:
+            words.append(self._blend())
+        return " ".join(random.sample(words, len(words)))
+
+    def _mash(self, keys: str, shortest: int = 3) -> str:
+        random = self._random
+        count = random.choice([1, 1, 1, 2, 2, 3, 4])
+        return " ".join("".join(random.choices(keys, k=random.randint(shortest, 10))) for _ in range(count))
+
+    def _blend(self) -> str:
+        """Sounds like the language, and means nothing."""
+        blend = ""
+        for word in self._random.choices(self._long_words, k=self._random.randint(2, 4)):
+            start = self._random.randrange(len(word) - 1)
+            blend += word[start : start + 2]
+        return blend
+
+
+def common_words(examples: Sequence[Example]) -> list[str]:
+    """The words that say little of an example's intent."""
+    return [word for word, intents in _intents_by_word(examples).items() if word.isalpha() and _says_little(intents)]
+
+
+def _intents_by_word(examples: Sequence[Example]) -> dict[str, Counter[str | None]]:
+    intents: dict[str, Counter[str | None]] = defaultdict(Counter)
     for example in examples:
         for word in wording(example.text).split():
-            intents_of[word][example.intent] += 1
-    words = [word for word in intents_of if word.isalpha()]
-    letters = sorted({letter for word in words for letter in word})
-    alphabet = "".join(letters) if 0 < len(letters) <= _LARGEST_ALPHABET else ascii_lowercase
-    common = [word for word in words if _says_little(intents_of[word])]
-    weights = [intents_of[word].total() for word in common]
-    long_words = [word for word in words if len(word) > 3] or [ascii_lowercase]
-
-    def keys() -> str:
-        pool = random.choice([alphabet, alphabet, ascii_lowercase + digits, *random.choices(_FOREIGN, k=2)])
-        return " ".join(_mash(pool, random) for _ in range(random.choice([1, 1, 1, 2, 2, 3, 4])))
-
-    def off_topic() -> str:
-        made = [_blend(long_words, random) for _ in range(random.randint(2, 4))]
-        made += random.choices(common, weights, k=random.randint(1, 5)) if common else [_blend(long_words, random)]
-        return " ".join(random.sample(made, len(made)))
-
-    texts = (random.choice([keys, off_topic])() for _ in range(count))
-    made_up = [Example(text, FALLBACK) for text in texts if any(one.text not in intents_of for one in tokenize(text))]
-    return [_restyle(example, random) if random.random() < 0.3 else example for example in made_up]
+            intents[word][example.intent] += 1
+    return intents
 
 
 def _says_little(intents: Counter[str | None]) -> bool:
     return len(intents) >= 3 and max(intents.values()) < 0.6 * intents.total()
-
-
-def _mash(pool: str, random: Random) -> str:
-    return "".join(random.choices(pool, k=random.randint(3, 10)))
-
-
-def _blend(words: Sequence[str], random: Random) -> str:
-    """Sounds like the language, and means nothing."""
-    starts = ((word, random.randrange(len(word) - 1)) for word in random.choices(words, k=random.randint(2, 4)))
-    return "".join(word[start : start + 2] for word, start in starts)

@@ -38,4 +38,4 @@ def _find_cuts(example: Example) -> list[int]:
 def _piece(example: Example, start: int, end: int) -> Example:
     inside = [span for span in example.entities if start <= span.start < end]
     spans = tuple(replace(span, start=span.start - start, end=span.end - start) for span in inside)
-    return Example(example.text[start:end], example.intent, spans)
+    return Example(example.text[start:end], example.intent, spans, example.expect)

@@ -13,6 +13,8 @@ APOSTROPHES = "'’‘ʼ´`′"
 
 # The marks that people leave out. Those of Indic scripts, Thai and kana are letters in their own right, and stay.
 _OPTIONAL_MARKS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0655\u0670\u0640]")
+_VOWELS = frozenset("aeiouy")
+_KEYBOARD_ROWS = "qwertyuiop asdfghjkl zxcvbnm"
 _ONE_APOSTROPHE = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
 _PLAIN_LETTERS = str.maketrans(
     {"ı": "i", "ß": "ss", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "ς": "σ"}
@@ -44,6 +46,19 @@ def is_slip(typed: str, meant: str) -> bool:
         return False
     first, second = differing
     return second == first + 1 and typed[first] == meant[second] and typed[second] == meant[first]
+
+
+def is_likely_wrong_letter(typed: str, meant: str) -> bool:
+    """Whether two equally long, folded words differ only in vowels or in keys that lie side by side.
+
+    That is known for the Latin alphabet alone. In other scripts, any letter passes.
+    """
+    for pair in zip(typed, meant, strict=True):
+        letters = "".join(pair)
+        is_neighbour = letters in _KEYBOARD_ROWS or letters[::-1] in _KEYBOARD_ROWS
+        if pair[0] != pair[1] and letters.isascii() and not is_neighbour and not _VOWELS.issuperset(pair):
+            return False
+    return True
 
 
 def _without_doubles(word: str) -> str:

@@ -25,6 +25,7 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+_UNSPACED_CHARACTER = regex.compile(_UNSPACED)
 _ASCII_TOKEN = re.compile("[A-Za-z]+|[0-9]+|[!-~]")  # the same for such text, and much faster
 _FOLDED = str.maketrans("‘’ʼ“”", "'''\"\"", "\xad\u2060\ufe0e\ufe0f")
 
@@ -42,6 +43,11 @@ def tokenize(text: str) -> list[Token]:
 
 def has_tokens(text: str) -> bool:
     return _TOKEN.search(text) is not None
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word begins in a script that is read character by character, such as Chinese."""
+    return not word.isascii() and _UNSPACED_CHARACTER.match(word) is not None
 
 
 def normalize(word: str) -> str:
