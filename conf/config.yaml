@@ -36,11 +36,17 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   shapes: false
   patterns: true
   cut_words: true
+  spelling: false
+  expect: false
 
 inference:  # docs/own-data.md explains these
   threshold: null
   extract: null
   calibrate: true
+  ridge: false
+  lists: false
+  whole_words: false
+  entity_temperature: 1.0
 
 search:  # population-based training; docs/french.md explains it
   population: null  # how many models; null trains one, with the settings as given

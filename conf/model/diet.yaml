@@ -66,5 +66,8 @@ training:
   l2: 0.0
   restyled: 0.0
   gibberish: 0.0
+  off_topic: true
+  variants: 0.0
+  help_rare_intents: false
   temperature: 1.0
   probe_below: null

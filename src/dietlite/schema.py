@@ -42,7 +42,7 @@ class Example:
     def to_dict(self) -> dict[str, Any]:
         """The example as a row of a JSONL file."""
         entities = [_without_none(asdict(span)) for span in self.entities]
-        row = {"text": self.text, "intent": self.intent, "entities": entities}
+        row: dict[str, Any] = {"text": self.text, "intent": self.intent, "entities": entities}
         if self.expect:
             row["expect"] = list(self.expect)
         return row

@@ -7,9 +7,10 @@ from dietlite import Entity, Example, Intent, Prediction, Span
 from dietlite.data.corpus import Resources
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.inference.decoding import softmax
-from dietlite.inference.entities import merge, with_synonym
+from dietlite.inference.entities import merge
 from dietlite.inference.intents import IntentChooser
 from dietlite.inference.policy import Policy
+from dietlite.inference.values import ValueResolver
 from dietlite.training.calibration import fit_temperature
 
 
@@ -73,7 +74,7 @@ def marked(text, entity, value=None):
 
 def value_of(text, entity, examples, **resources):
     table = to_table(gather_claims(examples, Resources(**resources)))
-    return with_synonym(Entity(0, len(text), entity, text, confidence=1), table).value
+    return ValueResolver(Policy(synonyms=table))(Entity(0, len(text), entity, text, confidence=1)).value
 
 
 def test_synonyms_are_kept_apart_for_each_type():

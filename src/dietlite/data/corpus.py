@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dietlite.errors import some_of
 from dietlite.schema import Example
@@ -48,6 +48,7 @@ class Resources:
     threshold: float | None = None
     ambiguity_threshold: float | None = None
     extraction: Extraction | None = None
+    pipeline: Literal["default", "own"] | None = field(default=None, compare=False)  # of the project's config.yml
 
     @property
     def lists(self) -> dict[str, dict[str, list[str]]]:

@@ -13,6 +13,9 @@ _SHAPE_IDS = {name: index for index, name in enumerate(_SHAPES)}
 _INSIDE, _FIRST, _LAST = _PLACES = range(3)  # of a token in a match
 
 
+NEW_WORDS_HINT = "new words"  # those that training never saw
+
+
 def expect_hint(entity_type: str) -> str:
     """The name under which the network learns that the bot has asked for this type."""
     return f"expect: {entity_type}"
@@ -32,17 +35,19 @@ class Hints:
         self._first_id = {name: len(_SHAPES) + len(_PLACES) * index for index, name in enumerate(featured)}
 
     def find(
-        self, text: str, tokens: Sequence[Token], typed: Sequence[Token] | None = None, expect: Sequence[str] = ()
+        self, text: str, tokens: Sequence[Token], typed: Sequence[Token] | None = None, more: Sequence[Span] = ()
     ) -> list[tuple[int, int]]:
-        """Pairs of a token's index and a hint's id, in order. Lookup tables match the tokens as they were `typed`."""
+        """Pairs of a token's index and a hint's id, in order. Lookup tables match the tokens as they were `typed`.
+
+        `more` has spans that are featured like the matches of a pattern, such as those of `NEW_WORDS_HINT`.
+        """
         hints = []
         if self.shapes:
             hints = [(index, _SHAPE_IDS[name]) for index, name in _shapes(text, tokens)]
         if not self.featured:
             return hints
         matches = self.patterns.find(text, typed or tokens)
-        matches += [Span(0, len(text), expect_hint(entity_type)) for entity_type in expect]
-        return sorted({*hints, *self._of_matches(matches, tokens)})
+        return sorted({*hints, *self._of_matches([*matches, *more], tokens)})
 
     def _of_matches(self, matches: Sequence[Span], tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
         if not matches:

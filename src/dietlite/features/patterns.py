@@ -82,10 +82,15 @@ class Patterns:
         return any(word in table for table in self._tables.values())
 
     def only(self, regexes: Collection[str], lookups: Collection[str], ignore_case: bool) -> Self:
-        """The patterns of these names."""
+        """The patterns of these names. This object's own lookup tables must ignore case, as they do by default."""
         chosen_regexes = {name: self.regexes[name] for name in regexes}
         chosen_lookups = {name: self.lookups[name] for name in lookups}
-        return type(self)(chosen_regexes, chosen_lookups, ignore_case, self.loose)
+        if not ignore_case:
+            return type(self)(chosen_regexes, chosen_lookups, ignore_case, self.loose)
+        chosen = type(self)(chosen_regexes, {}, ignore_case, self.loose)
+        chosen.lookups = chosen_lookups
+        chosen._tables = {name: self._tables[name] for name in lookups}  # a large one takes a while to build
+        return chosen
 
     def find(self, text: str, tokens: Sequence[Token]) -> list[Span]:
         """Each match has its pattern's name as its type. Those of different patterns may overlap."""

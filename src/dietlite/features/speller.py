@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Self
 
-from dietlite.text.spelling import APOSTROPHES, NearWords, fold, is_slip, plain_apostrophes
+from dietlite.text.spelling import APOSTROPHES, NearWords, fold, is_likely_wrong_letter, is_slip, plain_apostrophes
 from dietlite.text.tokenizer import Token
 
 _WORDS_KEPT = 2**14
 _LONGEST_WORD = 40
 
 # The shorter a word is, the likelier an edit makes another real word of it. These are the lengths from which a typed
-# word may have a slip, a missing letter, any one edit, and two edits.
+# word may have a slip, a missing letter, one more letter or a likely wrong one, any wrong letter, and two edits.
 _SLIP_FROM = 3
 _MISSING_LETTER_FROM = 4
-_ONE_EDIT_FROM = 5
-_TWO_EDITS_FROM = 8
+_LIKELY_EDIT_FROM = 5
+_ANY_LETTER_FROM = 7
+_TWO_EDITS_FROM = 9
 _CAPITALIZED_FROM = 7  # a shorter word with a capital, inside a sentence, is taken for a name
 
 # Spellings of one word that differ by more than accents and apostrophes.
@@ -40,17 +40,18 @@ class Speller:
             if usual.replace("'", "") == word:
                 self._known[word] = usual
         self._near = NearWords(letters for letters, word in self._by_letters.items() if "'" not in word)
-        self._correct = lru_cache(_WORDS_KEPT)(self._nearest)
+        self._recent: dict[str, str | None] = {}
 
     @classmethod
-    def fit(cls, sentences: Iterable[Sequence[Token]]) -> Self:
+    def fit(cls, sentences: Iterable[Sequence[Token]], earlier: Sequence[str] = ()) -> Self:
+        """The speller of these sentences' words, and of an earlier model's."""
         counts: Counter[str] = Counter()
         for tokens in sentences:
             for parts in _written_words(tokens):
                 counts.update(plain_apostrophes(part.text) for part in parts if _is_word(part))
                 if len(parts) > 1:
                     counts[plain_apostrophes("".join(part.text for part in parts))] += 1
-        return cls([word for word, _ in counts.most_common()])
+        return cls(list(dict.fromkeys([*(word for word, _ in counts.most_common()), *earlier])))
 
     def knows(self, word: str) -> bool:
         """Whether the examples have this word, with or without its accents."""
@@ -96,6 +97,15 @@ class Speller:
         letters = _letters(typed)
         return self._by_letters.get(letters) or self._by_letters.get(_VARIANTS.get(letters, letters))
 
+    def _correct(self, typed: str) -> str | None:
+        try:
+            return self._recent[typed]
+        except KeyError:
+            if len(self._recent) >= _WORDS_KEPT:
+                self._recent.clear()
+            meant = self._recent[typed] = self._nearest(typed)
+            return meant
+
     def _nearest(self, typed: str) -> str | None:
         if len(typed) < _SLIP_FROM:
             return None
@@ -117,7 +127,9 @@ def _is_typo(typed: str, meant: str, edits: int) -> bool:
         return min(len(typed), len(meant)) >= _TWO_EDITS_FROM
     if len(typed) < len(meant):
         return len(typed) >= _MISSING_LETTER_FROM
-    return len(meant) >= _ONE_EDIT_FROM
+    if len(typed) == len(meant) and len(typed) < _ANY_LETTER_FROM and not is_likely_wrong_letter(typed, meant):
+        return False
+    return len(meant) >= _LIKELY_EDIT_FROM
 
 
 def _letters(word: str) -> str:
@@ -145,11 +157,7 @@ def _are_joined(before: Token, apostrophe: Token, after: Token) -> bool:
 
 def _spelt_as(token: Token, word: str) -> list[Token]:
     """The tokens of `word`, in the case and the place of `token`. An apostrophe that was not typed has no width."""
-    if token.text.isupper() and len(token.text) > 1:
-        word = word.upper()
-    elif token.text[0].isupper():
-        word = word[0].upper() + word[1:]
-    *heads, last = word.split("'")
+    *heads, last = _in_case_of(token.text, word).split("'")
     parts = []
     start = token.start
     for head in heads:
@@ -158,6 +166,15 @@ def _spelt_as(token: Token, word: str) -> list[Token]:
         start = end
     parts.append(Token(last, start, token.end))
     return [part for part in parts if part.text]
+
+
+def _in_case_of(typed: str, word: str) -> str:
+    recased = word
+    if typed.isupper() and len(typed) > 1:
+        recased = word.upper()
+    elif typed[0].isupper():
+        recased = word[0].upper() + word[1:]
+    return recased if recased.lower() == word else word  # the capitals of ß and a dotless i lose them
 
 
 def respelt_text(text: str, tokens: Sequence[Token]) -> tuple[str, list[Token]]:

@@ -6,20 +6,25 @@ from itertools import repeat
 from dietlite.errors import DataError, some_of
 from dietlite.features.featurizer import Sentence
 from dietlite.schema import Entity
+from dietlite.text.tokenizer import Token
 
 # One type, several types, or for a batch either of those for each text.
 Expect = str | Sequence[str] | None
 BatchExpect = Expect | Sequence[Expect]
 
-_MOST_WORDS = 3  # of an answer that is taken whole
+MOST_ANSWER_WORDS = 3  # of an answer that is taken whole
+_MOST_OTHER_WORDS = 1  # beside an expected entity, as in "Oslo please"
 _GUESS_CONFIDENCE = 0.5
 _CLOSING_MARKS = set(".,!?…。，！？")
 
 
 def pair_with_expect(
-    texts: Iterable[str], expect: BatchExpect, known_types: Collection[str]
+    texts: Iterable[str], expect: BatchExpect, known_types: Collection[str] | None = None
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Each text with its expected types. A flat list of types holds for all texts."""
+    """Each text with its expected types. A flat list of types holds for all texts.
+
+    Raises `DataError` for a malformed `expect`, or for a type that is not among the `known_types`, if those are given.
+    """
     if not isinstance(expect, list | tuple) or all(isinstance(one, str) for one in expect):
         return zip(texts, repeat(_checked(expect, known_types)))
     texts = list(texts)
@@ -28,7 +33,7 @@ def pair_with_expect(
     return zip(texts, [_checked(one, known_types) for one in expect], strict=True)
 
 
-def _checked(expect: object, known_types: Collection[str]) -> tuple[str, ...]:
+def _checked(expect: object, known_types: Collection[str] | None) -> tuple[str, ...]:
     if expect is None:
         return ()
     if isinstance(expect, str):
@@ -36,7 +41,7 @@ def _checked(expect: object, known_types: Collection[str]) -> tuple[str, ...]:
     if not isinstance(expect, list | tuple) or not all(isinstance(name, str) for name in expect):
         raise DataError('expect takes a list of entity types, such as ["city"].')
     for name in expect:
-        if name not in known_types:
+        if known_types is not None and name not in known_types:
             types = some_of(sorted(known_types), most=20) or "none"
             raise DataError(f"expect names {name[:100]!r}, which is not one of the model's entity types: {types}.")
     return tuple(dict.fromkeys(expect))
@@ -49,10 +54,36 @@ def with_answer(sentence: Sentence, entities: list[Entity], is_known: Callable[[
     """
     if not sentence.expect or any(entity.entity in sentence.expect for entity in entities):
         return entities
-    if len(sentence.text.split()) > _MOST_WORDS or not any(word.isalnum() for word in sentence.words):
+    if len(sentence.text.split()) > MOST_ANSWER_WORDS or not any(word.isalnum() for word in sentence.words):
         return entities
     if any(word.isalpha() and is_known(word) for word in sentence.words):
         return entities
     start = sentence.tokens[0].start
     end = max(token.end for token in sentence.tokens if token.text not in _CLOSING_MARKS)
     return [Entity(start, end, sentence.expect[0], sentence.text[start:end], confidence=_GUESS_CONFIDENCE)]
+
+
+def answered_type(sentence: Sentence, entities: Sequence[Entity]) -> str | None:
+    """The expected type that the message gives, if it gives little else."""
+    expected = [entity for entity in entities if entity.entity in sentence.expect]
+    if not expected:
+        return None
+    other_words = 0
+    for token in sentence.tokens:
+        is_inside = any(entity.start <= token.start < entity.end for entity in expected)
+        other_words += token.text.isalnum() and not is_inside
+    return expected[0].entity if other_words <= _MOST_OTHER_WORDS else None
+
+
+def bare_form(text: str, tokens: Sequence[Token], is_known: Callable[[str], bool]) -> str | None:
+    """`number`, `name` or `word` for a short message without any known word, and otherwise None."""
+    if len(text.split()) > MOST_ANSWER_WORDS:
+        return None
+    words = [token.text for token in tokens if token.text[0].isalpha()]
+    if any(map(is_known, words)):
+        return None
+    if any(token.text.isdigit() for token in tokens):
+        return "number"
+    if not words:
+        return None
+    return "name" if words[0].istitle() else "word"

@@ -30,6 +30,8 @@ def decode_entities(sentences: Sequence[Sentence], output: Output, labels: Label
         if output.tags is not None and output.marginals is not None:
             for chunk in labels.tags.decode(output.tags[first:stop].tolist()):
                 span = to_span(chunk, sentence.tokens, sentence.text)
+                if span.start == span.end:  # only an apostrophe that the speller put in
+                    continue
                 rows = slice(first + chunk.first, first + chunk.stop)
                 found: dict[str, Any] = {"confidence": rounded(output.marginals[rows].min())}
                 for kind, scores in output.details.items():

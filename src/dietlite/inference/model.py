@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -36,9 +35,9 @@ class Model:
         if threshold is not None and not 0 <= threshold <= 1:
             raise ConfigError(f"The threshold must be from 0 to 1, but is {threshold}.")
         self.labels = saved.labels
-        self.policy = saved.policy if threshold is None else replace(saved.policy, threshold=float(threshold))
+        self.policy = saved.policy if threshold is None else saved.policy.with_threshold(threshold)
         self._featurizer = saved.featurizer
-        self._reply = Replier(saved.labels, self.policy, saved.featurizer)
+        self._reply = Replier(saved.labels, self.policy, saved.featurizer, saved.ridge)
         self._expectable = set(self.entity_types)
         self._runtime = load_runtime(saved, trust_code)
 

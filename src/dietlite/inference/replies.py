@@ -1,39 +1,87 @@
 """From the network's numbers to `Prediction`s."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from dietlite.features.featurizer import Featurizer, Sentence
-from dietlite.inference.answers import with_answer
+from dietlite.inference.answers import answered_type, bare_form, with_answer
 from dietlite.inference.decoding import decode_entities
-from dietlite.inference.entities import merge, with_synonym
+from dietlite.inference.entities import grow_to_words, merge, with_temperature
 from dietlite.inference.intents import Choice, IntentChooser
 from dietlite.inference.policy import Policy
+from dietlite.inference.refusals import RefusalCheck
+from dietlite.inference.ridge import Ridge
+from dietlite.inference.values import ValueResolver
 from dietlite.labels import Labels, Output
-from dietlite.schema import Prediction
+from dietlite.schema import Entity, Prediction
 
 
 class Replier:
-    def __init__(self, labels: Labels, policy: Policy, featurizer: Featurizer | None = None) -> None:
+    """Applies a model's policy. Without a featurizer and a ridge regression, it gives the network's own answers."""
+
+    def __init__(
+        self, labels: Labels, policy: Policy, featurizer: Featurizer | None = None, ridge: Ridge | None = None
+    ) -> None:
+        self._labels = labels
+        self._policy = policy
         self._featurizer = featurizer
-        hints = featurizer.hints if featurizer else None
-        self._labels, self._synonyms = labels, policy.synonyms
+        self._ridge = ridge
         self._choose = IntentChooser(labels.intents, policy)
+        self._resolve = ValueResolver(policy)
+        self._refusals = None
+        if ridge and policy.refusing_intents is not None:
+            self._refusals = RefusalCheck(labels.intents, policy.refusing_intents, ridge)
         self._patterns = None
-        if hints and (policy.extracted_regexes or policy.extracted_lookups):
-            self._patterns = hints.patterns.only(
+        if featurizer and featurizer.hints and (policy.extracted_regexes or policy.extracted_lookups):
+            self._patterns = featurizer.hints.patterns.only(
                 policy.extracted_regexes, policy.extracted_lookups, policy.extraction_ignores_case
             )
 
     def __call__(self, sentences: Sequence[Sentence], output: Output) -> list[Prediction]:
-        predictions = []
-        choices = [Choice()] * len(sentences) if output.intents is None else self._choose(output.intents)
+        """A prediction for each of the sentences that `output` is about."""
         found = decode_entities(sentences, output, self._labels)
-        for sentence, (intent, ranking, guess, response), entities in zip(sentences, choices, found, strict=True):
-            if self._patterns:
-                entities = merge(entities, self._patterns.find(sentence.text, sentence.tokens), sentence.text)
-            if self._featurizer:
-                entities = with_answer(sentence, entities, self._featurizer.knows)
-            if self._synonyms:
-                entities = [with_synonym(entity, self._synonyms) for entity in entities]
-            predictions.append(Prediction(sentence.text, intent, ranking, tuple(entities), guess, response))
-        return predictions
+        entities = list(map(self._finish_entities, sentences, found))
+        choices = self._choose_intents(sentences, entities, output)
+        return [
+            Prediction(sentence.text, one.intent, one.ranking, spans, one.guess, one.response, one.fallback_reason)
+            for sentence, one, spans in zip(sentences, choices, entities, strict=True)
+        ]
+
+    def _finish_entities(self, sentence: Sentence, entities: list[Entity]) -> tuple[Entity, ...]:
+        policy = self._policy
+        if policy.entity_temperature != 1:
+            entities = [with_temperature(entity, policy.entity_temperature) for entity in entities]
+        if policy.joining_signs and entities:
+            entities = grow_to_words(entities, sentence.text, policy.joining_signs)
+        if self._patterns:
+            entities = merge(entities, self._patterns.find(sentence.text, sentence.typed), sentence.text)
+        if self._featurizer:
+            entities = with_answer(sentence, entities, self._featurizer.knows)
+        return tuple(map(self._resolve, entities))
+
+    def _choose_intents(
+        self, sentences: Sequence[Sentence], entities: Sequence[Sequence[Entity]], output: Output
+    ) -> list[Choice]:
+        if output.intents is None:
+            return [Choice()] * len(sentences)
+        if self._ridge is None:
+            return self._choose(output.intents)
+        scores = np.array(list(map(self._ridge, sentences, entities)))
+        probabilities = output.intents.copy()
+        for index, sentence in enumerate(sentences):
+            for intent, least in self._answer_scores(sentence, entities[index]).items():
+                column = self._labels.intents.index(intent)
+                scores[index, column] = max(scores[index, column], least)
+            if self._refusals:
+                self._refusals.apply(sentence, entities[index], probabilities[index], scores[index])
+        return self._choose(probabilities, scores)
+
+    def _answer_scores(self, sentence: Sentence, entities: Sequence[Entity]) -> Mapping[str, float]:
+        """Ridge scores for a short answer, which is a familiar kind of message however new its words are."""
+        entity_type = answered_type(sentence, entities)
+        if entity_type in self._policy.answer_intents:
+            return {self._policy.answer_intents[entity_type]: 1.0}
+        if self._featurizer and (form := bare_form(sentence.text, sentence.tokens, self._featurizer.knows)):
+            return self._policy.bare_intents.get(form, {})
+        return {}

@@ -16,12 +16,15 @@ from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
 from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
+from dietlite.features.speller import Speller
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.encoders import GivenEncoder, Storable, describe, reopen
 from dietlite.inference.policy import Policy
+from dietlite.inference.ridge import Ridge
 from dietlite.labels import Labels
 from dietlite.release import installed_version
 from dietlite.storage import sha256_of, staged, to_json
+from dietlite.text.cuts import Affixes
 from dietlite.text.tags import TagSet
 
 FORMAT_VERSION = 4
@@ -29,6 +32,7 @@ MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
 _POLICY = "policy.json"
 _WEIGHTS = "weights.safetensors"
+_RIDGE = "ridge.safetensors"
 _GRAPH = "network.onnx"
 _VECTORS = "vectors.safetensors"
 _ENCODER = "encoder"
@@ -49,6 +53,7 @@ class SavedModel:
     policy: Policy
     bundled: bool = False  # whether the folder that it was read from holds its encoder
     graph: bytes | None = None  # if it was exported; `weights` then has only what is outside the graph
+    ridge: Ridge | None = None
 
     @property
     def custom_code(self) -> str | None:
@@ -108,6 +113,8 @@ def _files(model: SavedModel) -> dict[str, bytes]:
         "regexes": featurizer.hints.patterns.regexes if featurizer.hints else {},
         "lookups": featurizer.hints.patterns.lookups if featurizer.hints else {},
         "cuts": featurizer.cuts,
+        "spelling": featurizer.speller.words if featurizer.speller else None,
+        "affixes": asdict(featurizer.affixes) if featurizer.affixes else None,
     }
     files = {
         _VOCABULARY: to_json(vocabulary).encode(),
@@ -116,6 +123,8 @@ def _files(model: SavedModel) -> dict[str, bytes]:
     }
     if featurizer.vectors:
         files[_VECTORS] = save({"table": featurizer.vectors.table})
+    if model.ridge:
+        files[_RIDGE] = save(model.ridge.to_arrays())
     if model.graph:
         files[_GRAPH] = model.graph
     return files
@@ -184,25 +193,30 @@ class _Reader:
             policy=self._policy(),
             bundled=bool(bundle),
             graph=graph,
+            ridge=self._ridge(),
         )
 
     def _featurizer(self, bundle: Path | None, given: GivenEncoder, in_torch: bool) -> Featurizer:
         manifest = self._manifest
         vocabulary = self._vocabulary
-        sparse = vectors = encoder = hints = None
+        sparse = vectors = encoder = hints = speller = affixes = None
+        if vocabulary.get("spelling") is not None:
+            speller = Speller(vocabulary["spelling"])
+        if vocabulary.get("affixes"):
+            affixes = Affixes(**vocabulary["affixes"])
         if manifest["sparse"]:
             sparse = SparseVocabulary(vocabulary["sparse"], manifest["sparse"]["max_ngram"])
         if manifest["vectors"]:
             table = _map_table(self._checked(_VECTORS))
             vectors = WordVectors(manifest["vectors"]["name"], vocabulary["vectors"], table)
         if manifest["hints"]:
-            patterns = Patterns(vocabulary["regexes"], vocabulary["lookups"])
+            patterns = Patterns(vocabulary["regexes"], vocabulary["lookups"], loose=speller is not None)
             hints = Hints(manifest["hints"]["shapes"], patterns, manifest["hints"]["patterns"])
         if manifest["encoder"]:
             encoder = reopen(manifest["encoder"], bundle, given, in_torch)
         elif given is not None:
             raise ModelError(f"The model in {self._folder} uses no encoder, so it cannot be given one.")
-        return Featurizer(sparse, vectors, encoder, hints, vocabulary["cuts"])
+        return Featurizer(sparse, vectors, encoder, hints, vocabulary["cuts"], speller, affixes)
 
     def _labels(self) -> Labels:
         manifest = self._manifest
@@ -215,6 +229,11 @@ class _Reader:
         if self._version == 1:
             return Policy()
         return Policy(**json.loads(self._checked(_POLICY).read_bytes()))
+
+    def _ridge(self) -> Ridge | None:
+        if _RIDGE not in self._manifest["sha256"]:
+            return None
+        return Ridge.from_arrays(load_file(self._checked(_RIDGE)), len(self._manifest["intents"]))
 
     def _checked(self, name: str) -> Path:
         """The path of a file of the model, which matches its checksum."""

@@ -16,7 +16,13 @@ INCIDENTAL_SETTINGS = {
 }
 # What these name is hashed as data.
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
-_CHANGED_DEFAULTS = {"dataset.hold_out": 2, "model.training.min_steps": 2}  # and the version that last changed each
+_CHANGED_DEFAULTS = {  # and the version that last changed each
+    "dataset.hold_out": 2,
+    "model.training.min_steps": 2,
+    "model.training.restyled": 4,
+    "model.training.gibberish": 4,
+    "model.training.temperature": 4,
+}
 _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pytorch_lightning import LightningModule
 
-from dietlite.inference.intents import tempered
+from dietlite.inference.intents import tempered, with_ridge_vote
 from dietlite.inference.policy import Policy
 from dietlite.labels import Floats
 from dietlite.models.batching.batch import NO_LABEL
@@ -24,11 +24,14 @@ def calibrated(policy: Policy, module: LightningModule, data: NluDataModule) -> 
     probabilities = []
     intents = []
     modes = {part: part.training for part in module.modules()}
+    ridge = data.blueprint.untrained.ridge
     module.eval()
     for batch in BatchLoader(data.valid_batches()):
         output = module(batch.to(module.device))
         for row, of_row in zip(batch.rows, output.intents, strict=True):
             if row.intent != NO_LABEL:
+                if ridge:  # the temperature comes after its vote
+                    of_row = with_ridge_vote(of_row, ridge(row.sentence, row.example.entities))
                 probabilities.append(of_row)
                 intents.append(row.intent)
     for part, mode in modes.items():

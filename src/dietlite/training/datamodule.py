@@ -26,7 +26,9 @@ from dietlite.training.prepare.encoders import choose_encoder
 from dietlite.training.prepare.examples import make_examples, read_dataset
 from dietlite.training.prepare.features import build_features
 from dietlite.training.prepare.labels import find_labels
+from dietlite.training.prepare.lists import find_listed_values
 from dietlite.training.prepare.policy import choose_policy
+from dietlite.training.prepare.ridge import fit_ridge
 from dietlite.training.prepare.rows import Row, Rows, featurize, to_rows
 from dietlite.training.prepare.sampling import (
     balanced_batches,
@@ -73,8 +75,11 @@ class NluDataModule(LightningDataModule):
             with_gibberish=takes_any_text and recipe.gibberish > 0,
             earlier=earlier.labels if earlier else None,
         )
-        self._examples = make_examples(train, recipe, self.labels, self.seed, takes_any_text)
-        self.features = build_features(config.features, encoder, self._examples.meant, self._resources, earlier)
+        listed = self._resources
+        if config.inference and config.inference.lists:  # synonyms then count as entries of lookup tables
+            listed = replace(listed, lookups=find_listed_values(train, listed))
+        self._examples = make_examples(train, listed.lookups, recipe, self.labels, self.seed, takes_any_text)
+        self.features = build_features(config.features, encoder, self._examples.meant, listed, earlier)
 
         policy = Policy()
         if config.inference:
@@ -89,7 +94,8 @@ class NluDataModule(LightningDataModule):
             policy=replace(policy, temperature=recipe.temperature),
             bundled=bool(earlier and earlier.bundled),
         )
-        self.blueprint = Blueprint(
+        self._fits_ridge = bool(config.inference and config.inference.ridge and self.labels.intents)
+        self._blueprint = Blueprint(
             untrained,
             recipe,
             config.seed,
@@ -99,6 +105,15 @@ class NluDataModule(LightningDataModule):
             bundle=self.features.bundle,
         )
         self.batch_size = fitted_batch_size(recipe.batch_size, len(self._examples.train), recipe.min_batches)
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        """All that a module for this data is made from. A ridge regression is fitted now, which needs the features."""
+        if not self._fits_ridge:
+            return self._blueprint
+        encoder = self.features.frozen.encoder
+        ridge = fit_ridge(self.rows.train[: len(self._examples.train)], self.labels, encoder.width if encoder else 0)
+        return replace(self._blueprint, untrained=replace(self._blueprint.untrained, ridge=ridge))
 
     @cached_property
     def rows(self) -> Rows:
@@ -171,7 +186,9 @@ class NluDataModule(LightningDataModule):
         if encoder := self.features.featurizer.encoder:
             digest.update(to_json(encoder.revision).encode())
         if self._resources != Resources():
-            digest.update(to_json(asdict(self._resources)).encode())
+            resources = asdict(self._resources)
+            del resources["pipeline"]  # it changes no weight, and runs of earlier releases lack it
+            digest.update(to_json(resources).encode())
         if self._earlier:
             for _, weight in sorted(self._earlier.weights.items()):
                 digest.update(weight.tobytes())

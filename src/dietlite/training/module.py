@@ -67,7 +67,7 @@ class DietModule(LightningModule):
         self.validation_scores: dict[str, float] = {}  # the latest, by their logged names
         self.total_epochs: int | None = None  # set by a search, whose Trainer runs only a part of the training
         self.skips_batch = False  # set for the batches that a resumed epoch has behind it
-        self._reply = Replier(model.labels, model.policy, model.featurizer)
+        self._reply = Replier(model.labels, model.policy, model.featurizer, model.ridge)
         self._recent = RecentLosses(steps=1)
         self._densify = Densifier()
 

@@ -65,11 +65,12 @@ def run(
         return read_json(folder.metrics)
 
     with closing(Costs(config.costs)) as costs:
-        module = (GraphedModule if config.trainer.graph else DietModule)(data.blueprint)
         plan = plan_run(config, data, folder)
         trainer = build_trainer(config, folder, plan, own_callbacks=[costs])
         with costs.preparing():
             data.setup()
+            blueprint = data.blueprint
+        module = (GraphedModule if config.trainer.graph else DietModule)(blueprint)
         with folder.occupied(job, records), finalizing(trainer.loggers):
             epochs = _train(config, folder, plan, trainer, module, data)
             module.write(folder.model, data)

@@ -7,14 +7,29 @@ from yaml import Node
 
 from dietlite.data.corpus import Extraction
 from dietlite.data.readers.collector import Collector
-from dietlite.data.readers.yaml_nodes import fields_of, items_of, line_of, parse_documents, text_of, value_of
+from dietlite.data.readers.yaml_nodes import fields_of, is_null, items_of, line_of, parse_documents, text_of, value_of
 from dietlite.errors import DataError
+
+# Those of a FallbackClassifier without settings, and of the one in the pipeline that Rasa takes for an empty one.
+RASA_THRESHOLD = 0.3
+RASA_AMBIGUITY_THRESHOLD = 0.1
+
+_RASA_KEYS = {"pipeline", "policies", "recipe", "assistant_id"}
 
 
 def read_config(path: Path, collector: Collector) -> None:
+    """Notes the pipeline's settings in the collector's resources, and the other components as not read."""
+    resources = collector.corpus.resources
     for document in parse_documents(collector.text(path)):
-        pipeline = fields_of(document).get("pipeline")
-        if pipeline is None or isinstance(pipeline.value, str):  # Rasa's default, or the name of an old template
+        fields = fields_of(document)
+        pipeline = fields.get("pipeline")
+        if pipeline is None and _RASA_KEYS.isdisjoint(fields):  # some other program's config.yml
+            continue
+        if pipeline is None or is_null(pipeline) or not pipeline.value:
+            resources.pipeline = "default"
+            continue
+        resources.pipeline = "own"
+        if isinstance(pipeline.value, str):  # the name of an old template
             continue
         for component in items_of(pipeline, "a list of components"):
             with collector.line(line_of(component)):
@@ -26,8 +41,8 @@ def _read_component(settings: dict[str, Node], collector: Collector) -> None:
     resources = collector.corpus.resources
     name = text_of(settings.pop("name")) if "name" in settings else "without a name"
     if name.endswith("FallbackClassifier"):
-        resources.threshold = _share(settings, "threshold", 0.3)
-        resources.ambiguity_threshold = _share(settings, "ambiguity_threshold", 0.1)
+        resources.threshold = _share(settings, "threshold", RASA_THRESHOLD)
+        resources.ambiguity_threshold = _share(settings, "ambiguity_threshold", RASA_AMBIGUITY_THRESHOLD)
     elif name.endswith("RegexEntityExtractor"):
         defaults = {"use_regexes": True, "use_lookup_tables": True, "case_sensitive": False}
         resources.extraction = Extraction(*(_switch(settings, key, default) for key, default in defaults.items()))

@@ -11,7 +11,7 @@ from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Count
 from dietlite.text.tags import Scheme
-from dietlite.training.config.fields import bind_function, name_or_function
+from dietlite.training.config.fields import Positive, bind_function, name_or_function
 
 CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
 
@@ -63,6 +63,8 @@ class FeaturesConfig:
     cut_words: bool = False
     layers: Literal["last", "all"] = "last"
     frozen_layers: Count | None = None
+    spelling: bool = False
+    expect: bool = False
 
     @property
     def encoder_in_use(self) -> str | Callable[[], Encoder] | None:
@@ -93,3 +95,7 @@ class InferenceConfig:
     threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
     extract: bool | None
     calibrate: bool
+    ridge: bool = False
+    lists: bool = False
+    whole_words: bool = False
+    entity_temperature: Positive = 1.0

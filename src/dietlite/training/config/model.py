@@ -40,6 +40,9 @@ class Recipe:
     optimizer: CheckedTarget | None = None
     scheduler: CheckedTarget | None = None
     scheduler_interval: Literal["epoch", "step"] = "epoch"
+    off_topic: bool = True
+    variants: Rate = 0.0
+    help_rare_intents: bool = False
 
     @model_validator(mode="after")
     def _has_a_scheduler_to_step(self) -> Self:

@@ -10,11 +10,14 @@ from typing import NamedTuple
 from dietlite.data import corpora
 from dietlite.data.augment import gibberish, restyled
 from dietlite.data.corpus import Resources
+from dietlite.data.opposites import opposites
 from dietlite.data.pieces import in_pieces
 from dietlite.data.readers import Source, read_corpus
 from dietlite.data.splits import Splits, SplitsWithResources, hold_out, hold_out_spare, stratified_fraction
 from dietlite.data.user_files import select
+from dietlite.data.variants import variants
 from dietlite.errors import ConfigError
+from dietlite.features.patterns import Lists
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
 from dietlite.training.config.data import DatasetConfig
@@ -22,7 +25,12 @@ from dietlite.training.config.model import Recipe
 
 log = logging.getLogger(__name__)
 
-_POOL_SIZE = 1500  # made-up texts of each kind
+# How many texts of each kind are made up.
+_POOL_SIZE = 1500
+_KEYS_POOL_SIZE = 400
+_VARIANTS_POOL_SIZE = 2000
+# Small data trains for a fixed count of steps, so more variants in each epoch cost it no time.
+_VARIANTS_FOR_SMALL_DATA = 250
 
 
 def read_dataset(settings: DatasetConfig, sources: Mapping[str, Source] | Splits) -> SplitsWithResources:
@@ -66,6 +74,7 @@ class TrainingExamples:
 
     train: Sequence[Example]
     pools: Sequence[Pool] = ()
+    listed: Sequence[Example] = ()  # the values from lists that the pools have, each as a text
 
     @property
     def all(self) -> list[Example]:
@@ -76,7 +85,7 @@ class TrainingExamples:
     def meant(self) -> list[Example]:
         """Those that mean something, from which the vocabulary is made."""
         pools = (pool for pool in self.pools if not pool.is_nonsense)
-        return [*self.train, *(example for pool in pools for example in pool.examples)]
+        return [*self.train, *(example for pool in pools for example in pool.examples), *self.listed]
 
     def draw(self, random: Random) -> list[int]:
         """An epoch's indices into `all`: each real example, and a sample of each pool."""
@@ -90,16 +99,29 @@ class TrainingExamples:
 
 
 def make_examples(
-    train: Sequence[Example], recipe: Recipe, labels: Labels, seed: int, takes_any_text: bool
+    train: Sequence[Example], listed: Lists, recipe: Recipe, labels: Labels, seed: int, takes_any_text: bool
 ) -> TrainingExamples:
     """Without `takes_any_text`, the encoder knows only the texts in its file, so none is cut or made up."""
     if not takes_any_text:
         return TrainingExamples(train)
     pieces = [piece for example in train for piece in in_pieces(example)]
     random = Random(f"{seed}/made up")
+    if recipe.help_rare_intents and labels.intents:
+        pieces += opposites(pieces, random)
     pools = []
     if recipe.restyled:
-        pools.append(Pool(restyled(pieces, _POOL_SIZE, random), recipe.restyled))
+        pools.append(Pool(restyled(pieces, _POOL_SIZE, random, recipe.help_rare_intents), recipe.restyled))
     if recipe.gibberish and FALLBACK in labels.intents:
-        pools.append(Pool(gibberish(pieces, _POOL_SIZE, random), recipe.gibberish, is_nonsense=True))
-    return TrainingExamples(pieces, pools)
+        count = _POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE
+        pools.append(Pool(gibberish(pieces, count, random, recipe.off_topic), recipe.gibberish, is_nonsense=True))
+    if not (recipe.variants and labels.tags.entities):
+        return TrainingExamples(pieces, pools)
+    varied = variants(pieces, listed, _VARIANTS_POOL_SIZE, random)
+    share = max(recipe.variants, min(_VARIANTS_FOR_SMALL_DATA / len(pieces), 1))
+    pools.append(Pool(varied, share, is_nonsense=True))
+    return TrainingExamples(pieces, pools, _listed_values_in(varied, listed))
+
+
+def _listed_values_in(examples: Sequence[Example], listed: Lists) -> list[Example]:
+    used = {span.value for example in examples for span in example.entities}
+    return [Example(value) for values in listed.values() for value in values if value in used]

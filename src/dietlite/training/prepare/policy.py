@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from dietlite.data.corpus import Resources
+from dietlite.data.readers.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
+from dietlite.data.variants import find_answer_intents
 from dietlite.errors import listed, some_of
 from dietlite.features.hints import Hints
 from dietlite.inference.policy import Policy
@@ -13,6 +16,8 @@ from dietlite.inference.saved import SavedModel
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
 from dietlite.training.config.data import InferenceConfig
+from dietlite.training.prepare.habits import find_bare_intents, find_joining_signs, find_refusing_intents
+from dietlite.training.prepare.lists import find_trusted_lookups
 from dietlite.training.prepare.warm_start import extended
 
 log = logging.getLogger(__name__)
@@ -30,20 +35,73 @@ def choose_policy(
 ) -> Policy:
     """An override outranks the project's config.yml, and that an earlier model."""
     earlier = earlier_model.policy if earlier_model else Policy()
-    thresholds = (settings.threshold, resources.threshold, earlier.threshold or DEFAULT_THRESHOLD)
-    ambiguity = earlier.ambiguity_threshold if resources.ambiguity_threshold is None else resources.ambiguity_threshold
     is_own_intent = any(example.intent == FALLBACK for example in examples)
     bases = {label.partition("/")[0] for label in labels.intents if "/" in label}
     retrieval = [name for name in extended(earlier.retrieval_intents, resources.retrieval_intents) if name in bases]
-    return Policy(
-        threshold=next(threshold for threshold in thresholds if threshold is not None),
-        ambiguity_threshold=ambiguity,
+    policy = replace(
+        choose_fallback(settings.threshold, resources, earlier_model.policy if earlier_model else None),
         knows_gibberish=FALLBACK in labels.intents and not is_own_intent,
         retrieval_intents=retrieval,
         responses=_responses(earlier.responses | resources.responses, labels, retrieval),
         synonyms=_synonyms(examples, resources, earlier),
+        entity_temperature=settings.entity_temperature,
         **_extraction(settings.extract, resources, labels, hints, earlier),
     )
+    if settings.ridge and labels.intents:
+        policy = replace(
+            policy,
+            answer_intents=find_answer_intents(examples),
+            bare_intents=find_bare_intents(examples),
+            refusing_intents=find_refusing_intents(examples),
+        )
+    if settings.whole_words:
+        policy = replace(policy, joining_signs=find_joining_signs(examples))
+    if settings.lists:
+        policy = replace(policy, mends_values=True, listed_values=earlier.listed_values | resources.lookups)
+    if settings.lists and hints and settings.extract is None:
+        policy = _with_trusted_lookups(policy, examples, resources, labels, hints)
+    return policy
+
+
+def choose_fallback(threshold: float | None, resources: Resources, earlier: Policy | None) -> Policy:
+    """A policy with only the fallback's settings. `threshold` is the user's override."""
+    policy = Policy(threshold=DEFAULT_THRESHOLD)
+    if earlier:
+        policy = Policy(
+            threshold=earlier.threshold,
+            ambiguity_threshold=earlier.ambiguity_threshold,
+            ambiguity_at_zero=earlier.ambiguity_at_zero,
+            never_falls_back=earlier.threshold == 0 and not earlier.ambiguity_at_zero,
+        )
+    if resources.threshold is not None:
+        ambiguity = resources.ambiguity_threshold or 0.0
+        policy = Policy(threshold=resources.threshold, ambiguity_threshold=ambiguity, ambiguity_at_zero=True)
+    elif resources.pipeline == "default":
+        policy = Policy(threshold=RASA_THRESHOLD, ambiguity_threshold=RASA_AMBIGUITY_THRESHOLD)
+        if threshold is None:
+            log.info("config.yml has an empty pipeline, so the fallback is Rasa's: a threshold of %g.", RASA_THRESHOLD)
+    elif resources.pipeline == "own" and threshold is None and policy.threshold:
+        log.warning(
+            "config.yml has no FallbackClassifier, so Rasa would never fall back. This model answers nlu_fallback "
+            "below a confidence of %g. Add inference.threshold=0 for no fallback.",
+            policy.threshold,
+        )
+    return policy if threshold is None else policy.with_threshold(threshold)
+
+
+def _with_trusted_lookups(
+    policy: Policy, examples: Sequence[Example], resources: Resources, labels: Labels, hints: Hints
+) -> Policy:
+    """Also extracts by the lists that the examples bear out, where a project's RegexEntityExtractor allows it."""
+    project = resources.extraction
+    if project and not project.lookups:
+        return policy
+    trusted = find_trusted_lookups(examples, hints.patterns)
+    if project:
+        trusted = [name for name in trusted if name in labels.tags.entities]
+    if trusted:
+        log.info("Each listed value of %s is found, unless you add inference.extract=false.", some_of(trusted))
+    return replace(policy, extracted_lookups=list(extended(policy.extracted_lookups, trusted)))
 
 
 def _responses(responses: dict[str, Any], labels: Labels, retrieval: Sequence[str]) -> dict[str, Any]:
@@ -64,19 +122,26 @@ def _synonyms(examples: Sequence[Example], resources: Resources, earlier: Policy
 def _extraction(
     asked: bool | None, resources: Resources, labels: Labels, hints: Hints | None, earlier: Policy
 ) -> dict[str, Any]:
-    regexes, lookups = (list(hints.patterns.regexes), list(hints.patterns.lookups)) if hints else ([], [])
-    project, ignore_case = resources.extraction, earlier.extraction_ignores_case
+    """The policy's fields for the regexes and lookup tables that the user has asked to extract by."""
+    regexes = list(hints.patterns.regexes) if hints else []
+    lookups = list(hints.patterns.lookups) if hints else []
+    if resources.extraction and resources.synonyms:  # Rasa extracts by no table that was made of synonyms alone
+        lookups = [name for name in lookups if name in (*resources.lookups, *earlier.extracted_lookups)]
+    project = resources.extraction
+    ignore_case = earlier.extraction_ignores_case
     if asked is not None:  # a pattern with an intent's name is a hint at that intent
         wanted = {*regexes, *lookups} - ({*labels.intents} - {*labels.tags.entities}) if asked else set()
         if asked and not wanted:
             log.warning("inference.extract has no effect: the data has no regex or lookup table of an entity.")
     elif project:  # as Rasa does
-        regexes, lookups = regexes if project.regexes else [], lookups if project.lookups else []
+        regexes = regexes if project.regexes else []
+        lookups = lookups if project.lookups else []
         wanted = set(labels.tags.entities)
         if unmarked := [name for name in (*regexes, *lookups) if name not in (*wanted, *labels.intents)]:
             log.warning("%s: not extracted, as no example marks one. inference.extract=true would.", some_of(unmarked))
     else:
-        regexes, lookups = earlier.extracted_regexes, earlier.extracted_lookups
+        regexes = earlier.extracted_regexes
+        lookups = earlier.extracted_lookups
         wanted = {*regexes, *lookups}
     return {
         "extracted_regexes": [name for name in regexes if name in wanted],

@@ -12,6 +12,7 @@ dataset:
   hold_out: auto
   skip_bad_rows: false
   encoding: null
+  columns: null
 features:
   sparse: true
   max_ngram: 2
@@ -28,10 +29,16 @@ features:
   shapes: true
   patterns: true
   cut_words: true
+  spelling: true
+  expect: true
 inference:
   threshold: null
   extract: true
   calibrate: true
+  ridge: true
+  lists: true
+  whole_words: true
+  entity_temperature: 1.4
 search:
   population: null
   interval: 1
@@ -103,7 +110,10 @@ model:
     cosine_decay: true
     weight_decay: 0.1
     l2: 0.0
-    restyled: 0.25
-    gibberish: 0.12
-    temperature: 0.75
+    restyled: 0.2
+    gibberish: 0.04
+    off_topic: false
+    variants: 0.3
+    help_rare_intents: true
+    temperature: 0.95
     probe_below: null
