@@ -11,33 +11,37 @@ from dietlite.data.readers import read_corpus
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, listed
 from dietlite.evaluation.assessment import assess
+from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
-from dietlite.inference.model import Model
-from dietlite.inference.saved import read_model
+from dietlite.inference.model import load
 from dietlite.reports.page import mistakes_to_csv, to_html
 from dietlite.storage import require_writable, to_json, write_text
 
+_SERVED = "served"
+_GATED = (*ALL_TASK_NAMES, _SERVED)
 _USAGE = "%(prog)s MODEL DATA --out DIR\n       %(prog)s DATA --folds N --out DIR [KEY=VALUE ...]"
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Writes the report, prints a summary, and fails if a gate is not met."""
     options = _parse(arguments)
     out = options.out.expanduser()
     if out.exists() and not out.is_dir():
         raise DataError(f"{out} is a file. Name a folder with --out.")
     require_writable(out)
-    assessment = _cross_validate(options) if options.folds else _test(options)
+    assess_data = _cross_validate if options.folds else _test
+    assessment = assess_data(options)
     if not assessment["scores"]:
         raise DataError(f"{assessment['data']} has no labels of a kind that the model predicts, so nothing is scored.")
     write_text(out / "evaluation.json", to_json(assessment, indent=2) + "\n")
     write_text(out / "mistakes.csv", mistakes_to_csv(assessment))
     write_text(out / "report.html", to_html(assessment))
-    print(
-        *format_scores(f"{assessment['examples']:,} examples", assessment["scores"], assessment["concept_errors"]),
-        sep="\n",
-    )
+    title = f"{assessment['examples']:,} examples"
+    print(*format_scores(title, assessment["scores"], assessment["concept_errors"]), sep="\n")
+    if assessment["served"]:
+        print(_describe_served(assessment["served"], assessment["threshold"]))
     print(f"Mistakes: {len(assessment['mistakes']):,}. See {out / 'report.html'}")
-    _require(options.min_score, assessment["scores"])
+    _check_gates(options, assessment)
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -46,8 +50,13 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("words", nargs="+", help=argparse.SUPPRESS)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for report.html and evaluation.json")
     parser.add_argument("--folds", metavar="N", type=int, help="train N models, each without one share of DATA")
-    explanation = f"fail below this F1, from 0 to 1, in any task or in one of {', '.join(ALL_TASK_NAMES)}"
+    explanation = (
+        f"fail below this F1, from 0 to 1, in any task or in one of {', '.join(ALL_TASK_NAMES)}; "
+        f"{_SERVED}=X fails below this share of right answers after the fallback"
+    )
     parser.add_argument("--min-score", metavar="[TASK=]X", type=_minimum, action="append", default=[], help=explanation)
+    explanation = "fail if more than this share of the examples in scope gets the fallback"
+    parser.add_argument("--max-fallback-rate", metavar="X", type=share, help=explanation)
     add_loading(parser)
     add_reading(parser)
     options = parser.parse_intermixed_args(arguments)
@@ -60,20 +69,18 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def _minimum(text: str) -> tuple[str, float]:
     task, _, least = text.rpartition("=")
-    if task and task not in ALL_TASK_NAMES:
-        raise argparse.ArgumentTypeError(f"expected a task of {', '.join(ALL_TASK_NAMES)}, found {task!r}")
+    if task and task not in _GATED:
+        raise argparse.ArgumentTypeError(f"expected a task of {', '.join(_GATED)}, found {task!r}")
     return task, share(least)
 
 
 def _test(options: argparse.Namespace) -> dict[str, Any]:
-    model, data = options.words
-    saved = read_model(Path(model).expanduser(), options.encoder)
+    path, data = options.words
+    model = load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
     records = select(read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns), "test")
-    predictions = Model(saved, options.threshold, options.trust_code).parse_batch(
-        record.example.text for record in records
-    )
-    threshold = saved.policy.threshold if options.threshold is None else options.threshold
-    return {"data": data, "model": model, "folds": None} | assess(records, predictions, saved.labels, threshold)
+    predictions = predict_examples(model, [record.example for record in records])
+    assessment = assess(records, predictions, model.labels, model.policy.threshold)
+    return {"data": data, "model": path, "folds": None} | assessment
 
 
 def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
@@ -86,13 +93,42 @@ def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
     return {"data": data, "model": None, "folds": options.folds} | assess(corpus.records, *found)
 
 
-def _require(minimums: Sequence[tuple[str, float]], scores: Mapping[str, Any]) -> None:
-    shortfalls = []
-    for named, least in minimums:
-        for task in [named] if named else scores:
-            if task not in scores:
-                shortfalls.append(f"{task} has no score: the model or the data lacks that task")
-            elif scores[task]["micro"]["f1"] < least:
-                shortfalls.append(f"{task} has an F1 of {scores[task]['micro']['f1']:.4f}, and needs {least:g}")
+def _describe_served(served: Mapping[str, Any], threshold: float) -> str:
+    parts = [f"{served['accuracy']:.1%} right"]
+    if served["fallback_rate"] is not None:
+        parts.append(f"{served['fallback_rate']:.1%} of those in scope fell back")
+    if served["out_of_scope"]:
+        parts.append(f"{served['out_of_scope_recall']:.1%} of {served['out_of_scope']:,} out of scope were caught")
+    return f"Served at a threshold of {threshold:g}: {'; '.join(parts)}"
+
+
+def _check_gates(options: argparse.Namespace, assessment: Mapping[str, Any]) -> None:
+    failures = []
+    shortfalls: list[str] = []
+    for named, least in options.min_score:
+        tasks = [named] if named else assessment["scores"]
+        shortfalls += filter(None, [_shortfall(task, least, assessment) for task in tasks])
     if shortfalls:
-        raise DietliteError(listed("Below --min-score", shortfalls))
+        failures.append(listed("Below --min-score", shortfalls))
+    if options.max_fallback_rate is not None:
+        rate = (assessment["served"] or {}).get("fallback_rate")
+        if rate is None:
+            failures.append("--max-fallback-rate cannot be checked: no example has an intent that the model knows.")
+        elif rate > options.max_fallback_rate:
+            failures.append(f"Above --max-fallback-rate {options.max_fallback_rate:g}: {rate:.4f} fell back.")
+    if failures:
+        raise DietliteError("\n".join(failures))
+
+
+def _shortfall(task: str, least: float, assessment: Mapping[str, Any]) -> str | None:
+    if task == _SERVED and assessment["served"]:
+        measure = "an accuracy"
+        reached = assessment["served"]["accuracy"]
+    elif task in assessment["scores"]:
+        measure = "an F1"
+        reached = assessment["scores"][task]["micro"]["f1"]
+    else:
+        return f"{task} has no score: the model or the data lacks that task"
+    if reached < least:
+        return f"{task} has {measure} of {reached:.4f}, and needs {least:g}"
+    return None

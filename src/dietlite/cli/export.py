@@ -7,6 +7,7 @@ from dietlite.cli.options import add_encoder, new_folder
 from dietlite.console import ArgumentParser
 from dietlite.data.readers import read_corpus
 from dietlite.data.user_files import select
+from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import ALL_TASK_NAMES, score
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
@@ -56,6 +57,6 @@ def _print_scores(examples: Sequence[Example], original: SavedModel, exported: S
 
 
 def _f1_by_task(model: SavedModel, examples: Sequence[Example]) -> dict[str, float]:
-    predictions = Model(model).parse_batch(example.text for example in examples)
+    predictions = predict_examples(Model(model), examples)
     scores = score(examples, predictions, model.labels)
     return {task: 100 * scores[task]["micro"]["f1"] for task in scores}

@@ -7,17 +7,21 @@ from dietlite.data.audit import by_wording
 from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
 from dietlite.evaluation.scores import confusion, score, score_further
+from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, score_served
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Prediction, Span
 
 _SURE = 0.8  # a model this sure of another intent is worth a second look at the label
+_SURE_OF_ENTITY = 0.95
 
 
 def assess(
     records: Sequence[Record], predictions: Sequence[Prediction], labels: Labels, threshold: float
 ) -> dict[str, Any]:
+    """Scores, calibration and mistakes of a model with these labels. Its threshold is only reported."""
     examples = [record.example for record in records]
-    scores, pairs = score(examples, predictions, labels), list(zip(records, predictions, strict=True))
+    pairs = list(zip(records, predictions, strict=True))
+    scores = score(examples, predictions, labels)
     known = set(labels.intents) - {FALLBACK}
     answers = [
         Answer(_confidence(found), found.guess.name == gold.intent, gold.intent in known)
@@ -30,11 +34,12 @@ def assess(
         "examples": len(examples),
         "scores": scores,
         **score_further(examples, predictions, scores),
+        "served": score_served(examples, predictions, known),
         "confusion": [
             {"intent": gold, "predicted": name, "count": count}
             for (gold, name), count in confusion(examples, predictions).most_common()
         ],
-        "unknown_intents": sorted({one.intent for one in examples if one.intent and known} - {*labels.intents}),
+        "unknown_intents": sorted({one.intent for one in examples if one.intent and known} - {*known, FALLBACK}),
         "threshold": threshold,
         "fallbacks": sum(found.intent.name == FALLBACK for found in predictions),
         "calibration_error": calibration_error(in_scope),
@@ -47,13 +52,16 @@ def assess(
 
 def _confidence(found: Prediction) -> float:
     """A model that was taught `nlu_fallback` by example falls back at any threshold."""
-    return 0.0 if found.guess.name == FALLBACK else found.guess.confidence
+    if found.guess.name == FALLBACK:
+        return 0.0
+    return found.guess.confidence
 
 
 def _case(record: Record, found: Prediction, labels: Labels, has_entities: bool) -> dict[str, Any]:
-    example, wrong = record.example, []
-    if example.intent and labels.intents and found.guess.name != example.intent:
-        wrong.append("intent")
+    example = record.example
+    wrong = []
+    if example.intent and labels.intents and (fault := _intent_fault(example.intent, found, labels)):
+        wrong.append(fault)
     if has_entities and {*map(_essence, example.entities)} != {*map(_essence, found.entities)}:
         wrong.append("entities")
     return example.to_dict() | {
@@ -61,9 +69,21 @@ def _case(record: Record, found: Prediction, labels: Labels, has_entities: bool)
         "line": record.place.line,
         "predicted_intent": found.guess.name,
         "confidence": found.guess.confidence,
+        "fallback_reason": found.fallback_reason,
         "predicted_entities": [entity.to_dict() for entity in found.entities],
         "wrong": wrong,
     }
+
+
+def _intent_fault(intent: str, found: Prediction, labels: Labels) -> str | None:
+    """`intent` for a wrong one, and `fallback` for a right one that the model held back."""
+    if is_served_rightly(intent, found, labels.intents):
+        return None
+    if found.guess.name != intent:
+        return "intent"
+    if found.intent.name == FALLBACK and not is_out_of_scope(intent, labels.intents):
+        return "fallback"
+    return None
 
 
 def _essence(span: Span) -> tuple[Any, ...]:
@@ -71,7 +91,10 @@ def _essence(span: Span) -> tuple[Any, ...]:
 
 
 def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], known: set[str]) -> Iterator[dict[str, Any]]:
-    twins = {record: group for group in by_wording(records).values() for record in group}
+    """The mistakes that may be the label's rather than the model's, each with a reason."""
+    twins = {}
+    for group in by_wording(records).values():
+        twins.update(dict.fromkeys(group, group))
     for record, case in zip(records, cases, strict=True):
         if "intent" in case["wrong"] and case["intent"] in known:
             twin = next((one for one in twins[record] if one.example.intent == case["predicted_intent"]), None)
@@ -87,6 +110,6 @@ def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], known:
 def _unmarked(case: dict[str, Any]) -> str | None:
     for found in case["predicted_entities"]:
         touches = any(gold["start"] < found["end"] and found["start"] < gold["end"] for gold in case["entities"])
-        if found["confidence_entity"] >= 0.95 and not touches:
+        if found["confidence_entity"] >= _SURE_OF_ENTITY and not touches:
             return found["entity"]
     return None

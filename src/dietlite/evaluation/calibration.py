@@ -16,40 +16,47 @@ class Answer(NamedTuple):
 
 
 def confidence_bins(answers: Sequence[Answer]) -> list[dict[str, Any]]:
+    """How many answers were right and wrong in each tenth of the confidence, and their mean confidence."""
     members: list[list[Answer]] = [[] for _ in range(BINS)]
     for answer in answers:
         members[min(int(answer.confidence * BINS), BINS - 1)].append(answer)
-    return [
-        {
-            "from": index / BINS,
-            "to": (index + 1) / BINS,
-            "right": sum(answer.is_right for answer in own),
-            "wrong": sum(not answer.is_right for answer in own),
-            "confidence": _mean([answer.confidence for answer in own]),
-        }
-        for index, own in enumerate(members)
-    ]
+    return [_describe_bin(index, own) for index, own in enumerate(members)]
+
+
+def _describe_bin(index: int, answers: Sequence[Answer]) -> dict[str, Any]:
+    return {
+        "from": index / BINS,
+        "to": (index + 1) / BINS,
+        "right": sum(answer.is_right for answer in answers),
+        "wrong": sum(not answer.is_right for answer in answers),
+        "confidence": share_of([answer.confidence for answer in answers]),
+    }
 
 
 def calibration_error(answers: Sequence[Answer]) -> float | None:
     """The expected calibration error: the gap between confidence and accuracy, averaged over the bins by size."""
+    if not answers:
+        return None
     filled = [one for one in confidence_bins(answers) if one["confidence"] is not None]
     gaps = [abs(one["confidence"] * (one["right"] + one["wrong"]) - one["right"]) for one in filled]
-    return sum(gaps) / len(answers) if answers else None
+    return sum(gaps) / len(answers)
 
 
 def at_threshold(answers: Sequence[Answer], threshold: float) -> dict[str, float | None]:
     """Shares from 0 to 1, or None where there is nothing to take a share of."""
     in_scope = [answer for answer in answers if answer.in_scope]
+    answered_rightly = [one.is_right and one.confidence >= threshold for one in in_scope]
+    declined_rightly = [one.confidence < threshold for one in answers if not one.in_scope]
     return {
         "threshold": threshold,
-        "answered": _mean([one.confidence >= threshold for one in in_scope]),
-        "right_of_answered": _mean([one.is_right for one in in_scope if one.confidence >= threshold]),
-        "accuracy": _mean([one.is_right and one.confidence >= threshold for one in in_scope]),
-        "mistakes_caught": _mean([one.confidence < threshold for one in in_scope if not one.is_right]),
-        "out_of_scope_recall": _mean([one.confidence < threshold for one in answers if not one.in_scope]),
+        "answered": share_of([one.confidence >= threshold for one in in_scope]),
+        "right_of_answered": share_of([one.is_right for one in in_scope if one.confidence >= threshold]),
+        "accuracy": share_of(answered_rightly),
+        "mistakes_caught": share_of([one.confidence < threshold for one in in_scope if not one.is_right]),
+        "out_of_scope_recall": share_of(declined_rightly),
     }
 
 
-def _mean(values: Sequence[float]) -> float | None:
+def share_of(values: Sequence[float]) -> float | None:
+    """The mean, which for booleans is the share that is true. None if there are no values."""
     return sum(values) / len(values) if values else None
