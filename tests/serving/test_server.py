@@ -46,6 +46,18 @@ def test_replies_are_the_librarys_and_text_is_not_trimmed(api, demo_run):
     assert api.ask("/model/parse", {"text": texts, "message_id": "x"}) == (200, expected[0])
 
 
+def test_expect_means_what_it_does_in_the_library(api, demo_run):
+    model = dietlite.load(demo_run)
+    expect = model.entity_types[:1]
+    asked = model.parse("Quorn", expect=expect).to_dict()
+    assert [one["entity"] for one in asked["entities"]] == expect
+    assert api.ask("/model/parse", {"text": "Quorn", "expect": expect}) == (200, asked)
+    assert api.ask("/model/parse/batch", {"texts": ["Quorn"], "expect": expect}) == (200, [asked])
+    _, replies = api.ask("/model/parse/batch", {"texts": ["/stop", "Quorn", "Quorn"], "expect": [[], expect, []]})
+    assert replies[1:] == [asked, model.parse("Quorn").to_dict()]
+    assert [api.ask("/model/parse", {"text": "a", "expect": wrong})[0] for wrong in (["nothing"], 7)] == [400, 400]
+
+
 def test_rasas_other_routes_and_ours(api):
     assert api.ask("/")[1].startswith("Hello from Rasa: 3.6")
     assert {"version", "minimum_compatible_version"} < set(api.ask("/version")[1])

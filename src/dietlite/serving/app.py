@@ -58,17 +58,18 @@ def _add_parsing(app: FastAPI, service: Service, settings: Settings) -> None:
     @app.post("/model/parse", openapi_extra=openapi.PARSE)
     async def parse(request: Request) -> Response:
         """The intent and entities of a text."""
-        text = one_text(await read_body(request, settings.token))
+        body = await read_body(request, settings.token)
+        text = one_text(body)
         if request.query_params.get("emulation_mode"):
             raise Refusal(400, "emulation_mode is not supported. Replies have Rasa's own shape only.")
-        [reply] = await while_connected(request, service.parse([text]))
+        [reply] = await while_connected(request, service.parse([text], [body.get("expect")]))
         return _json(reply)
 
     @app.post("/model/parse/batch", openapi_extra=openapi.PARSE_BATCH)
     async def parse_batch(request: Request) -> Response:
         """A reply for each text, in order."""
-        texts = several_texts(await read_body(request, settings.token))
-        replies = await while_connected(request, service.parse(texts))
+        body = await read_body(request, settings.token)
+        replies = await while_connected(request, service.parse(several_texts(body), body.get("expect")))
         written = await map_cooperatively(to_json, replies)
         return Response(f"[{', '.join(written)}]", media_type="application/json")
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from dietlite.errors import DataError
@@ -14,6 +14,8 @@ from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import BATCH_TEXTS, QUEUE_CHARACTERS, QUEUE_TEXTS, SHORT_CHARACTERS, SLICE_CHARACTERS
 
 Replies = list[dict[str, Any]]
+Expects = Sequence[tuple[str, ...]]  # for each text, the entity types that the bot has asked for
+_Slice = Sequence[tuple[str, tuple[str, ...]]]  # texts, each with its expected types
 
 
 class Lanes:
@@ -23,13 +25,14 @@ class Lanes:
         self._short = _Lane()
         self._long = _Lane()
 
-    async def parse(self, model: Model, texts: Sequence[str]) -> Replies:
+    async def parse(self, model: Model, texts: Sequence[str], expects: Expects = ()) -> Replies:
         """A reply for each text. If the caller is cancelled, the texts that still wait are dropped."""
         if not texts:
             return []
+        expects = expects or [()] * len(texts)
         if _characters(texts) <= SHORT_CHARACTERS:
-            return await self._short.parse(model, texts)
-        return await self._long.parse(model, texts)
+            return await self._short.parse(model, texts, expects)
+        return await self._long.parse(model, texts, expects)
 
 
 @dataclass
@@ -38,6 +41,7 @@ class _Job:
 
     model: Model
     texts: Sequence[str]
+    expects: Expects
     result: asyncio.Future[Replies]
     replies: Replies = field(default_factory=list)  # those that are ready
 
@@ -62,11 +66,11 @@ class _Lane:
         self._waiting_texts = 0
         self._waiting_characters = 0
 
-    async def parse(self, model: Model, texts: Sequence[str]) -> Replies:
+    async def parse(self, model: Model, texts: Sequence[str], expects: Expects) -> Replies:
         characters = _characters(texts)
         if self._waiting_texts + len(texts) > QUEUE_TEXTS or self._waiting_characters + characters > QUEUE_CHARACTERS:
             raise Refusal(503, "Too many texts are waiting. Try again in a moment.")
-        job = _Job(model, texts, asyncio.get_running_loop().create_future())
+        job = _Job(model, texts, expects, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
@@ -80,7 +84,7 @@ class _Lane:
 
     async def _work(self) -> None:
         while jobs := self._take_turn():
-            slices = [job.next_slice() for job in jobs]
+            slices = [list(zip(job.next_slice(), job.expects[len(job.replies) :], strict=False)) for job in jobs]
             outcomes = await asyncio.wrap_future(self._thread.submit(_parse_slices, jobs[0].model, slices))
             for job, outcome in zip(jobs, outcomes, strict=True):
                 self._advance(job, outcome)
@@ -114,7 +118,7 @@ class _Lane:
             self._jobs.append(job)
 
 
-def _parse_slices(model: Model, slices: Sequence[Sequence[str]]) -> list[Replies | Exception]:
+def _parse_slices(model: Model, slices: Sequence[_Slice]) -> list[Replies | Exception]:
     """The replies to each slice, or its error. One request's fault is not the others'."""
     try:
         return list(_parse_together(model, slices))
@@ -126,8 +130,9 @@ def _parse_slices(model: Model, slices: Sequence[Sequence[str]]) -> list[Replies
         return [error]
 
 
-def _parse_together(model: Model, slices: Sequence[Sequence[str]]) -> list[Replies]:
-    predictions = model.parse_batch(text for texts in slices for text in texts)
+def _parse_together(model: Model, slices: Sequence[_Slice]) -> list[Replies]:
+    texts, expects = zip(*chain.from_iterable(slices), strict=True)
+    predictions = model.parse_batch(texts, expect=expects)
     replies = (prediction.to_dict() for prediction in predictions)
     return [list(islice(replies, len(texts))) for texts in slices]
 

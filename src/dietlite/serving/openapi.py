@@ -1,7 +1,8 @@
 """What OpenAPI says of the bodies. The routes read theirs by hand, to keep to Rasa's errors and to a size."""
 
-from typing import Any
+from typing import Any, get_args
 
+from dietlite.schema import FallbackReason
 from dietlite.serving.settings import BATCH_TEXTS, TEXT_CHARACTERS
 
 
@@ -22,6 +23,7 @@ _NUMBER = {"type": "number"}
 _INTEGER = {"type": "integer"}
 _NULLABLE = {"type": ["string", "null"]}
 _TEXT = _STRING | {"maxLength": TEXT_CHARACTERS}
+_EXPECT = _list(_STRING, description="The entity types that the bot has just asked for")
 _INTENT = _object(["name", "confidence"], name=_NULLABLE, confidence=_NUMBER, full_retrieval_intent_name=_STRING)
 _ENTITY = _object(
     ["entity", "start", "end", "value"],
@@ -37,6 +39,7 @@ _REPLY = _object(
     intent_ranking=_list(_INTENT),
     entities=_list(_ENTITY),
     response_selector={"type": "object"},
+    fallback_reason={"enum": list(get_args(FallbackReason))},
 )
 _ERROR = _object(
     ["status", "message", "reason", "code"], status=_STRING, message=_STRING, reason=_STRING, code=_INTEGER
@@ -53,8 +56,10 @@ def _operation(body: dict[str, Any] | None, reply: Any = None) -> dict[str, Any]
     return operation | {"responses": responses}
 
 
-PARSE = _operation(_object(["text"], text=_TEXT, token=_NULLABLE), _REPLY)
-PARSE_BATCH = _operation(_object(["texts"], texts=_list(_TEXT, maxItems=BATCH_TEXTS), token=_NULLABLE), _list(_REPLY))
+PARSE = _operation(_object(["text"], text=_TEXT, expect=_EXPECT, token=_NULLABLE), _REPLY)
+_TEXTS = _list(_TEXT, maxItems=BATCH_TEXTS)
+_BATCH_EXPECT = {"anyOf": [_EXPECT, _list(_EXPECT)]}  # for all texts, or for each
+PARSE_BATCH = _operation(_object(["texts"], texts=_TEXTS, expect=_BATCH_EXPECT, token=_NULLABLE), _list(_REPLY))
 SWAP = _operation(_object(["model_file"], model_file=_STRING, token=_NULLABLE))
 GUARDED = _operation(None)
 UNLOAD = _operation(_object([], token=_NULLABLE))

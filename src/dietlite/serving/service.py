@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dietlite.errors import DietliteError
+from dietlite.errors import DataError, DietliteError
+from dietlite.inference.answers import BatchExpect, pair_with_expect
 from dietlite.schema import FALLBACK
 from dietlite.serving.duckling import Duckling, merged
 from dietlite.serving.lanes import Lanes, Replies
@@ -39,13 +40,18 @@ class Service:
         if settings.duckling_url:
             self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
-    async def parse(self, texts: Sequence[str]) -> Replies:
+    async def parse(self, texts: Sequence[str], expect: BatchExpect = None) -> Replies:
         """A reply for each text, in order. A shortcut is answered without the model."""
         model = self.slot.current().model
         shortcuts = await map_cooperatively(read_shortcut, texts)
-        plain_texts = [text for text, shortcut in zip(texts, shortcuts, strict=True) if not shortcut]
+        try:
+            messages = pair_with_expect(texts, expect)
+        except DataError as error:
+            raise Refusal(400, str(error)) from error
+        plain = [message for message, shortcut in zip(messages, shortcuts, strict=True) if not shortcut]
+        plain_texts = [text for text, _ in plain]
         await map_cooperatively(_require_few_tokens, plain_texts[1:])  # the model sees the first one at once
-        replies = await self._lanes.parse(model, plain_texts)
+        replies = await self._lanes.parse(model, plain_texts, [types for _, types in plain])
         if self._duckling:
             await self._add_duckling_entities(self._duckling, replies)
         self.metrics.texts.inc(len(texts))
