@@ -42,7 +42,7 @@ def test_the_regression_on_terms_is_the_closed_form():
     expected = similarities @ np.linalg.solve(similarities + 0.6 * np.eye(len(ROWS)), TARGETS)
     saved = Ridge.from_arrays(RIDGE.to_arrays(), len(TEXTS))
     assert np.array([saved(row.sentence, ()) for row in ROWS]) == pytest.approx(expected, abs=2e-3)
-    with pytest.raises(ValueError, match="does not fit"):
+    with pytest.raises(ValueError, match="does not describe"):
         Ridge.from_arrays(RIDGE.to_arrays(), len(TEXTS) + 1)
 
 

@@ -91,7 +91,7 @@ class Ridge:
         terms = len(ridge.hashes)
         shapes = (ridge.rarities.shape, ridge.term_weights.shape, ridge.landmark_weights.shape)
         if not terms or shapes != ((terms + 1,), (terms, intents), (len(ridge.landmarks), intents)):
-            raise ValueError("its ridge regression does not fit its intents")
+            raise ValueError("its manifest does not describe its weights for the ridge regression")
         return ridge
 
 
