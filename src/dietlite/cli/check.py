@@ -1,7 +1,8 @@
 """`dietlite data check`: counts, and every problem with its file and line."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from dietlite.data import audit
@@ -9,37 +10,26 @@ from dietlite.data.corpus import Corpus, Resources
 from dietlite.data.readers import inspect
 from dietlite.data.readers.collector import errors_of
 from dietlite.data.synonyms import conflicts, gather_claims
+from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
 from dietlite.reports.tables import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the arguments that only `check` has."""
     parser.add_argument("test", metavar="TEST", type=Path, nargs="?", help="test data, to compare with PATH")
     parser.add_argument("--test", dest="named_test", metavar="TEST", type=Path, help="the same")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
 
 def check(options: argparse.Namespace) -> None:
+    """Prints the counts and the warnings. Raises `DataError` on errors, and with `--strict` on warnings."""
     paths = filter(None, (options.path, options.named_test or options.test))
-    corpus, *tests = (inspect(path, options.skip_bad_rows, options.encoding, options.columns) for path in paths)
-    corpora = [corpus, *tests]
-    train = corpus.part("train") or corpus.records
-    held = [record for one in tests for record in one.part("test") or one.records]
-    held += [record for record in corpus.records if record.part in ("valid", "test") and corpus.part("train")]
-    warnings = {
-        "Bad rows skipped": [line for one in corpora for line in one.skipped],
-        "Warnings": [line for one in corpora for line in one.warnings],
-        "Duplicates": list(audit.duplicates(train)),
-        "One text under two intents": list(audit.contradictions(train)),
-        "Train/test overlap": list(audit.overlap(train, held)),
-        f"Thin labels, with under {audit.THIN} examples": list(audit.thin_labels([one.example for one in train])),
-        "Synonyms with several values": list(conflicts(gather_claims(corpus.examples, corpus.resources))),
-        "Examples without an intent": list(audit.without_intent(train)),
-        "Spans with two types, of which training takes the first": list(audit.two_types(train)),
-    }
+    corpora = [inspect(path, options.skip_bad_rows, options.encoding, options.columns) for path in paths]
+    warnings = _find_warnings(corpora)
     for one in corpora:
         _show_counts(one)
-    _show("Not read", [line for one in corpora for line in one.describe_unread()])
+    _show("Not read", chain.from_iterable(one.describe_unread() for one in corpora))
     for heading, lines in warnings.items():
         _show(f"{heading} ({len(lines):,})", lines)
 
@@ -52,6 +42,26 @@ def check(options: argparse.Namespace) -> None:
     if count and options.strict:
         raise DataError(f"--strict allows no warnings, and there are {count:,}.")
     print(f"\nNo errors. Warnings: {count:,}.")
+
+
+def _find_warnings(corpora: Sequence[Corpus]) -> dict[str, list[str]]:
+    """Returns the warnings by heading. The first corpus is for training, and a second for testing."""
+    corpus = corpora[0]
+    train = select(corpus, "train")
+    held_out = corpus.part("valid") + corpus.part("test") if corpus.part("train") else []
+    for test in corpora[1:]:
+        held_out = select(test, "test") + held_out
+    return {
+        "Bad rows skipped": list(chain.from_iterable(one.skipped for one in corpora)),
+        "Warnings": list(chain.from_iterable(one.warnings for one in corpora)),
+        "Duplicates": list(audit.duplicates(train)),
+        "One text under two intents": list(audit.contradictions(train)),
+        "Train/test overlap": list(audit.overlap(train, held_out)),
+        f"Thin labels, with under {audit.THIN} examples": list(audit.thin_labels([one.example for one in train])),
+        "Synonyms with several values": list(conflicts(gather_claims(corpus.examples, corpus.resources))),
+        "Examples without an intent": list(audit.without_intent(train)),
+        "Spans with two types, of which training takes the first": list(audit.two_types(train)),
+    }
 
 
 def _show_counts(corpus: Corpus) -> None:

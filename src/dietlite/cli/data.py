@@ -3,9 +3,10 @@
 import argparse
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dietlite.cli import check
 from dietlite.cli.options import add_reading, share
@@ -21,37 +22,43 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Runs the command."""
     parser = ArgumentParser(prog="dietlite data", description="Checks, converts and splits examples.")
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    parsers = {}
-    for action, summary in {
-        check.check: "count the labels, and list every problem",
-        convert: "write the examples in another format",
-        split: "write a train and a test file, with each intent in both",
-    }.items():
-        parsers[action] = actions.add_parser(action.__name__, help=summary, description=f"{summary.capitalize()}.")
-        parsers[action].add_argument("path", metavar="PATH", type=Path, help="a file, a folder or a Rasa project")
-        parsers[action].set_defaults(action=action)
-        add_reading(parsers[action])
-    check.add_arguments(parsers[check.check])
-    parsers[convert].add_argument("--to", choices=WRITERS, help="the default follows the ending of --out, or is jsonl")
-    parsers[convert].add_argument("--out", metavar="FILE", type=Path, help="the default is standard output")
-    parsers[split].add_argument("--to", choices=WRITERS, help="the default is the format of PATH, where possible")
-    parsers[split].add_argument("--out", metavar="DIR", type=Path, default=Path("train_test_split"), help="%(default)s")
-    parsers[split].add_argument("--test-share", metavar="X", type=share, default=0.2, help="%(default)s")
-    parsers[split].add_argument("--seed", type=int, default=0, help="%(default)s")
-    for action in (convert, split):
-        parsers[action].add_argument("--force", action="store_true", help="replace files that exist")
+    check.add_arguments(_add_action(actions, check.check, "count the labels, and list every problem"))
+
+    converter = _add_action(actions, convert, "write the examples in another format")
+    converter.add_argument("--to", choices=WRITERS, help="the default follows the ending of --out, or is jsonl")
+    converter.add_argument("--out", metavar="FILE", type=Path, help="the default is standard output")
+    converter.add_argument("--force", action="store_true", help="replace a file that exists")
+
+    splitter = _add_action(actions, split, "write a train and a test file, with each intent in both")
+    splitter.add_argument("--to", choices=WRITERS, help="the default is the format of PATH, where possible")
+    splitter.add_argument("--out", metavar="DIR", type=Path, default=Path("train_test_split"), help="%(default)s")
+    splitter.add_argument("--test-share", metavar="X", type=share, default=0.2, help="%(default)s")
+    splitter.add_argument("--seed", type=int, default=0, help="%(default)s")
+    splitter.add_argument("--force", action="store_true", help="replace files that exist")
+
     options = parser.parse_args(arguments)
     options.action(options)
 
 
+def _add_action(actions: Any, action: Callable[[argparse.Namespace], None], summary: str) -> argparse.ArgumentParser:
+    parser = actions.add_parser(action.__name__, help=summary, description=f"{summary.capitalize()}.")
+    parser.add_argument("path", metavar="PATH", type=Path, help="a file, a folder, a zip file or a Rasa project")
+    parser.set_defaults(action=action)
+    add_reading(parser)
+    return parser
+
+
 def convert(options: argparse.Namespace) -> None:
+    """Writes the examples in another format, and warns of what that cannot hold."""
     out = options.out and options.out.expanduser()
     if out:
         require_writable(out.parent)
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
-    text = _written(corpus.records, corpus.resources, options.to or format_for(out.suffix if out else "") or "jsonl")
+    to = options.to or (out and format_for(out.suffix)) or "jsonl"
+    text = _written(corpus.records, corpus.resources, to)
     if out:
         _save({out: text}, options.force)
         log.info("Saved in %s", out)
@@ -61,21 +68,21 @@ def convert(options: argparse.Namespace) -> None:
 
 
 def split(options: argparse.Namespace) -> None:
+    """Writes a train and a test file. Both get all the lists and responses."""
     if not 0 < options.test_share < 1:
         raise ConfigError(f"--test-share must lie between 0 and 1, but is {options.test_share:g}.")
     require_writable(options.out.expanduser())
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
-    held = {id(example) for example in split_stratified(corpus.examples, options.test_share, options.seed)[1]}
+    _, test_examples = split_stratified(corpus.examples, options.test_share, options.seed)
+    held = {id(example) for example in test_examples}  # by identity, since equal examples may have different places
     if not held:
         raise DataError(f"No example of {corpus.name} can be spared: each is the only one of a label. Add more.")
     is_rasa = replace(corpus.resources, threshold=None, ambiguity_threshold=None, extraction=None) != Resources()
     to = options.to or format_for(options.path.suffix) or ("yaml" if is_rasa else "jsonl")
-    parts = {
-        options.out.expanduser() / f"{name}{WRITERS[to].suffixes[0]}": [
-            Record(example, place) for example, place, _ in corpus.records if (id(example) in held) == (name == "test")
-        ]
-        for name in ("train", "test")
-    }
+    train_path, test_path = (options.out.expanduser() / (name + WRITERS[to].suffixes[0]) for name in ("train", "test"))
+    parts: dict[Path, list[Record]] = {train_path: [], test_path: []}
+    for example, place, _ in corpus.records:
+        parts[test_path if id(example) in held else train_path].append(Record(example, place))
     _save({path: _written(records, corpus.resources, to) for path, records in parts.items()}, options.force)
     for path, records in parts.items():
         print(f"{path}: {len(records):,} examples")

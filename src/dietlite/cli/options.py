@@ -8,6 +8,7 @@ from dietlite.storage import require_writable
 
 
 def share(text: str) -> float:
+    """Parses a flag's value that must lie from 0 to 1."""
     try:
         if 0 <= float(text) <= 1:
             return float(text)
@@ -17,6 +18,7 @@ def share(text: str) -> float:
 
 
 def new_folder(path: Path) -> Path:
+    """Returns the absolute path of an `--out` folder, which must be empty or not exist yet."""
     out = path.expanduser().absolute()
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise ModelError(f"{out} exists already, and is kept. Choose another --out.")
@@ -25,6 +27,7 @@ def new_folder(path: Path) -> Path:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags for reading labelled examples."""
     parser.add_argument("--skip-bad-rows", action="store_true", help="count and list bad rows, and go on without them")
     add_file_layout(parser)
 
@@ -37,10 +40,12 @@ def add_file_layout(parser: argparse.ArgumentParser) -> None:
 
 
 def add_encoder(parser: argparse.ArgumentParser) -> None:
+    """Adds the flag that says where a model's encoder is."""
     parser.add_argument("--encoder", metavar="PATH", help="where the model's encoder is now, if it has moved")
 
 
 def add_loading(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags for loading a saved model."""
     add_encoder(parser)
     explanation = "answer nlu_fallback below this confidence; 0 never does. The default is the model's own"
     parser.add_argument("--threshold", metavar="X", type=share, help=explanation)

@@ -91,6 +91,10 @@ class Corpus:
         """The records that the files assign to this split."""
         return [record for record in self.records if record.part == name]
 
+    def examples_of(self, part: str) -> list[Example]:
+        """The examples that the files assign to this split."""
+        return [record.example for record in self.part(part)]
+
     def describe_unread(self) -> list[str]:
         """Returns a line for each file of which something was passed over."""
         return [f"{file}: {some_of(list(things), 20)}" for file, things in self.unread.items()]

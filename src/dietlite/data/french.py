@@ -4,6 +4,7 @@ import logging
 import shutil
 import tarfile
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,53 +31,63 @@ _MASSIVE = Published(
     "4cba5faa11c71437928e17cb1b9b3d8b8e727e7ea363a3a9a8045e19c0491577",
 )
 _FILE_STEMS = ("train", "dev", "test")
-_MEDIA_XML = ([f"media_lot{lot}.xml" for lot in range(1, 5)], ["media_testHC_a_blanc.xml"], ["media_testHC.xml"])
+_MEDIA_XML = (  # for training, validation and testing
+    [f"media/media_lot{lot}.xml" for lot in range(1, 5)],
+    ["media/media_testHC_a_blanc.xml"],
+    ["media/media_testHC.xml"],
+)
 
 
 def massive(locale: Locale | Annotated[list[Locale], Field(min_length=1)]) -> Splits:
     """FitzGerald et al. (2023), in one locale or in several at once."""
     locales = [locale] if isinstance(locale, str) else locale
     corpus = read_corpus([find_supplied(f"massive/{one}.jsonl") or _unpacked(one) for one in locales])
-    return Splits(*([record.example for record in corpus.part(part)] for part in PARTS))
+    return Splits(*map(corpus.examples_of, PARTS))
 
 
 def _unpacked(locale: str) -> Path:
+    """Returns a locale's file in the cache. The first time, it is taken out of the downloaded archive."""
     target = cache_folder() / f"massive/{locale}.jsonl"
-    if not target.is_file():
-        try:
-            with tarfile.open(path := fetch(_MASSIVE)) as archive:
-                members = {Path(one.name).stem: one for one in archive if one.name.endswith(".jsonl")}
-                if not (source := archive.extractfile(members[locale]) if locale in members else None):
-                    raise DataError(f"MASSIVE has no locale {locale}. Choose from: {', '.join(sorted(members))}.")
-                with staged(target) as draft, draft.open("wb") as out:
-                    shutil.copyfileobj(source, out)
-        except (tarfile.TarError, EOFError) as error:
-            raise DataError(f"{path} is not a whole archive: {error}. Get it again from {_MASSIVE.url}") from error
+    if target.is_file():
+        return target
+    path = fetch(_MASSIVE)
+    try:
+        with tarfile.open(path) as archive:
+            members = {Path(member.name).stem: member for member in archive if member.name.endswith(".jsonl")}
+            source = archive.extractfile(members[locale]) if locale in members else None
+            if source is None:
+                raise DataError(f"MASSIVE has no locale {locale}. Choose from: {', '.join(sorted(members))}.")
+            with staged(target) as draft, draft.open("wb") as out:
+                shutil.copyfileobj(source, out)
+    except (tarfile.TarError, EOFError) as error:
+        raise DataError(f"{path} is not a whole archive: {error}. Get it again from {_MASSIVE.url}") from error
     return target
 
 
 def atis_fr(skip_bad_rows: bool = True) -> Splits:
     """The French part of MultiATIS++ (Xu, Haider and Mansour, 2020). Some published rows have more tags than words."""
     names = [f"atis_fr/{part}_FR.tsv" for part in _FILE_STEMS]
-    if not (paths := _supplied(names)):
+    paths = _supplied(names)
+    if not paths:
         raise _licensed("ATIS-FR", 'MultiATIS++, which the LDC publishes as "ATIS - Seven Languages"', names)
     return read_splits(paths, skip_bad_rows, None)
 
 
 def media(labels: Literal["full", "relax"] = "full", skip_bad_rows: bool = False) -> Splits:
     """Bonneau-Maynard et al. (2005), from its XML or from columns."""
-    xml = [[f"media/{name}" for name in part] for part in _MEDIA_XML]
     if paths := _supplied([f"media/{labels}/{part}.txt" for part in _FILE_STEMS]):
         return read_splits(paths, skip_bad_rows, None)
-    if all(parts := [_supplied(names) for names in xml]):
-        return Splits(*(_read_xml(part, labels == "full", skip_bad_rows) for part in parts))
-    if paths := _supplied(columns := [f"media/{part}.txt" for part in _FILE_STEMS]):
+
+    xml_parts = [_supplied(names) for names in _MEDIA_XML]
+    if all(xml_parts):
+        return Splits(*(_read_xml(part, labels == "full", skip_bad_rows) for part in xml_parts))
+
+    columns = [f"media/{part}.txt" for part in _FILE_STEMS]
+    if paths := _supplied(columns):
         if labels == "relax":
             log.warning("Columns do not set specifiers apart, so the labels of media/*.txt are taken as they are.")
         return read_splits(paths, skip_bad_rows, None)
-    raise _licensed(
-        "MEDIA", "ELRA-S0272, at https://catalogue.elra.info", columns, [name for one in xml for name in one]
-    )
+    raise _licensed("MEDIA", "ELRA-S0272, at https://catalogue.elra.info", columns, list(chain(*_MEDIA_XML)))
 
 
 def _read_xml(paths: Sequence[Path], specifiers: bool, skip_bad_rows: bool) -> list[Example]:
@@ -84,13 +95,14 @@ def _read_xml(paths: Sequence[Path], specifiers: bool, skip_bad_rows: bool) -> l
     for path in paths:
         with collector.file(path):
             read_media(path, collector, specifiers)
-    require_sound(corpus := collector.finish())
+    corpus = collector.finish()
+    require_sound(corpus)
     announce(corpus)
     return corpus.examples
 
 
 def _supplied(names: Sequence[str]) -> list[Path]:
-    """All of them, or none."""
+    """Returns the paths of these files below DIETLITE_DATA if all are there, and else an empty list."""
     paths = list(filter(None, map(find_supplied, names)))
     return paths if len(paths) == len(names) else []
 

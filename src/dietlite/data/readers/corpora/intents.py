@@ -11,7 +11,7 @@ from dietlite.errors import DataError
 
 
 def read_banking(path: Path, collector: Collector) -> None:
-    """CSV under the header `text,category`. A quoted text may have line breaks."""
+    """Reads CSV under the header `text,category`. A quoted text may have line breaks."""
     rows = csv.reader(io.StringIO(collector.text(path)), strict=True)
     try:
         if (header := next(rows, [])) != ["text", "category"]:
@@ -26,7 +26,7 @@ def read_banking(path: Path, collector: Collector) -> None:
 
 
 def read_clinc(path: Path, collector: Collector) -> None:
-    """JSON with `[text, intent]` pairs under each split's name, and those that are out of scope under `oos_` and it."""
+    """Reads the `[text, intent]` pairs under each split's name. Those out of scope are under `oos_train` and so on."""
     try:
         parts = json.loads(collector.text(path))
         for key, part in {"train": "train", "val": "valid", "test": "test"}.items():

@@ -14,11 +14,12 @@ from dietlite.schema import Span
 
 
 def looks_like_media(text: str) -> bool:
+    """Tells whether XML has MEDIA's annotations."""
     return "<semAnnotation" in text
 
 
 def read_media(path: Path, collector: Collector, specifiers: bool = True) -> None:
-    """The caller's turns, as annotated without context. With `specifiers` the labels are "full", and else "relax"."""
+    """Reads the caller's turns, as annotated without context. With `specifiers` the labels are "full", else "relax"."""
     try:
         root = fromstring(read_bytes(path))  # as bytes, since the file names its encoding
     except ParseError as error:
@@ -35,12 +36,12 @@ def read_media(path: Path, collector: Collector, specifiers: bool = True) -> Non
 
 
 def _read_turn(turn: Element, specifiers: bool) -> tuple[str, list[Span]]:
-    text, spans = "", []
+    text = ""
+    spans = []
     for segment in turn.iterfind("semAnnotation[@withContext='false']/sem"):
-        words = " ".join(
-            " ".join(piece for one in segment.iterfind("transcription") for piece in one.itertext()).split()
-        )
-        concept, specifier = segment.get("concept"), segment.get("specif", "").strip("- ") if specifiers else ""
+        words = _words(segment)
+        concept = segment.get("concept")
+        specifier = segment.get("specif", "").strip("- ") if specifiers else ""
         if not concept or (concept != "null" and not words):
             raise DataError(f"expected a concept and its words, found {concept!r} and {words!r}")
         text = f"{text} {words}".strip()
@@ -48,3 +49,10 @@ def _read_turn(turn: Element, specifiers: bool) -> tuple[str, list[Span]]:
             label = f"{concept}-{specifier}" if specifier else concept
             spans.append(Span(len(text) - len(words), len(text), label, segment.get("value") or None))
     return text, spans
+
+
+def _words(segment: Element) -> str:
+    words = []
+    for transcription in segment.iterfind("transcription"):
+        words += " ".join(transcription.itertext()).split()
+    return " ".join(words)

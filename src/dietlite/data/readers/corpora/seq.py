@@ -11,14 +11,16 @@ SEQ_FILES = ("seq.in", "seq.out", "label")
 
 
 def read_seq(path: Path, collector: Collector) -> None:
-    """`path` is the `seq.in`. The tags or the intents may be absent."""
+    """Reads the three files in the folder of `path`. The tags or the intents may be absent."""
     texts, tags, intents = (path.with_name(name) for name in SEQ_FILES)
     read_parallel(texts, tags if tags.exists() else None, intents if intents.exists() else None, collector)
 
 
 def read_parallel(text_file: Path, tag_file: Path | None, intent_file: Path | None, collector: Collector) -> None:
+    """Reads files that have one example on each line: its words, its tags and its intent."""
     texts = [line.strip() for line in collector.lines(text_file)]
-    tag_lines, intents = (_read_beside(path, len(texts), collector) for path in (tag_file, intent_file))
+    tag_lines = _read_beside(tag_file, len(texts), collector)
+    intents = _read_beside(intent_file, len(texts), collector)
     for number, (text, tags, intent) in enumerate(zip(texts, tag_lines, intents, strict=False), 1):
         if text or tags or intent:
             with collector.row(number):

@@ -7,7 +7,7 @@ from dietlite.data.readers.collector import Collector
 
 
 def read_lookup_file(name: str, written: str, beside: Path, collector: Collector) -> None:
-    """Rasa counts the path from the project's root, so the folders just above `beside` are tried too."""
+    """Reads a phrase from each line. Rasa counts the path from the project's root, so folders above are tried too."""
     relative = Path(written.replace("\\", "/"))
     # The phrases go into the model, so a file from someone else must not pull in whatever it likes.
     folders = [] if relative.is_absolute() or ".." in relative.parts else beside.absolute().parents[:3]
