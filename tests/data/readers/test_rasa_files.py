@@ -118,6 +118,8 @@ def test_yaml_keeps_text_as_rasa_does(content, texts, tmp_path):
         ("a.yml", "stories:\n- story: s\n", "holds no examples"),
         ("a.json", '{"rasa_nlu_data": {"common_examples": [\n{"text": "a"},\n{"txt": "b"}]}}', "line 3: expected an"),
         ("a.json", '[{"text": "a"},\n{"text": "b",}]', "line 2: this is not JSON"),
+        ("a.jsonl", '// note\n{"text": "a"}', "JSON has no comments"),
+        ("a.yml", NLU.replace(": greet", ":\xa0greet"), "no-break spaces"),
         ("a.json", '[\n{"text": "a", "text": "b"}]', "line 2: this object has a key twice"),
         ("a.xls", "", "not in a known format"),
     ],

@@ -147,6 +147,7 @@ def test_offsets_count_a_line_break_as_it_was_when_they_were_made(start, text, t
     "content",
     [
         "text,entities\nto Oslo,\"[(3, 7, 'city')]\"\n",
+        'id,text,entities\n1, to Oslo,"[[3, 7, ""city""]]"\n',
         "tokens,ner_tags\n['to' 'Oslo'],['O' 'B-city']\n",
         "id, text, entities\n1, to Oslo, \"[{'start': 3, 'end': 7, 'label': 'city'}]\"\n",
     ],

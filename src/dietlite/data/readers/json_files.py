@@ -10,7 +10,7 @@ from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.columns import find_roles, suggests_labels
 from dietlite.data.readers.decoding import decode, preview, read_bytes
 from dietlite.data.readers.examples import PART_NAMES, shown
-from dietlite.data.readers.json_nodes import SeveralDocuments, line_of, parse_json
+from dietlite.data.readers.json_nodes import SeveralDocuments, explain, line_of, parse_json
 from dietlite.data.readers.rasa.nlu_json import read_rasa_json
 from dietlite.data.readers.rows import by_intent
 from dietlite.data.readers.rows.row import read_row
@@ -89,7 +89,8 @@ def _parse_line(line: str) -> Any:
     except RecursionError:
         raise DataError("the JSON is nested too deeply") from None
     except ValueError as error:
-        raise DataError(f"expected one JSON object on each line: {getattr(error, 'msg', error)}") from error
+        cause = explain(error) if isinstance(error, json.JSONDecodeError) else error
+        raise DataError(f"expected one JSON object on each line: {cause}") from error
 
 
 def _read_plain(document: Any, collector: Collector) -> None:

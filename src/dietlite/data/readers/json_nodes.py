@@ -37,9 +37,22 @@ def parse_json(text: str) -> Any:
         raise DataError("the JSON is nested too deeply") from None
     except json.JSONDecodeError as error:
         kind = SeveralDocuments if error.msg == "Extra data" else LineError
-        raise kind(error.lineno, f"this is not JSON: {error.msg}") from error
+        raise kind(error.lineno, f"this is not JSON: {explain(error)}") from error
     except ValueError as error:
         raise DataError(f"this is not JSON: {error}") from error
+
+
+def explain(error: json.JSONDecodeError) -> str:
+    """Returns the library's message, or the cause if it is one of the slips that people make by hand."""
+    before = error.doc[max(error.pos - 200, 0) : error.pos].rstrip()
+    after = error.doc[error.pos : error.pos + 2]
+    if after.startswith(("//", "/*", "#")):
+        return "JSON has no comments. Delete this one"
+    if before.endswith(",") and after.startswith(("]", "}")):
+        return "JSON has no comma after the last item. Delete it"
+    if after.startswith(("'", "“")):
+        return 'JSON has its strings in straight double quotes (")'
+    return error.msg
 
 
 def _decoder(text: str) -> json.JSONDecoder:

@@ -35,7 +35,7 @@ def read_list_of_intents(document: Any, collector: Collector) -> None:
             responses_key = _key_among(group, _RESPONSE_KEYS)
             if not (name_key and texts_key):
                 raise DataError(f'expected an intent with "tag" and "patterns", found the keys {", ".join(group)}')
-            name = string_at(group, name_key)
+            name = string_at(group, name_key).strip()
             _read_texts(name, list_at(group, texts_key), collector)
             _read_responses(name, group.get(responses_key), collector)
             _report_rest(group, [name_key, texts_key, responses_key], collector)

@@ -1,5 +1,6 @@
 """Finds the labels in a row by their names and shapes, and tells the user of each that is left over."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from dietlite.errors import DataError
 
 _TAG_KEYS = ("tag", "label", "slot", "ner")
 _WORD_KEYS = ("token", "word", "text")
+_SCORE = re.compile(r"-?[0-9]{1,9}(\.[0-9]+)?(e-?[0-9]{1,3})?")
 _APPLIES = 0.5  # the least score of a category that applies
 
 
@@ -150,11 +152,15 @@ def _intent_names(value: Any, key: str) -> list[str]:
             return list(dict.fromkeys(names))
     if isinstance(value, dict) and "confidence" in value:
         raise DataError(f"{key!r} has a confidence, so it is a model's guess and not a label. Give the name alone")
-    if isinstance(value, dict) and all(isinstance(score, int | float | None) for score in value.values()):
-        return [name for name, score in value.items() if (score or 0) >= _APPLIES]
     if isinstance(value, dict) and isinstance(value.get("name"), str):
         return [value["name"]]
+    if isinstance(value, dict) and all(map(_is_score, value.values())):
+        return [name.strip() for name, score in value.items() if float(score or 0) >= _APPLIES]
     raise DataError(f'expected a name under "{key}", found {shown(value)}')
+
+
+def _is_score(value: Any) -> bool:
+    return value is None or isinstance(value, bool) or _SCORE.fullmatch(str(value)) is not None
 
 
 def _has_offsets(value: Any) -> bool:

@@ -28,15 +28,17 @@ def place_mentions(text: str, mentions: Sequence[Mention], collector: Collector)
     return spans
 
 
-def with_line_ends_as_counted(text: str, mentions: Sequence[Mention]) -> str:
-    """Returns a cell's text with `\\n` for line ends, unless its offsets count a `\\r\\n` as two characters."""
-    plain = plain_line_ends(text)
-    if len(plain) == len(text):
+def as_counted(cell: str, mentions: Sequence[Mention]) -> str:
+    """Returns a cell's text as its offsets count it: with or without the `\\r` of line ends, and leading spaces."""
+    plain = plain_line_ends(cell)
+    if len(plain) < len(cell):
+        shifted = [mention for mention in mentions if _covered(cell, mention.span) != _covered(plain, mention.span)]
+        if shifted and all(_fits(cell, mention) for mention in shifted):
+            return cell
+    trimmed = plain.lstrip(" ")
+    if trimmed == plain or all(_fits(plain, mention) for mention in mentions):
         return plain
-    shifted = [mention for mention in mentions if _covered(text, mention.span) != _covered(plain, mention.span)]
-    if shifted and all(_fits(text, mention) for mention in shifted):
-        return text
-    return plain
+    return trimmed if all(_is_spelt(trimmed, mention) for mention in mentions) else plain
 
 
 def _covered(text: str, span: Span) -> str:
@@ -44,10 +46,15 @@ def _covered(text: str, span: Span) -> str:
 
 
 def _fits(text: str, mention: Mention) -> bool:
-    covered = _covered(text, mention.span)
-    if mention.surface is not None:
-        return covered == mention.surface
-    return covered == mention.span.value or is_whole(text, mention.span)
+    return _is_spelt(text, mention) or (mention.surface is None and is_whole(text, mention.span))
+
+
+def _is_spelt(text: str, mention: Mention) -> bool:
+    """Tells whether the span has the words that the file gives for it. If it gives none, any whole words do."""
+    claimed = mention.span.value if mention.surface is None else mention.surface
+    if claimed is None:
+        return is_whole(text, mention.span)
+    return _covered(text, mention.span) == claimed
 
 
 def _search(text: str, mention: Mention, collector: Collector) -> list[Span]:
@@ -86,30 +93,39 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
     covered = _covered(text, span)
     claimed = span.value if surface is None else surface
     is_inside = 0 <= span.start < span.end <= len(text)
-    if is_inside and claimed is not None and _alike(covered, claimed):
-        return
-    if is_inside and claimed is None and is_whole(text, span):
+    if is_inside and (is_whole(text, span) if claimed is None else _alike(covered, claimed)):
         return
 
     found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
-    readings = list(_other_readings(text, span))
-    if claimed is not None:
-        causes = [cause for cause, other in readings if _covered(text, other) == claimed]
-        if surface is not None:
-            raise DataError(f"{found}, but its text is {shown(claimed)}. {_explain(causes)}")
-        # A value may differ from the words, as a synonym does. But then no other way of counting leads to it.
-        if causes and not (is_inside and claimed in covered and is_whole(text, span)):
-            raise DataError(f"{found}, but its value is {shown(claimed)}. {_explain(causes)}")
-
-    causes = [cause for cause, other in readings if is_whole(text, other)]
+    readings = dict(_other_readings(text, span))
+    whole = [cause for cause, other in readings.items() if is_whole(text, other)]
+    matching = [cause for cause, other in readings.items() if _covered(text, other) == claimed]
+    if surface is not None:
+        raise DataError(f"{found}, but its text is {shown(surface)}. {_explain(matching)}")
     if not is_inside:
-        raise DataError(f"{span.entity} at {span.start}-{span.end} is outside {shown(text)}. {_explain(causes)}")
-    if claimed and claimed not in covered and re.search(rf"(?<!\w){re.escape(claimed)}(?!\w)", text):
+        raise DataError(f"{span.entity} at {span.start}-{span.end} is outside {shown(text)}. {_explain(whole)}")
+    # A value may differ from the words, as a synonym does. But then no other way of counting leads to it.
+    if claimed and set(matching) & set(whole) and not _could_be_value(claimed, text, span):
+        raise DataError(f"{found}, but its value is {shown(claimed)}. {_explain(matching)}")
+
+    if claimed and claimed not in covered and _stands_in(claimed, text):
         collector.tell("an entity's value stands elsewhere in the text. Check its offsets", f"{found}, not {claimed!r}")
     elif _cuts_word(text, span.start) or _cuts_word(text, span.end):
-        collector.tell(f"an entity begins or ends inside a word. {_explain(causes)}", found)
-    elif not is_whole(text, span):
+        collector.tell(f"an entity begins or ends inside a word. {_explain(whole)}", found)
+    elif covered != covered.strip():
         collector.tell("an entity begins or ends with a space. Check its offsets", found)
+
+
+def _could_be_value(value: str, text: str, span: Span) -> bool:
+    """`Bern` may well be the value of `Bern's`, and `20%` that of the `20` before a percent sign."""
+    covered = _covered(text, span)
+    has_same_letters = re.findall(r"\w", value) == re.findall(r"\w", covered)
+    return is_whole(text, span) and (value in covered or has_same_letters)
+
+
+def _stands_in(words: str, text: str) -> bool:
+    start = text.find(words)
+    return start >= 0 and is_whole(text, Span(start, start + len(words), ""))
 
 
 def _other_readings(text: str, span: Span) -> Iterator[tuple[str, Span]]:
@@ -148,4 +164,9 @@ def _cuts_word(text: str, offset: int) -> bool:
     if not 0 < offset < len(text):
         return False
     around = text[offset - 1 : offset + 1]
-    return around.isdigit() or all(letter.islower() or letter.isupper() for letter in around)
+    return around.isdigit() or all(map(_is_cased, around))
+
+
+def _is_cased(character: str) -> bool:
+    is_accent = "\u0300" <= character <= "\u036f"  # as a character of its own, after its letter
+    return character.islower() or character.isupper() or is_accent

@@ -12,7 +12,7 @@ from dietlite.data.readers.examples import PART_NAMES, make_example, read_expect
 from dietlite.data.readers.inline import parse_inline, without_markup
 from dietlite.data.readers.rows.labels import Labels, find_labels
 from dietlite.data.readers.rows.mentions import Mention, parse_mentions
-from dietlite.data.readers.rows.offsets import is_whole, place_mentions, with_line_ends_as_counted
+from dietlite.data.readers.rows.offsets import as_counted, is_whole, place_mentions
 from dietlite.data.readers.tagged import join_tagged, split_words, tagged_spans
 from dietlite.data.readers.tools import doccano, label_studio, prodigy, spacy
 from dietlite.errors import DataError
@@ -37,7 +37,7 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
     if not collector.wants_labels:
         collector.add(Example(_message(row, roles, is_table), expect=expect))
         return
-    if roles.get("text", [""])[0] == "utt" and ("annot_utt" in row or "partition" in row):
+    if roles.get("text", [""])[0] == "utt" and "annot_utt" in row:
         read_massive_row(row, collector)
         return
 
@@ -94,7 +94,7 @@ def _example(text: str, labels: Labels, is_table: bool, collector: Collector) ->
         if is_joined and any(_counts_words(text, mention) for mention in mentions):
             raise DataError("the entities' offsets seem to count words. Count characters, or give a tag for each word")
         if is_table:
-            text = with_line_ends_as_counted(text, mentions)
+            text = as_counted(text, mentions)
         return make_example(text, labels.intent, place_mentions(text, mentions, collector))
 
     if is_table:

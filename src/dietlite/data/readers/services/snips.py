@@ -15,7 +15,7 @@ from dietlite.data.readers.services.vocabulary import Piece, Slot, Vocabulary
 from dietlite.data.readers.yaml_nodes import fields_of, items_of, text_of
 from dietlite.errors import DataError
 
-_TYPE_LINE = re.compile(r"""^(- )?["']?type["']? *: *["']?(intent|entity)\b""", re.MULTILINE)
+_TYPE_LINE = re.compile(r"""^(- )?["']?type["']? *: *["']?(?i:intent|entity)\b""", re.MULTILINE)
 _LIST_LINE = re.compile(r"""^ {0,2}["']?(utterances|values)["']? *:""", re.MULTILINE)
 _SLOT = re.compile(r"\[(?P<name>[^\[\]:]+)(?::(?P<type>[^\[\]]+))?\](?:\((?P<text>[^()]*)\))?")
 
@@ -97,9 +97,10 @@ def read_yaml_dataset(paths: Sequence[Path], collector: Collector) -> None:
 def _read_document(
     fields: dict[str, Node], path: Path, lines: list[str], vocabulary: Vocabulary, collector: Collector
 ) -> list[_Utterance]:
-    kind = text_of(fields["type"]) if "type" in fields else None
+    kind = text_of(fields["type"]).lower() if "type" in fields else None
     if "name" not in fields or not (kind == "entity" or (kind == "intent" and "utterances" in fields)):
-        raise DataError(f"expected an entity with a name, or an intent with utterances too; found {', '.join(fields)}")
+        expected = "'type: entity' with a name, or 'type: intent' with a name and utterances"
+        raise DataError(f"expected {expected}; found the type {kind!r} with {', '.join(fields)}")
     name = text_of(fields["name"])
     if kind == "entity":
         _read_yaml_entity(name, fields, vocabulary)

@@ -142,7 +142,6 @@ class Vocabulary:
         return self._fillers[slot.type]
 
     def _stand_ins(self, entity_type: str) -> list[str]:
-
         built_in = re.sub(r"^(AMAZON\.(US_|GB_)?|sys[.-](geo-|unit-)?|snips/(amountOf)?)", "", entity_type)
         for names, values in _STAND_INS.items():
             if self._is_english and re.fullmatch(names, plain_name(built_in)):
@@ -172,6 +171,6 @@ def _join(pieces: Sequence[Piece], intent: str) -> Example:
     for piece, text in zip(pieces, texts, strict=True):
         if isinstance(piece, Slot) and text.strip():  # people select the space beside a word too
             start = position + len(text) - len(text.lstrip())
-            spans.append(Span(start, position + len(text.rstrip()), piece.name, role=piece.role))
+            spans.append(Span(start, position + len(text.rstrip()), piece.name.strip(), role=piece.role))
         position += len(text)
     return make_example("".join(texts), intent, spans)
