@@ -260,6 +260,22 @@ def test_one_intent_of_dialogflow_can_be_read_by_itself(tmp_path):
     assert [(one.text, one.intent) for one in inspect(tmp_path / "one.json").examples] == [("hello", "greet")]
 
 
+def test_the_replies_of_the_services_apis_are_read_too(tmp_path):
+    parts = [{"text": "to "}, {"text": "Bern", "entityType": "@city", "alias": "goal"}]
+    files = {
+        "dialogflow.json": {
+            "intents": [{"name": "intents/1", "displayName": "a", "trainingPhrases": [{"parts": parts}]}]
+        },
+        "lex.json": {"name": "b", "sampleUtterances": ["hello"]},
+        "watson.json": {"intents": [{"intent": "c", "examples": [{"text": "bye"}]}, {"intent": "d"}], "entities": []},
+    }
+    write_files(tmp_path, as_text(files))
+    corpus = inspect(tmp_path)
+    found = [(to_inline(example), example.intent) for example in corpus.examples]
+    assert found == [("to [Bern](goal)", "a"), ("hello", "b"), ("bye", "c")]
+    assert [warning.rpartition("line 1: ")[2] for warning in corpus.warnings] == ["an intent has no examples: d"]
+
+
 def containers(node):
     if isinstance(node, dict | list) and node:
         yield node

@@ -209,3 +209,29 @@ def test_an_empty_word_does_not_join_two_entities(tmp_path):
 def test_fasttext_lines_give_their_labels(tmp_path):
     corpus = read(tmp_path, "a.txt", "__label__greet hello\n__label__card __label__lost it is gone\n")
     assert corpus.examples == [Example("hello", "greet"), Example("it is gone", "card+lost")]
+
+
+def test_a_row_with_only_a_note_is_left_out_with_a_warning(tmp_path):
+    corpus = read(tmp_path, "a.csv", "text,intent,note\nhi,greet,\n,,ask Kim\n")
+    assert corpus.examples == [Example("hi", "greet")]
+    assert "line 3: a row has neither a text nor a label" in corpus.warnings[0]
+
+
+def test_a_first_row_with_a_sentence_is_no_header_even_if_its_intent_is_there_once(tmp_path):
+    corpus = read(tmp_path, "a.csv", "fly to Bern,book\nhi,greet\nhello,greet\n")
+    assert [example.intent for example in corpus.examples] == ["book", "greet", "greet"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("holdout.csv", "text,intent\nbye,leave\n", "its name suggests test data"),
+        ("more.txt", "bye\tleave\nciao\tleave\n", "this file is left out"),
+        ("more.json", '[{"body": "bye", "topic": "leave"}]', "this file is left out"),
+    ],
+)
+def test_a_doubtful_file_beside_a_table_is_named_in_a_warning(name, content, message, tmp_path):
+    (tmp_path / "train.csv").write_text("text,intent\nhi,greet\n", "utf-8")
+    (tmp_path / name).write_text(content, "utf-8")
+    (warning,) = inspect(tmp_path).warnings
+    assert f"{name}: {message}" in warning

@@ -57,13 +57,12 @@ class Collector:
 
     @contextmanager
     def labelled_file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
-        """As `file`, and warns if the block gives texts but not one label."""
+        """As `file`, and warns of the texts in the block that seem to have lost their labels."""
         first = len(self.corpus.records)
         with self.file(name, unit):
             yield
-            records = self.corpus.records[first:]
-            if self.wants_labels and records and not any(record.is_labelled for record in records):
-                self._warn_of_no_labels(records[0].place)
+            if self.wants_labels:
+                self._warn_of_missing_labels(self.corpus.records[first:])
 
     @contextmanager
     def line(self, number: int | None) -> Iterator[None]:
@@ -158,6 +157,15 @@ class Collector:
         sample = f": {self._samples[message]}" if self._samples[message] else ""
         also = f" (also at {some_of([place.seen_from(first) for place in others], 3)})" if others else ""
         return f"{first}: {message}{sample}{also}"
+
+    def _warn_of_missing_labels(self, records: list[Record]) -> None:
+        unlabelled = [record for record in records if not record.is_labelled]
+        if unlabelled and len(unlabelled) == len(records):
+            self._warn_of_no_labels(records[0].place)
+        elif any(record.example.intent for record in records):
+            for record in unlabelled:
+                with self._at(record.place, self.corpus.errors):
+                    self.tell("a row's intent is blank or missing. In a table, a merged cell must fill all its rows")
 
     def _warn_of_no_labels(self, place: Place) -> None:
         message = f"{place}: there are texts here, but no intent and no entity was found"

@@ -18,7 +18,7 @@ _USUAL_NAMES = {  # the earlier name wins, and a plural counts too
     "intent": "intent intentname intentlabel labeltext labelname label category class intention categorie intencion "
     "cat tag",
     "entities": "entities",
-    "tags": "slotlabel slottag slot biotag iobtag nertag entitytag ner tag",
+    "tags": "slotlabel slottag slot biotag iobtag nertag entitytag ner iob tag",
     "tokens": "token word",
     "expect": "expect",
     "split": "split partition dataset",

@@ -21,9 +21,14 @@ _SERVICES = [
     (lex.is_v2_locale, lex.read_v2_locale),
     (wit.is_app, wit.read_app),
 ]
-_MAY_HOLD_EXAMPLES = re.compile(
-    r'"(utterances|trainingPhrases|examples)"\s*:\s*\[\s*["{]|\A\s*\{\s*"[^"]*"\s*:\s*\[\s*"'
-)
+_MAY_HOLD_EXAMPLES = {  # in a file that no reader recognises
+    ".json": re.compile(
+        r'"(utterances|trainingPhrases|examples|samples)"\s*:\s*\[\s*["{]'
+        r'|"(intent|label|category|topic)"\s*:\s*"'
+        r'|\A\s*\{\s*"[^"]*"\s*:\s*\[\s*"'  # texts by intent
+    ),
+    ".txt": re.compile(r"\A\s*+([^\t\n]++\t[^\n]++\n){2}"),  # a table without a header
+}
 
 
 def read_folder(folder: Path, collector: Collector) -> None:
@@ -100,8 +105,9 @@ def _read_entry(path: Path, folder: Path, collector: Collector) -> None:
         if known and (not known.recognises or known.recognises(path)):
             known.read(path, collector)
             return
-        if advice := OTHER_FORMATS.get(path.suffix.lower()):
+        suffix = path.suffix.lower()
+        if advice := OTHER_FORMATS.get(suffix):
             collector.tell(f"this file is left out. If it holds examples: {advice}")
-        elif path.suffix.lower() == ".json" and _MAY_HOLD_EXAMPLES.search(preview(path)):
+        elif suffix in _MAY_HOLD_EXAMPLES and _MAY_HOLD_EXAMPLES[suffix].search(preview(path)):
             collector.tell("this file is left out. If it holds examples, name it by itself")
     collector.pass_over(path.relative_to(folder).as_posix())

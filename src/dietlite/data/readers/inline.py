@@ -15,6 +15,7 @@ from dietlite.storage import to_json
 
 _MARKED = re.compile(r"\[(?P<surface>[^\[\]]+)\](?:\((?P<label>[^()]+)\)|(?=\{|\[\s*\{))")
 _NEARLY_MARKED = re.compile(r"\]\s*[({]|\[[^\[\]()]+\(\w+\)|\)\[\w+\]|\[\w+ : [^\[\]]+\]")
+_SURELY_MARKED = re.compile(r'\]\(\w+(:[^/)]{1,100})?\)|\]\{\s*"entity"')  # and not a Markdown link
 _SIMPLE_TYPE = re.compile(r"[^():]+")
 
 
@@ -38,6 +39,11 @@ def parse_inline(marked: str, intent: str | None, collector: Collector | None = 
         around = text[max(slip.start() - 15, 0) : slip.end() + 15]
         collector.warn(f"{around[:80]!r} is read as plain text. An entity is written [Oslo](city), with no space")
     return make_example(text, intent, spans)
+
+
+def has_markup(text: str) -> bool:
+    """Tells whether a text has an entity in Rasa's markup."""
+    return _SURELY_MARKED.search(text) is not None
 
 
 def without_markup(marked: str) -> str:

@@ -26,6 +26,7 @@ _EXPORTS: list[tuple[Callable[[Any], bool], Reader]] = [
     (watson.is_skill, watson.read_skill),
     (lex.is_v1_export, lex.read_v1_export),
     (dialogflow.is_intent, dialogflow.read_intent),
+    (dialogflow.is_api_reply, dialogflow.read_api_reply),
     (snips.is_json_dataset, snips.read_json_dataset),
     (wit.holds_utterances, wit.read_utterances),
     (by_intent.is_list_of_intents, by_intent.read_list_of_intents),

@@ -10,6 +10,7 @@ from dietlite.errors import some_of
 
 _WORD = re.compile(r"[a-z]+")
 _FILLER = {"data", "set", "dataset", "examples", "nlu"}  # `test_data` says no more than `test`
+_HINTS_OF_TESTS = {"eval", "evaluation", "holdout", "heldout", "held", "unseen"}  # too unsure to act on
 _FIRST_WORD = re.compile(r"[a-z]+(?=[_.-]|$)")
 
 
@@ -38,7 +39,7 @@ def assign_splits(found: Mapping[Path, range], is_rasa_project: bool, collector:
 
 def _warn_of_unnamed(path: Path, held_out: list[Path], shown: str, collector: Collector) -> None:
     with collector.file(shown):
-        if _parts_mentioned(path) - {"train"}:
+        if _parts_mentioned(path) - {"train"} or _HINTS_OF_TESTS.intersection(_words(str(path))):
             collector.tell("its name suggests test data, but it counts as training data. If it is not, move it away")
         elif held_out:
             collector.tell(f"this counts as training data. By their names, these do not: {some_of(held_out)}")

@@ -7,6 +7,7 @@ from typing import Any
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.columns import Roles, plain_name, suggests_labels
 from dietlite.data.readers.examples import shown
+from dietlite.data.readers.inline import has_markup
 from dietlite.data.readers.rows.mentions import holds_entities
 from dietlite.data.readers.tagged import to_bilou
 from dietlite.errors import DataError
@@ -35,13 +36,14 @@ def find_labels(row: dict[str, Any], roles: Roles, taken: set[str], collector: C
     labels = Labels(words=_find_words(row, roles, taken))
     _take_entities(row, roles, taken, labels)
     _take_intent(row, roles, taken, labels)
+    text = str(row[roles["text"][0]]) if "text" in roles else " ".join(labels.words or ())
     is_named = labels.intent is not None and not labels.intent.isdigit()
     for key, value in row.items():
         if key in taken or is_empty(value):
             continue
         is_number_of_intent = is_named and key in roles.get("intent", ()) and str(value).isdigit()
         is_copy = value == labels.intent or is_number_of_intent
-        could_be_labels = suggests_labels(key) or (_has_offsets(value) and key not in roles.get("tokens", ()))
+        could_be_labels = suggests_labels(key) or (key not in roles.get("tokens", ()) and _has_labels(value, text))
         if could_be_labels and not is_copy:
             collector.tell(f"{key!r} looks like labels, but is not used. To use it, name it with --columns")
         else:
@@ -54,6 +56,26 @@ def is_empty(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or value == [] or value == {}
+
+
+def _has_labels(value: Any, text: str) -> bool:
+    """Tells by its shape whether a value has spans, tags or markup, or is an object with labels in it."""
+    if isinstance(value, dict):
+        return any(_is_label_field(name, field, text) for name, field in value.items())
+    if isinstance(value, str) and has_markup(value):
+        return True
+    tags = value.split() if isinstance(value, str) else value
+    if _is_list_of(tags, str) and len(tags) > 1:
+        return all(map(to_bilou, tags))
+    return _has_offsets(value)
+
+
+def _is_label_field(name: str, field: Any, text: str) -> bool:
+    """A field may be a slot with its words, as in `{"city": "Bern"}`. Codes such as `en` are too short for that."""
+    if is_empty(field):
+        return False
+    is_slot = isinstance(field, str) and 2 < len(field) < len(text) and field in text
+    return is_slot or suggests_labels(name) or _has_offsets(field)
 
 
 def _find_words(row: dict[str, Any], roles: Roles, taken: set[str]) -> list[str] | None:
@@ -154,6 +176,8 @@ def _intent_names(value: Any, key: str) -> list[str]:
         raise DataError(f"{key!r} has a confidence, so it is a model's guess and not a label. Give the name alone")
     if isinstance(value, dict) and isinstance(value.get("name"), str):
         return [value["name"]]
+    if isinstance(value, dict) and set(value) == {"label", "value"}:  # one category, in spaCy's version 2
+        value = {str(value["label"]): value["value"]}
     if isinstance(value, dict) and all(map(_is_score, value.values())):
         return [name.strip() for name, score in value.items() if float(score or 0) >= _APPLIES]
     raise DataError(f'expected a name under "{key}", found {shown(value)}')

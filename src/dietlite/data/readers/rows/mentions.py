@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.columns import plain_name
 from dietlite.data.readers.examples import DETAILS, details_of, shown
+from dietlite.data.readers.rows.rejection import find_rejection
 from dietlite.errors import DataError
 from dietlite.schema import Span
 
@@ -29,6 +30,8 @@ _OFFSETS = (
     _Offsets("startchar", "endchar"),  # spaCy
     _Offsets("startindex", "endindex"),
     _Offsets("begin", "end"),
+    _Offsets("beginoffset", "endoffset"),  # Amazon Comprehend
+    _Offsets("from", "to"),
     _Offsets("startpos", "endpos", "inclusive", in_utf16=True),  # LUIS
     _Offsets("startcharindex", "endcharindex", "inclusive", in_utf16=True),  # LUIS's lists of labelled utterances
     _Offsets("offset", "length", "length", in_utf16=True),  # CLU
@@ -70,7 +73,9 @@ def _is_placed(entity: Any) -> bool:
 
 def parse_mentions(entities: Any, collector: Collector) -> list[Mention]:
     """Reads a list of objects, a list of `[start, end, type]`, or an object with the types as its keys."""
-    if isinstance(entities, dict):
+    if _is_in_columns(entities):
+        entities = [dict(zip(entities, fields, strict=True)) for fields in zip(*entities.values(), strict=True)]
+    elif isinstance(entities, dict):
         entities = _by_type(entities, collector)
     if not isinstance(entities, list):
         raise DataError(f'expected a list of objects under "entities", found {shown(entities)}')
@@ -78,6 +83,14 @@ def parse_mentions(entities: Any, collector: Collector) -> list[Mention]:
     for entity in entities:
         mentions += _parse_entity(entity, collector)
     return mentions
+
+
+def _is_in_columns(entities: Any) -> bool:
+    """Hugging Face saves a sequence of objects as `{"start": [...], "end": [...], "label": [...]}`."""
+    if not isinstance(entities, dict) or not all(isinstance(column, list) for column in entities.values()):
+        return False
+    lengths = {len(column) for column in entities.values()}
+    return len(lengths) == 1 and _find_offsets(_plain_fields(entities)) is not None
 
 
 def _by_type(entities: dict[str, Any], collector: Collector) -> list[dict[str, Any]]:
@@ -104,6 +117,9 @@ def _parse_entity(entity: Any, collector: Collector) -> list[Mention]:
     name = _type_of(fields)
     if name is None:
         raise DataError(f'expected an entity with its type under "entity", found {shown(entity)}')
+    if rejection := find_rejection(entity):
+        collector.tell(f"a span is left out, since {rejection}")
+        return []
     collector.pass_over(*(f"{key!r} of entities" for key in entity if plain_name(key) not in _KNOWN_KEYS))
     if isinstance(fields.get("labels"), list) and len(fields["labels"]) > 1:
         collector.tell("a span has several labels, of which the first is used", shown(fields["labels"]))

@@ -93,7 +93,10 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
     covered = _covered(text, span)
     claimed = span.value if surface is None else surface
     is_inside = 0 <= span.start < span.end <= len(text)
-    if is_inside and (is_whole(text, span) if claimed is None else _alike(covered, claimed)):
+    if is_inside and claimed is not None and _alike(covered, claimed):
+        return
+    if is_inside and claimed is None and is_whole(text, span):
+        _warn_if_ambiguous(text, span, collector)
         return
 
     found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
@@ -114,6 +117,14 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
         collector.tell(f"an entity begins or ends inside a word. {_explain(whole)}", found)
     elif covered != covered.strip():
         collector.tell("an entity begins or ends with a space. Check its offsets", found)
+
+
+def _warn_if_ambiguous(text: str, span: Span, collector: Collector) -> None:
+    """After an emoji, offsets without their words may fit whether they count characters or UTF-16 units."""
+    other = None if text.isascii() else _recounted(text, span, "utf-16-le", 2)
+    if other and other != span and is_whole(text, other):
+        found = f"{span.entity} is read as {shown(_covered(text, span))}, and not {shown(_covered(text, other))}"
+        collector.tell("offsets after an emoji are taken to count characters, though UTF-16 units would fit too", found)
 
 
 def _could_be_value(value: str, text: str, span: Span) -> bool:

@@ -1,6 +1,5 @@
 """One row to an example."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +8,11 @@ from dietlite.data.readers.columns import Roles
 from dietlite.data.readers.corpora.massive import read_massive_row
 from dietlite.data.readers.decoding import plain_line_ends
 from dietlite.data.readers.examples import PART_NAMES, make_example, read_expect, shown
-from dietlite.data.readers.inline import parse_inline, without_markup
+from dietlite.data.readers.inline import has_markup, parse_inline, without_markup
 from dietlite.data.readers.rows.labels import Labels, find_labels
 from dietlite.data.readers.rows.mentions import Mention, parse_mentions
 from dietlite.data.readers.rows.offsets import as_counted, is_whole, place_mentions
+from dietlite.data.readers.rows.rejection import find_rejection
 from dietlite.data.readers.tagged import join_tagged, split_words, tagged_spans
 from dietlite.data.readers.tools import doccano, label_studio, prodigy, spacy
 from dietlite.errors import DataError
@@ -20,12 +20,14 @@ from dietlite.schema import Example
 
 # Each returns the row as it is if it is not its tool's, and None if it must not train.
 _TOOLS = (label_studio.flatten, prodigy.flatten, doccano.flatten, spacy.flatten)
-_MARKUP = re.compile(r'\]\(\w+(:[^/)]{1,100})?\)|\]\{\s*"entity"')
 
 
 def read_row(row: Any, collector: Collector, is_table: bool = False, part: str | None = None) -> None:
     """Adds a row's example to the collector. In a table, a text without other entities may have Rasa's markup."""
     row = _with_names(row, collector)
+    if collector.wants_labels and (rejection := find_rejection(row, collector.columns.chosen.values())):
+        collector.tell(f"a row is left out, since {rejection}")
+        return
     for flatten in _TOOLS:
         row = flatten(row, collector)
         if row is None:
@@ -86,7 +88,7 @@ def _message(row: dict[str, Any], roles: Roles, is_table: bool) -> str:
 
 
 def _example(text: str, labels: Labels, is_table: bool, collector: Collector) -> Example:
-    if not is_table and _MARKUP.search(text):
+    if not is_table and has_markup(text):
         collector.tell('markup such as [Bern](city) is plain text in this format. Give offsets under "entities"')
     if labels.entities is not None:
         mentions = parse_mentions(labels.entities, collector)

@@ -56,6 +56,34 @@ def read_intent(intent: Object, collector: Collector) -> None:
     _read_phrases(objects_at(intent, "userSays"), string_at(intent, "name"), Vocabulary(collector), collector)
 
 
+def is_api_reply(document: Any) -> bool:
+    """Tells whether a JSON document has one intent or several, as the API gives them."""
+    return any(
+        isinstance(intent, dict) and {"displayName", "trainingPhrases"} <= set(intent) for intent in _listed(document)
+    )
+
+
+def read_api_reply(document: Any, collector: Collector) -> None:
+    """Reads the intents' phrases. The API has other keys than an export for the same things."""
+    vocabulary = Vocabulary(collector)
+    for intent in as_objects(_listed(document)):
+        for phrase in objects_at(intent, "trainingPhrases"):
+            with collector.row(line_of(phrase)):
+                chunks = [_as_exported(part) for part in objects_at(phrase, "parts")]
+                pieces = _pieces({"data": chunks, "isTemplate": phrase.get("type") == "TEMPLATE"})
+                vocabulary.add_sentence(pieces, string_at(intent, "displayName"))
+
+
+def _listed(document: Any) -> list[Any]:
+    intents = document.get("intents", document) if isinstance(document, dict) else document
+    return intents if isinstance(intents, list) else [intents]
+
+
+def _as_exported(part: Object) -> Object:
+    alias = part.get("alias") or part.get("parameterId")  # the latter in Dialogflow CX
+    return {"text": part.get("text"), "meta": part.get("entityType"), "alias": alias}
+
+
 def is_file_of_phrases(path: Path) -> bool:
     """Tells whether a file is named as an intent's phrases are."""
     return "_usersays" in path.stem and _COMPANION.fullmatch(path.stem) is not None

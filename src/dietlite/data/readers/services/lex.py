@@ -11,14 +11,16 @@ _DIALOG = "Lex's prompts, and the sample answers to them, have no counterpart"
 
 
 def is_v1_export(document: Any) -> bool:
-    """Tells whether a JSON document is an exported bot, intent or slot type of V1."""
+    """Tells whether a JSON document is a bot, intent or slot type of V1, exported or as its API gives it."""
     resource = document.get("resource") if isinstance(document, dict) else None
-    return isinstance(resource, dict) and not {"intents", "sampleUtterances", "enumerationValues"}.isdisjoint(resource)
+    if isinstance(resource, dict):
+        return not {"intents", "sampleUtterances", "enumerationValues"}.isdisjoint(resource)
+    return isinstance(document, dict) and "sampleUtterances" in document
 
 
 def read_v1_export(document: Object, collector: Collector) -> None:
     """Reads the sample utterances, filled from the slot types."""
-    resource = object_at(document, "resource")
+    resource = object_at(document, "resource") or document
     vocabulary = Vocabulary(collector, string_at(resource, "locale", "en"))
     for slot_type in [resource, *objects_at(resource, "slotTypes")]:
         with collector.line(line_of(slot_type)):

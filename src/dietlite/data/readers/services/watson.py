@@ -22,9 +22,9 @@ def is_skill(document: Any) -> bool:
     if not isinstance(skill, dict) or not isinstance(skill.get("intents"), list):
         return False
     has_own_keys = "entities" in skill or not _OWN_KEYS.isdisjoint(skill)
-    return has_own_keys and all(
-        isinstance(one, dict) and {"intent", "examples"} <= set(one) for one in skill["intents"]
-    )
+    intents = skill["intents"]
+    are_named = all(isinstance(intent, dict) and "intent" in intent for intent in intents)
+    return has_own_keys and are_named and (not intents or any("examples" in intent for intent in intents))
 
 
 def read_skill(document: Object, collector: Collector) -> None:
@@ -40,6 +40,9 @@ def read_skill(document: Object, collector: Collector) -> None:
     titles = _action_titles(skill)
     for intent in objects_at(skill, "intents"):
         name = string_at(intent, "intent")
+        if not intent.get("examples"):
+            with collector.line(line_of(intent)):
+                collector.tell("an intent has no examples", name)
         for example in objects_at(intent, "examples"):
             with collector.row(line_of(example)):
                 _read_example(example, titles.get(name, name), names, vocabulary, collector)

@@ -96,13 +96,14 @@ def _numbered(numbers: Mapping[str, int], width: int, own_header: Header | None)
 
 
 def _guess_numbers(rows: Sequence[Row]) -> dict[str, int] | None:
-    """Of two columns, the intents are the one whose values recur. The first row's must too, or it may be a header."""
+    """Of two columns, the intents are the one whose values recur. The first row must not look like a header."""
     pairs = [row.texts for row in rows if len(row.cells) >= 2 and not any(row.texts[2:])]
     if len(pairs) <= len(rows) / 2:
         return None
     for intent, text in ((1, 0), (0, 1)):
         intents = Counter(pair[intent] for pair in pairs)
-        is_labels = intents[pairs[0][intent]] > 1 and "" not in intents
+        is_first_an_example = intents[pairs[0][intent]] > 1 or len(pairs[0][text].split()) > 2
+        is_labels = is_first_an_example and "" not in intents
         texts = {pair[text] for pair in pairs}
         if is_labels and len(texts) > len(intents) and not all(one.isdigit() for one in texts):
             return {"text": text, "intent": intent}

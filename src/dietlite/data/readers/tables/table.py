@@ -31,15 +31,22 @@ def read_table(header: Header, rows: Sequence[Row], collector: Collector) -> Non
             if row.line < header.line:
                 _pass_over_title(row, header, intents, collector)
                 continue
+            if collector.wants_labels and _is_note(row, header):
+                collector.tell("a row has neither a text nor a label, and is left out", shown(texts))
+                continue
             if len(texts) != named_width:
                 _check_width(row, header, named_width, intents, collector)
             read_row(_named_cells(row, header, collector), collector, is_table=True)
-    if collector.wants_labels:
-        _check_labels(header, first, collector)
+    if collector.wants_labels and "intent" not in header.roles:
+        _require_labels(header, first, collector)
 
 
 def _text_at(row: Row, index: int | None) -> str:
     return str(row.cells[index]).strip() if index is not None and index < len(row.cells) else ""
+
+
+def _is_note(row: Row, header: Header) -> bool:
+    return not any(_text_at(row, header.column(role)) for role in header.roles)
 
 
 def _refuse_names_twice(header: Header) -> None:
@@ -88,15 +95,9 @@ def _named_cells(row: Row, header: Header, collector: Collector) -> dict[str, An
     return parse_cells(cells, collector)
 
 
-def _check_labels(header: Header, first: int, collector: Collector) -> None:
+def _require_labels(header: Header, first: int, collector: Collector) -> None:
+    """A table that gave no label at all has its intents under another name, if it has other columns."""
     records = collector.corpus.records[first:]
-    if "intent" in header.roles:
-        if any(record.example.intent for record in records):
-            for record in records:
-                if not record.is_labelled:
-                    with collector.line(record.place.line):
-                        collector.tell("a row's intent is blank. Cells that were merged need it in every row")
-        return
     known = {name for names in header.roles.values() for name in names}
     others = [name for name in header.names if name and name not in known and plain_name(name) != "id"]
     if records and others and not any(record.is_labelled for record in records):

@@ -7,10 +7,11 @@ from dietlite.data.readers.columns import suggests_labels
 from dietlite.data.readers.examples import shown
 from dietlite.data.readers.json_nodes import Object, list_at, object_at, objects_at, string_at, strings_at
 from dietlite.data.readers.rows.mentions import holds_entities
+from dietlite.data.readers.rows.rejection import find_rejection
 from dietlite.errors import DataError
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
-_UNANNOTATED = "a task is left out, since Label Studio has no annotation for it, or only a cancelled (skipped) one"
+_UNANNOTATED = "a task is left out, since Label Studio has no annotation for it, or only a cancelled or rejected one"
 
 
 def flatten(row: Object, collector: Collector) -> Object | None:
@@ -27,7 +28,7 @@ def flatten(row: Object, collector: Collector) -> Object | None:
 def _from_task(task: Object, collector: Collector) -> Object | None:
     data = object_at(task, "data")
     annotations = objects_at(task, "annotations") or objects_at(task, "completions")
-    annotations = [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
+    annotations = [one for one in annotations if not _is_rejected(one)]
     if not collector.wants_labels:
         return {"text": _text(data, [], collector)}
     if not annotations:
@@ -52,6 +53,14 @@ def _from_task(task: Object, collector: Collector) -> Object | None:
     row: Object = {"text": _text(data, results, collector), "entities": entities}
     imported = {key: value for key, value in data.items() if suggests_labels(key)}
     return row | _as_intent(choices, collector) if choices else imported | row
+
+
+def _is_rejected(annotation: Object) -> bool:
+    """An annotator may skip a task, and a reviewer may reject the annotation."""
+    reviews = objects_at(annotation, "reviews")
+    if reviews and all(review.get("accepted") is False for review in reviews) and not annotation.get("last_action"):
+        return True
+    return bool(annotation.get("was_cancelled") or find_rejection(annotation))
 
 
 def _values(annotation: Object) -> list[str]:
@@ -98,12 +107,13 @@ def _from_flat_row(row: Object, collector: Collector) -> Object | None:
         elif key not in _BOOKKEEPING:
             flat[key] = value
     roles = collector.columns.roles(flat)
-    if "intent" in roles or "text" not in roles or not collector.wants_labels:
+    if "text" not in roles or not collector.wants_labels:
         return flat
-    others = [key for key in flat if key not in ("entities", roles["text"][0])]
-    if len(others) == 1 and suggests_labels(others[0]):
+    others = [key for key in flat if not any(key in keys for keys in roles.values())]
+    could_be_intent = len(others) == 1 and "intent" not in roles
+    if could_be_intent and suggests_labels(others[0]):
         flat["intent"] = flat.pop(others[0])
-    elif len(others) == 1 and "entities" not in flat:
+    elif could_be_intent and "entities" not in flat:
         collector.tell(f"{others[0]!r} is taken for the intent, since it is the only column that could be")
         flat["intent"] = flat.pop(others[0])
     else:
