@@ -44,7 +44,7 @@ def test_evaluate_returns_what_the_command_writes(cli):
     model, data = SAVED / "diet", SAVED / "examples.yml"
     assert cli("evaluate", model, data, "--out", "report")[0] == 0
     written = json.loads(Path("report/evaluation.json").read_text())
-    assert json.loads(json.dumps(dietlite.evaluate(model, data))) == written
+    assert dietlite.evaluate(model, data) == written
     assert dietlite.evaluate(dietlite.load(model), dietlite.read(data))["scores"] == written["scores"]
 
 

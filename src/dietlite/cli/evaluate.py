@@ -8,10 +8,9 @@ from typing import Any
 from dietlite.cli.options import add_loading, add_reading, share
 from dietlite.console import ArgumentParser
 from dietlite.data.readers import read_corpus
-from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, listed
 from dietlite.evaluation.assessment import assess
-from dietlite.evaluation.evaluate import predict_examples
+from dietlite.evaluation.evaluate import evaluate_corpus, to_evaluation
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
 from dietlite.inference.model import load
 from dietlite.reports.page import mistakes_to_csv, to_html
@@ -31,8 +30,6 @@ def main(arguments: Sequence[str]) -> None:
     require_writable(out)
     assess_data = _cross_validate if options.folds else _test
     assessment = assess_data(options)
-    if not assessment["scores"]:
-        raise DataError(f"{assessment['data']} has no labels of a kind that the model predicts, so nothing is scored.")
     write_text(out / "evaluation.json", to_json(assessment, indent=2) + "\n")
     write_text(out / "mistakes.csv", mistakes_to_csv(assessment))
     write_text(out / "report.html", to_html(assessment))
@@ -77,10 +74,8 @@ def _minimum(text: str) -> tuple[str, float]:
 def _test(options: argparse.Namespace) -> dict[str, Any]:
     path, data = options.words
     model = load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
-    records = select(read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns), "test")
-    predictions = predict_examples(model, [record.example for record in records])
-    assessment = assess(records, predictions, model.labels, model.policy.threshold)
-    return {"data": data, "model": path, "folds": None} | assessment
+    corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns)
+    return evaluate_corpus(model, corpus, path)
 
 
 def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
@@ -90,7 +85,7 @@ def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
     from dietlite.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
 
     found = cross_validate(corpus, options.folds, overrides, options.threshold)
-    return {"data": data, "model": None, "folds": options.folds} | assess(corpus.records, *found)
+    return to_evaluation(assess(corpus.records, *found), corpus, folds=options.folds)
 
 
 def _describe_served(served: Mapping[str, Any], threshold: float) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from dietlite.data.corpus import Corpus
 from dietlite.data.readers import Source, read_corpus
 from dietlite.data.user_files import select
 from dietlite.errors import DataError
@@ -17,16 +18,25 @@ def evaluate(model: Model | str | os.PathLike[str], examples: Source) -> dict[st
 
     `model` is a loaded model, or its path. `examples` are paths, `Example`s, dicts, a DataFrame or a Dataset.
     """
-    path = None if isinstance(model, Model) else os.fspath(model)
-    if not isinstance(model, Model):
-        model = load(model)
-    corpus = read_corpus(examples)
+    if isinstance(model, Model):
+        return evaluate_corpus(model, read_corpus(examples))
+    return evaluate_corpus(load(model), read_corpus(examples), os.fspath(model))
+
+
+def evaluate_corpus(model: Model, corpus: Corpus, model_path: str | None = None) -> dict[str, Any]:
+    """The same for a corpus that has been read. If it has several splits, its test split is scored."""
     records = select(corpus, "test")
     predictions = predict_examples(model, [record.example for record in records])
-    assessment = assess(records, predictions, model.labels, model.policy.threshold)
+    return to_evaluation(assess(records, predictions, model.labels, model.policy.threshold), corpus, model_path)
+
+
+def to_evaluation(
+    assessment: dict[str, Any], corpus: Corpus, model_path: str | None = None, folds: int | None = None
+) -> dict[str, Any]:
+    """The contents of `evaluation.json`. Raises `DataError` if nothing could be scored."""
     if not assessment["scores"]:
         raise DataError(f"{corpus.name} has no labels of a kind that the model predicts, so nothing is scored.")
-    return {"data": corpus.name, "model": path, "folds": None} | assessment
+    return {"data": corpus.name, "model": model_path, "folds": folds} | assessment
 
 
 def predict_examples(model: Model, examples: Sequence[Example]) -> list[Prediction]:
