@@ -1,23 +1,29 @@
 """The figures that end a run. They come from the saved model, loaded as a user would load it."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
 
+from dietlite.data import corpora
+from dietlite.data.corpus import Place
+from dietlite.data.readers import inspect
 from dietlite.data.splits import PARTS
-from dietlite.errors import ConfigError, DamagedModelError
+from dietlite.errors import ConfigError, DamagedModelError, DataError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import MANIFEST
+from dietlite.runs.examples import write_examples
 from dietlite.runs.folder import RunFolder
 from dietlite.runs.job import Job
 from dietlite.schema import Example, Prediction
 from dietlite.storage import to_json, write_text
 from dietlite.training.config import Config
+from dietlite.training.config.data import DatasetConfig
 from dietlite.training.config.needs_validation import optimized_names
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.loggers import RunTensorBoard
@@ -33,7 +39,10 @@ def load_saved(folder: RunFolder, data: NluDataModule) -> Model:
 def measure(
     config: Config, job: Job, folder: RunFolder, trainer: Trainer, data: NluDataModule, epochs: int
 ) -> dict[str, Any]:
-    """Scores the saved model, logs the scores, and writes its predictions. Returns most of `metrics.json`."""
+    """Scores the saved model, logs the scores, and writes its predictions and its training examples.
+
+    Returns most of `metrics.json`.
+    """
     encoder = data.features.featurizer.encoder
     metrics: dict[str, Any] = {
         "dataset": config.dataset.name,
@@ -49,6 +58,7 @@ def measure(
         "intervals": {},
         "logged": _last_logged(trainer),
     }
+    write_examples(folder.path, data.splits.train, _find_places(config.dataset))
     model = load_saved(folder, data)
     for split in ("valid", "test"):
         examples = getattr(data.splits, split)
@@ -75,6 +85,19 @@ def optimized_value(config: Config, metrics: Mapping[str, Any]) -> float | list[
         raise ConfigError(f"optimized_metric: this run has no {missing[0]}. It has: {', '.join(sorted(known))}.")
     values = [known[name] for name in names]
     return values[0] if isinstance(config.optimized_metric, str) else values
+
+
+def _find_places(dataset: DatasetConfig) -> dict[Example, Place]:
+    """Where each example first stands in the files of `dataset.train`. The splits do not keep that."""
+    corpus = dataset.corpus
+    if not isinstance(corpus, partial) or corpus.func is not corpora.files:
+        return {}
+    options = {name: corpus.keywords.get(name) for name in ("encoding", "columns")}
+    try:
+        records = inspect(corpus.keywords["train"], skip_bad_rows=True, **options).records
+    except DataError:  # the examples came from Python, or their files have gone since
+        return {}
+    return {record.example: record.place for record in reversed(records)}
 
 
 def _last_logged(trainer: Trainer) -> dict[str, float]:
