@@ -85,6 +85,7 @@ def test_the_install_without_torch_runs_every_command_that_the_docs_promise(infe
     arguments = {
         "predict": [saved / "diet", "hello"],
         "evaluate": [saved / "diet", saved / "examples.yml", "--out", "report"],
+        "explain": [saved / "diet", "hello"],
         "export": [saved / "diet_finetune", "--out", "exported", "--int8"],
         "bundle": [saved / "diet_finetune", "--out", "bundled"],
         "data": ["check", "examples.xlsx"],

@@ -12,6 +12,7 @@ _COMMANDS = {
     "train": ("dietlite.hydra_app.main", "train a model; takes Hydra overrides, such as dataset=atis"),
     "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
     "evaluate": ("dietlite.cli.evaluate", "score a model or cross-validate, with a report on the mistakes"),
+    "explain": ("dietlite.cli.explain", "tell why a model answers a text as it does"),
     "data": ("dietlite.cli.data", "check, convert or split examples"),
     "serve": ("dietlite.cli.serve", "answer over HTTP, as Rasa's server does"),
     "export": ("dietlite.cli.export", "write a model as ONNX"),

@@ -1,0 +1,57 @@
+"""How alike texts are in their wording: the cosine of the TF-IDF vectors of their words, word pairs and n-grams."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dietlite.features.terms import find_terms
+from dietlite.text.tokenizer import tokenize
+
+Floats32 = NDArray[np.float32]
+
+READ_CHARACTERS = 500  # of each text, which bounds the memory
+
+
+class TermIndex:
+    """An inverted index of some texts. It needs no SciPy, which an install for inference lacks."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._size = len(texts)
+        bags = [_count_terms(text) for text in texts] or [_count_terms("")]
+        hashes = np.concatenate([own for own, _ in bags])
+        order = np.argsort(hashes, kind="stable")
+        self._hashes = hashes[order]
+        self._owners = np.repeat(np.arange(len(bags), dtype=np.int32), [len(own) for own, _ in bags])[order]
+
+        _, holders = np.unique(self._hashes, return_counts=True)
+        values = np.concatenate([counts for _, counts in bags])[order] * np.repeat(self._rarity(holders), holders)
+        lengths = np.sqrt(np.bincount(self._owners, values * values))
+        self._values = (values / lengths[self._owners]).astype(np.float32)
+
+    def similarities(self, text: str) -> Floats32:
+        """For each of the index's texts, a number from 0 for nothing in common with `text` to 1 for the same words."""
+        hashes, counts = _count_terms(text)
+        starts = self._hashes.searchsorted(hashes, side="left")
+        holders = self._hashes.searchsorted(hashes, side="right") - starts
+        values = counts * self._rarity(holders)
+        values /= np.linalg.norm(values) or 1
+
+        # The positions in the index of all those terms: for each, a run that counts up from its start.
+        positions = np.arange(holders.sum()) + np.repeat(starts - (holders.cumsum() - holders), holders)
+        products = self._values[positions] * np.repeat(values, holders)
+        return np.bincount(self._owners[positions], products, minlength=self._size).astype(np.float32)
+
+    def _rarity(self, holders: NDArray[np.intp]) -> Floats32:
+        """The inverse document frequency of terms that this many texts have."""
+        return (np.log((self._size + 1) / (holders + 1)) + 1).astype(np.float32)
+
+
+def _count_terms(text: str) -> tuple[NDArray[np.uint32], Floats32]:
+    """The hashes of a text's different terms, and the summed weight of each."""
+    tokens = tokenize(text[:READ_CHARACTERS])
+    if not tokens:
+        return np.empty(0, np.uint32), np.empty(0, np.float32)
+    terms = find_terms(tokens, ())
+    hashes, positions = np.unique(terms.hashes, return_inverse=True)
+    return hashes, np.bincount(positions, terms.weights).astype(np.float32)
