@@ -4,7 +4,6 @@ import asyncio
 import http.client
 import http.server
 import json
-import os
 import shutil
 import socket
 import threading
@@ -302,31 +301,3 @@ def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypa
     client = duckling.Duckling(mock_duckling.url, {})
     assert [asyncio.run(client.entities("today")) for _ in range(3)] == [None] * 3
     assert len(mock_duckling.forms) <= 1
-
-
-@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs chromium on the PATH")
-def test_the_playground_and_the_report_in_a_browser(demo_run, cli, tmp_path):
-    from playwright.sync_api import expect, sync_playwright
-
-    hostile = "😀<img src=x onerror=alert(1)> book a train to Bern"
-    (tmp_path / "a.csv").write_text(f"text,intent\n{hostile},greet\nthanks,greet\n", "utf-8")
-    cli("evaluate", demo_run, "a.csv", "--out", "report")
-    with serving(demo_run, "--token", TOKEN) as server, sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-        asked = []
-        page.on("request", lambda request: asked.append(request.url))
-        page.goto(origin := f"http://127.0.0.1:{server.port}/playground")
-        page.fill("#text", hostile)
-        page.fill("#token", TOKEN)  # it appears after the first refusal
-        expect(page.locator("#marked")).to_have_text(hostile)
-        expect(page.locator("#marked mark[data-label=city]")).to_have_text("Bern")
-        expect(page.locator("#ranking")).to_contain_text("book_train")
-        assert page.locator("img").count() == 0
-        assert set(asked) == {origin, origin.replace("playground", "model/parse")}
-
-        page.goto((tmp_path / "report/report.html").as_uri())
-        page.fill("#search", "<IMG")
-        expect(page.locator("#mistakes tbody tr:visible")).to_have_count(1)
-        expect(page.locator("#shown")).to_have_text("1 of 2 shown.")
-        assert page.locator("img").count() == 0

@@ -8,9 +8,13 @@ from pathlib import Path
 
 from dietlite.cli.options import add_loading
 from dietlite.console import ArgumentParser
+from dietlite.errors import ConfigError
+from dietlite.inference.saved import model_folder
+from dietlite.runs.examples import find_examples, why_no_examples
 from dietlite.serving.duckling_options import DEFAULT_LOCALE, duckling_options
+from dietlite.serving.message_log import MessageLog
 from dietlite.serving.server import serve
-from dietlite.serving.settings import Settings
+from dietlite.serving.settings import MESSAGE_LOG_MEGABYTES, Settings
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,10 @@ def main(arguments: Sequence[str]) -> None:
         parser.error("--model-dir needs a folder that exists, and a token in DIETLITE_TOKEN or --auth-token")
     if options.workers < 1:
         parser.error("--workers is 1 or more")
+    if options.message_log_megabytes is not None and (options.message_log_megabytes < 1 or not options.message_log):
+        parser.error("--message-log-megabytes is 1 or more, and needs --message-log")
+    if options.show_examples:
+        _require_examples(Path(options.model).expanduser())
     if not token and options.host not in ("127.0.0.1", "::1", "localhost"):
         log.warning("Without a token, anyone who can reach this address can use the model.")
     duckling = duckling_options(
@@ -40,10 +48,21 @@ def main(arguments: Sequence[str]) -> None:
         token=token,
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,
+        message_log=options.message_log and str(options.message_log.expanduser().resolve()),
+        message_log_megabytes=options.message_log_megabytes or MESSAGE_LOG_MEGABYTES,
+        show_examples=options.show_examples,
         duckling_url=options.duckling_url,
         duckling_options=duckling,
     )
+    if settings.message_log:
+        MessageLog(Path(settings.message_log), settings.message_log_megabytes).require_writable()
     serve(settings, options.host, options.port, options.workers)
+
+
+def _require_examples(model: Path) -> None:
+    model_folder(model)  # a path without a model has a message of its own
+    if not find_examples(model):
+        raise ConfigError(f"{why_no_examples(model)} Serve a run's folder, or leave out --show-examples.")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,6 +79,11 @@ def _parser() -> argparse.ArgumentParser:
         "--model-dir", metavar="DIR", type=Path, help="let PUT /model swap in the models in this folder"
     )
     parser.add_argument("--cors", metavar="ORIGIN", action="append", default=[], help="let pages from there call it")
+    parser.add_argument("--message-log", metavar="FILE", type=Path, help="append each message and its reply, as JSONL")
+    explanation = f"the most that FILE and its older half, FILE.1, may take; the default is {MESSAGE_LOG_MEGABYTES}"
+    parser.add_argument("--message-log-megabytes", metavar="N", type=int, help=explanation)
+    explanation = "let explanations, as in the playground, quote the run's training examples"
+    parser.add_argument("--show-examples", action="store_true", help=explanation)
     add_loading(parser)
     parser.add_argument("--duckling-url", metavar="URL", help="add that Duckling server's entities")
     parser.add_argument("--duckling-locale", metavar="NAME", help=f"the default is {DEFAULT_LOCALE}")

@@ -15,7 +15,7 @@ from dietlite.release import installed_version
 from dietlite.serving import openapi
 from dietlite.serving.metrics import Measured
 from dietlite.serving.refusals import RASA_VERSION, Refusal
-from dietlite.serving.requests import one_text, read_body, require_token, several_texts, while_connected
+from dietlite.serving.requests import one_text, read_body, require_token, several_texts, wants_record, while_connected
 from dietlite.serving.service import Service, map_cooperatively
 from dietlite.serving.settings import Settings
 from dietlite.serving.slot import Slot
@@ -62,16 +62,23 @@ def _add_parsing(app: FastAPI, service: Service, settings: Settings) -> None:
         text = one_text(body)
         if request.query_params.get("emulation_mode"):
             raise Refusal(400, "emulation_mode is not supported. Replies have Rasa's own shape only.")
-        [reply] = await while_connected(request, service.parse([text], [body.get("expect")]))
+        [reply] = await while_connected(request, service.parse([text], [body.get("expect")], wants_record(body)))
         return _json(reply)
 
     @app.post("/model/parse/batch", openapi_extra=openapi.PARSE_BATCH)
     async def parse_batch(request: Request) -> Response:
         """A reply for each text, in order."""
         body = await read_body(request, settings.token)
-        replies = await while_connected(request, service.parse(several_texts(body), body.get("expect")))
+        texts = several_texts(body)
+        replies = await while_connected(request, service.parse(texts, body.get("expect"), wants_record(body)))
         written = await map_cooperatively(to_json, replies)
         return Response(f"[{', '.join(written)}]", media_type="application/json")
+
+    @app.post("/model/explain", openapi_extra=openapi.EXPLAIN)
+    async def explain(request: Request) -> Response:
+        """Why the model answers a text as it does, as `dietlite explain --json` tells it."""
+        body = await read_body(request, settings.token)
+        return _json(await while_connected(request, service.explain(one_text(body), body.get("expect"))))
 
 
 def _add_swapping(app: FastAPI, service: Service, settings: Settings) -> None:

@@ -4,16 +4,22 @@ import logging
 import os
 import time
 import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from fastapi.responses import JSONResponse
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dietlite.schema import FALLBACK
 from dietlite.serving.refusals import Refusal
 
 log = logging.getLogger(__name__)
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
+_CONFIDENCES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 
 
 class Metrics:
@@ -28,15 +34,54 @@ class Metrics:
         )
         self.texts = Counter("dietlite_texts", "Texts parsed.", registry=registry)
         self.fallbacks = Counter("dietlite_fallbacks", "Texts answered with nlu_fallback.", registry=registry)
+        self.fallback_reasons = Counter(
+            "dietlite_fallback_reasons", "Fallbacks by reason.", ["reason"], registry=registry
+        )
+        self.intents = Counter("dietlite_intents", "Texts answered with each intent.", ["intent"], registry=registry)
+        self.confidence = Histogram(
+            "dietlite_confidence", "Of the best intent, before the fallback.", registry=registry, buckets=_CONFIDENCES
+        )
+        self.message_log_failures = Counter(
+            "dietlite_message_log_failures", "Texts that could not be logged.", registry=registry
+        )
         self.duckling_failures = Counter("dietlite_duckling_failures", "Texts that Duckling missed.", registry=registry)
+
+    def count_replies(self, replies: Iterable[Mapping[str, Any]]) -> None:
+        """Counts the model's own replies. A shortcut's intent could be any name that a client makes up."""
+        for reply in replies:
+            if reply["intent"]["name"] is None:  # the text is blank, or the model knows no intents
+                continue
+            for intent in reply.get("intents") or [reply["intent"]]:
+                self.intents.labels(intent["name"]).inc()
+            ranked = (one["confidence"] for one in reply["intent_ranking"] if one["name"] != FALLBACK)
+            self.confidence.observe(next(ranked, 0))
+            if reply["intent"]["name"] == FALLBACK:
+                self.fallbacks.inc()
+            if "fallback_reason" in reply:
+                self.fallback_reasons.labels(reply["fallback_reason"]).inc()
 
     def to_text(self) -> bytes:
         """The counts of all workers, in Prometheus's format."""
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-            return generate_latest(self._registry)
+            return generate_latest(_WithFallbackRate(self._registry))
         of_all_workers = CollectorRegistry()
         multiprocess.MultiProcessCollector(of_all_workers)
-        return generate_latest(of_all_workers)
+        return generate_latest(_WithFallbackRate(of_all_workers))
+
+
+class _WithFallbackRate(Collector):
+    """The rate is worked out from the summed counts, since the workers' own rates could not be added up."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self._registry = registry
+
+    def collect(self) -> Iterator[Metric]:
+        values = {}
+        for metric in self._registry.collect():
+            values |= {sample.name: sample.value for sample in metric.samples}
+            yield metric
+        rate = values.get("dietlite_fallbacks_total", 0) / max(values.get("dietlite_confidence_count", 0), 1)
+        yield GaugeMetricFamily("dietlite_fallback_rate", "The share of fallbacks since the server started.", rate)
 
 
 class Measured:

@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from dietlite.schema import FallbackReason
-from dietlite.serving.settings import BATCH_TEXTS, TEXT_CHARACTERS
+from dietlite.serving.settings import BATCH_TEXTS, EXPLAINED_CHARACTERS, TEXT_CHARACTERS
 
 
 def _object(required: list[str], **properties: Any) -> dict[str, Any]:
@@ -24,6 +24,7 @@ _INTEGER = {"type": "integer"}
 _NULLABLE = {"type": ["string", "null"]}
 _TEXT = _STRING | {"maxLength": TEXT_CHARACTERS}
 _EXPECT = _list(_STRING, description="The entity types that the bot has just asked for")
+_RECORD = {"type": "boolean", "description": "false keeps the texts out of the metrics and the message log"}
 _INTENT = _object(["name", "confidence"], name=_NULLABLE, confidence=_NUMBER, full_retrieval_intent_name=_STRING)
 _ENTITY = _object(
     ["entity", "start", "end", "value"],
@@ -41,6 +42,15 @@ _REPLY = _object(
     response_selector={"type": "object"},
     fallback_reason={"enum": list(get_args(FallbackReason))},
 )
+_EXPLANATION = _object(
+    ["text", "reply", "top_intents", "unknown_words", "fallback", "nearest_examples"],
+    text=_STRING,
+    reply=_REPLY,
+    top_intents=_list({"type": "object"}),
+    unknown_words=_list({"type": "object"}),
+    fallback={"type": "object"},
+    nearest_examples={"type": ["array", "null"], "items": {"type": "object"}},
+)
 _ERROR = _object(
     ["status", "message", "reason", "code"], status=_STRING, message=_STRING, reason=_STRING, code=_INTEGER
 )
@@ -56,10 +66,14 @@ def _operation(body: dict[str, Any] | None, reply: Any = None) -> dict[str, Any]
     return operation | {"responses": responses}
 
 
-PARSE = _operation(_object(["text"], text=_TEXT, expect=_EXPECT, token=_NULLABLE), _REPLY)
+PARSE = _operation(_object(["text"], text=_TEXT, expect=_EXPECT, record=_RECORD, token=_NULLABLE), _REPLY)
 _TEXTS = _list(_TEXT, maxItems=BATCH_TEXTS)
 _BATCH_EXPECT = {"anyOf": [_EXPECT, _list(_EXPECT)]}  # for all texts, or for each
-PARSE_BATCH = _operation(_object(["texts"], texts=_TEXTS, expect=_BATCH_EXPECT, token=_NULLABLE), _list(_REPLY))
+PARSE_BATCH = _operation(
+    _object(["texts"], texts=_TEXTS, expect=_BATCH_EXPECT, record=_RECORD, token=_NULLABLE), _list(_REPLY)
+)
+_SHORT_TEXT = _STRING | {"maxLength": EXPLAINED_CHARACTERS}
+EXPLAIN = _operation(_object(["text"], text=_SHORT_TEXT, expect=_EXPECT, token=_NULLABLE), _EXPLANATION)
 SWAP = _operation(_object(["model_file"], model_file=_STRING, token=_NULLABLE))
 GUARDED = _operation(None)
 UNLOAD = _operation(_object([], token=_NULLABLE))

@@ -104,6 +104,14 @@ def several_texts(body: dict[str, Any]) -> list[str]:
     return [_checked(text, f'"texts"[{index}]') for index, text in enumerate(texts)]
 
 
+def wants_record(body: dict[str, Any]) -> bool:
+    """Whether a request's texts count in the metrics and go into the message log. A trial's do not."""
+    record = body.get("record", True)
+    if not isinstance(record, bool):
+        raise Refusal(400, 'Expected true or false as "record".')
+    return record
+
+
 def _checked(text: Any, name: str) -> str:
     if not isinstance(text, str):
         raise Refusal(400, f"Expected a string as {name}.")

@@ -4,14 +4,16 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from dietlite.errors import DataError, DietliteError
-from dietlite.inference.answers import BatchExpect, pair_with_expect
-from dietlite.schema import FALLBACK
+from dietlite.inference.answers import BatchExpect, Expect, pair_with_expect
 from dietlite.serving.duckling import Duckling, merged
-from dietlite.serving.lanes import Lanes, Replies
+from dietlite.serving.explaining import ExplanationLane
+from dietlite.serving.lanes import Expects, Lanes, Replies
+from dietlite.serving.message_log import MessageLog
 from dietlite.serving.metrics import Metrics
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import Settings
@@ -35,14 +37,18 @@ class Service:
         self.metrics = Metrics()
         self._settings = settings
         self._lanes = Lanes()
+        self._explanations = ExplanationLane()
+        self._message_log = None
+        if settings.message_log:
+            self._message_log = MessageLog(Path(settings.message_log), settings.message_log_megabytes)
         self._swapping = asyncio.Lock()
         self._duckling = None
         if settings.duckling_url:
             self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
-    async def parse(self, texts: Sequence[str], expect: BatchExpect = None) -> Replies:
-        """A reply for each text, in order. A shortcut is answered without the model."""
-        model = self.slot.current().model
+    async def parse(self, texts: Sequence[str], expect: BatchExpect = None, record: bool = True) -> Replies:
+        """A reply for each text, in order. A shortcut is answered without the model, and is not logged."""
+        loaded = self.slot.current()
         shortcuts = await map_cooperatively(read_shortcut, texts)
         try:
             messages = pair_with_expect(texts, expect)
@@ -51,13 +57,20 @@ class Service:
         plain = [message for message, shortcut in zip(messages, shortcuts, strict=True) if not shortcut]
         plain_texts = [text for text, _ in plain]
         await map_cooperatively(_require_few_tokens, plain_texts[1:])  # the model sees the first one at once
-        replies = await self._lanes.parse(model, plain_texts, [types for _, types in plain])
+        expects = [types for _, types in plain]
+        replies = await self._lanes.parse(loaded.model, plain_texts, expects)
         if self._duckling:
             await self._add_duckling_entities(self._duckling, replies)
-        self.metrics.texts.inc(len(texts))
-        self.metrics.fallbacks.inc(sum(reply["intent"]["name"] == FALLBACK for reply in replies))
+        if record:
+            self.metrics.texts.inc(len(texts))
+            self.metrics.count_replies(replies)
+            await self._log_messages(loaded.id, replies, expects)
         parsed = iter(replies)
         return [shortcut or next(parsed) for shortcut in shortcuts]
+
+    async def explain(self, text: str, expect: Expect = None) -> dict[str, Any]:
+        """Why the model answers a text as it does."""
+        return await self._explanations.explain(self.slot.current().explainer, text, expect)
 
     async def swap(self, model_file: str | None) -> None:
         """Swaps in the model that a client names. None leaves the server without one."""
@@ -70,6 +83,23 @@ class Service:
             except (DietliteError, OSError) as error:
                 raise Refusal(400, f"The model in use is kept. {error}") from error
         log.info("The model is now %s.", path or "unloaded")
+
+    async def _log_messages(self, model_id: str, replies: Replies, expects: Expects) -> None:
+        """A log that cannot be written keeps no one from their answer."""
+        if not self._message_log or not replies:
+            return
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        rows = []
+        for reply, expect in zip(replies, expects, strict=True):
+            row = {"time": now, "model_id": model_id, **reply}  # triage knows the log by these first two keys
+            if expect:
+                row["expect"] = expect
+            rows.append(row)
+        try:
+            await asyncio.to_thread(self._message_log.append, rows)
+        except OSError as error:
+            self.metrics.message_log_failures.inc(len(rows))
+            log.error("Messages are missing from the message log: %s", str(error))
 
     async def _add_duckling_entities(self, duckling: Duckling, replies: Sequence[dict[str, Any]]) -> None:
         found = await duckling.entities_of_each([reply["text"] for reply in replies])

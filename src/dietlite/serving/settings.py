@@ -12,6 +12,9 @@ SHORT_CHARACTERS = 1000  # a request with more goes into the lane for long ones
 SLICE_CHARACTERS = 10_000  # what is parsed of one request before the next has its turn
 QUEUE_TEXTS = 1024  # waiting in one lane of one worker
 QUEUE_CHARACTERS = 2_000_000
+EXPLAINED_CHARACTERS = 1000
+QUEUE_EXPLANATIONS = 8  # waiting in one worker
+MESSAGE_LOG_MEGABYTES = 200
 
 
 @dataclass(frozen=True)
@@ -25,5 +28,8 @@ class Settings:
     token: str | None = None
     model_folder: str | None = None  # whose models may be swapped in
     origins: list[str] = field(default_factory=list)  # for CORS
+    message_log: str | None = None
+    message_log_megabytes: int = MESSAGE_LOG_MEGABYTES
+    show_examples: bool = False  # whether explanations quote training examples
     duckling_url: str | None = None
     duckling_options: dict[str, str] = field(default_factory=dict)

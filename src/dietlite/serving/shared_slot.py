@@ -43,7 +43,7 @@ class SharedSlot(Slot):
         with self._state.swap_lock():
             chosen = self._state.read_choice().current
             try:
-                proposed = self._state.add_version(path)
+                proposed = self._state.add_version(path, with_examples=self._settings.show_examples)
                 voters = self._state.living_workers()
                 self._state.write_choice(Choice(chosen, proposed))
                 self._require_consent(proposed, voters)

@@ -17,6 +17,7 @@ from uuid import uuid4
 from filelock import BaseFileLock, FileLock, Timeout
 
 from dietlite.inference.saved import model_folder
+from dietlite.runs.examples import EXAMPLES_FILE, find_examples
 from dietlite.storage import to_json, write_text
 
 
@@ -50,8 +51,8 @@ class SharedState:
     def write_choice(self, choice: Choice) -> None:
         write_text(self.folder / "choice.json", to_json(asdict(choice)))
 
-    def add_version(self, source: Path | None, encoder: str | None = None) -> Version:
-        """Copies the model at `source`."""
+    def add_version(self, source: Path | None, encoder: str | None = None, with_examples: bool = False) -> Version:
+        """Copies the model at `source`, and on request its training examples if it has them."""
         key = uuid4().hex
         if source is None:
             return Version(key, None)
@@ -59,6 +60,8 @@ class SharedState:
         shutil.copytree(model_folder(source), self.copy_of(version), copy_function=shutil.copyfile)
         for folder, _, _ in os.walk(self.copy_of(version)):
             Path(folder).chmod(0o700)  # the copy of a read-only folder could not be removed
+        if with_examples and (examples := find_examples(source)):
+            shutil.copyfile(examples, self.copy_of(version) / EXAMPLES_FILE)
         return version
 
     def copy_of(self, version: Version) -> Path:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import model_folder
+from dietlite.review.explanation import Explainer
+from dietlite.runs.examples import read_examples
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import Settings
 from dietlite.storage import sha256_of
@@ -12,18 +14,20 @@ from dietlite.storage import sha256_of
 
 @dataclass(frozen=True)
 class Loaded:
-    """A model, and what `/status` says of it."""
+    """A model, what `/status` says of it, and what explains its answers."""
 
     model: Model
     name: str
     id: str  # a hash of its files
+    explainer: Explainer
 
 
 def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Loaded:
     """Loads a model as the settings say. Their `encoder` is for the first model alone, so it is passed apart."""
     model = load(path, encoder=encoder, threshold=settings.threshold, trust_code=settings.trust_code)
     manifest = model_folder(path) / "manifest.json"
-    return Loaded(model, path.resolve().name, sha256_of(manifest)[:32])
+    examples = read_examples(path) if settings.show_examples else None
+    return Loaded(model, path.resolve().name, sha256_of(manifest)[:32], Explainer(model, examples))
 
 
 class Slot:

@@ -41,7 +41,7 @@ def prepared_for_workers(settings: Settings) -> Iterator[None]:
     open_model(model, settings, settings.encoder)  # a bad one is refused once, here
     with TemporaryDirectory(prefix="dietlite-") as folder:
         state = SharedState(Path(folder))
-        state.write_choice(Choice(state.add_version(model, settings.encoder)))
+        state.write_choice(Choice(state.add_version(model, settings.encoder, settings.show_examples)))
         os.environ[_SETTINGS_VARIABLE] = json.dumps(asdict(settings))
         os.environ[_STATE_VARIABLE] = folder
         os.environ.setdefault("OMP_NUM_THREADS", "1")

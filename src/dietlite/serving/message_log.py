@@ -1,0 +1,69 @@
+"""The log of messages and replies that `dietlite triage` reads."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock
+
+from dietlite.errors import ConfigError
+from dietlite.review.messages import older_part
+from dietlite.storage import to_json
+
+_LOCK_SECONDS = 1
+_POLL_SECONDS = 0.001
+
+
+class MessageLog:
+    """Appends JSON lines to a file, which any number of processes may share.
+
+    At half of `megabytes` the file becomes FILE.1, in place of the one before. So the two stay within that size.
+    """
+
+    def __init__(self, path: Path, megabytes: int) -> None:
+        self._path = path
+        self._most_bytes = megabytes * 1_000_000 // 2
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+
+    def require_writable(self) -> None:
+        """Makes the file, so that a wrong path is told when the server starts."""
+        if self._path.exists() and not self._path.is_file():
+            raise ConfigError(f"{self._path} is not a plain file. Give --message-log one, such as messages.jsonl.")
+        try:
+            self.append([])
+        except OSError as error:
+            raise ConfigError(f"Cannot write {self._path}: {error}. Choose another --message-log.") from error
+
+    def append(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Writes a line for each row. Raises `OSError` if it cannot."""
+        lines = [to_json(row).encode() + b"\n" for row in rows]
+        with self._lock.acquire(timeout=_LOCK_SECONDS, poll_interval=_POLL_SECONDS):
+            while lines := self._fill(lines):
+                self._path.replace(older_part(self._path))
+
+    def _fill(self, lines: list[bytes]) -> list[bytes]:
+        """Writes lines until the file is full, and returns the rest. An empty file takes one line of any size."""
+        # It is opened anew each time, as another worker may have renamed it.
+        with open(self._path, "a+b", opener=_open_privately) as file:
+            size = _end_last_line(file)
+            for index, line in enumerate(lines):
+                if size and size + len(line) > self._most_bytes:
+                    return lines[index:]
+                size += file.write(line)
+        return []
+
+
+def _open_privately(path: str, flags: int) -> int:
+    """What customers write is for the server's own user to read."""
+    return os.open(path, flags, 0o600)
+
+
+def _end_last_line(file: BinaryIO) -> int:
+    """Ends a line that a full disk or a kill has cut short, so that it spoils no other. Returns the file's size."""
+    size = file.seek(0, os.SEEK_END)
+    if size:
+        file.seek(-1, os.SEEK_END)
+        if file.read(1) != b"\n":
+            size += file.write(b"\n")
+    return size
