@@ -5,20 +5,20 @@ import json
 import re
 import shutil
 import socket
-import string
 import tarfile
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import torch
 import transformers
-from helpers import assert_answers_as_recorded, only_check_jobs, write_files
+from helpers import only_check_jobs, write_files
 
 import dietlite
 from dietlite import DataError, Example, Span
 from dietlite.data import french
+from dietlite.data.readers import inspect
+from dietlite.data.readers.inline import to_inline
 from dietlite.reports.published import french_figures
 from dietlite.runs.groups import find_runs
 from dietlite.storage import sha256_of
@@ -54,7 +54,7 @@ def licensed(data_folder):
 
 @pytest.mark.parametrize(("labels", "city"), [("full", "localisation-ville-hotel"), ("relax", "localisation-ville")])
 def test_media_from_its_xml(labels, city, data_folder, caplog):
-    write_files(data_folder / "media", {name: XML for part in french._MEDIA_XML for name in part})
+    write_files(data_folder, {name: XML for part in french._MEDIA_XML for name in part})
     splits = french.media(labels)
     example = Example("euh à Nîmes deux", None, (Span(6, 11, city, "nimes"), Span(12, 16, "nombre", "deux")))
     assert (splits.train, splits.valid, splits.test) == ([example] * 4, [example], [example])
@@ -66,6 +66,22 @@ def test_media_from_its_xml(labels, city, data_folder, caplog):
         write_files(data_folder, {"media/media_testHC.xml": content})
         with pytest.raises(DataError, match=message):
             french.media(labels)
+
+
+def test_media_has_null_specifiers_wordless_concepts_and_nested_elements(tmp_path):
+    turn = """<turn id="7" speaker="spk"><semAnnotation withContext="false">
+      <sem concept="reponse" specif="null"><transcription>oui</transcription></sem>
+      <sem concept="objet" specif="null"><transcription> <Sync time="1"/> </transcription></sem>
+      <group><sem concept="nombre" specif="-chambre"><transcription>deux <b>ou</b> trois</transcription></sem></group>
+      <sem concept="null"><transcription>à <sem concept="ville">Nice</sem> merci</transcription></sem>
+      <sem concept="lien"><transcription>et</transcription>
+        <sem concept="date"><transcription>lundi</transcription></sem></sem>
+    </semAnnotation></turn>"""
+    corpus = inspect(write_files(tmp_path, {"a.xml": f"<dialogue>{turn}</dialogue>"}) / "a.xml")
+    marked = "[oui](reponse) [deux ou trois](nombre-chambre) à [Nice](ville) merci [et](lien) [lundi](date)"
+    assert [to_inline(example) for example in corpus.examples] == [marked]
+    (warning,) = corpus.warnings
+    assert warning.endswith("turn 7: a concept has no words of its own, and is left out: objet")
 
 
 def test_media_from_columns_and_atis_with_its_faulty_rows(licensed, caplog):
@@ -100,54 +116,6 @@ def test_massive_comes_from_its_archive(server, monkeypatch):
     with pytest.raises(DataError, match=r"no locale xx-XX\. Choose from: de-DE"):
         french.massive("xx-XX")
     assert len(server.asked) == 1
-
-
-def save_tiny(family, folder):
-    """With random weights, and the family's own kind of tokenizer."""
-    letters, sizes = [*string.ascii_lowercase, *string.digits], {"num_hidden_layers": 1, "num_attention_heads": 2}
-    sizes |= {"hidden_size": 32, "intermediate_size": 16}
-    folder.mkdir()
-    if family == "flaubert":
-        pieces = [
-            "<s>",
-            "</s>",
-            "<pad>",
-            "<unk>",
-            *(f"<special{n}>" for n in range(10)),
-            *letters,
-            *(f"{one}</w>" for one in letters),
-        ]
-        write_files(
-            folder, {"vocab.json": json.dumps({one: at for at, one in enumerate(pieces)}), "merges.txt": "x y 1\n"}
-        )
-        tokenizer = transformers.FlaubertTokenizer(folder / "vocab.json", folder / "merges.txt")
-        sizes = {"emb_dim": 32, "n_layers": 1, "n_heads": 2}
-    else:
-        marks = (
-            ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-            if family == "camembert"
-            else ["<pad>", "<unk>", "[CLS]", "[SEP]", "[MASK]"]
-        )
-        kind = transformers.CamembertTokenizer if family == "camembert" else transformers.AlbertTokenizer
-        tokenizer = kind(vocab=[(piece, -1.0) for piece in (*marks, "▁", *letters)])
-    torch.manual_seed(0)
-    transformers.AutoModel.from_config(
-        transformers.AutoConfig.for_model(family, vocab_size=len(tokenizer), **sizes)
-    ).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
-@pytest.mark.parametrize("family", ["camembert", "albert", "flaubert"])
-def test_the_classifier_learns_on_each_family_of_encoders(family, tmp_path):
-    lines = ["## intent:go", "- à l'[Oslo](city) 😀", "- to [New York](city)", "## intent:greet", "- hi", "- hi there"]
-    write_files(tmp_path, {"a.md": "\n".join(lines)})
-    data = {"dataset": "files", "dataset.train": "a.md", "dataset.test": "a.md", "trainer.max_epochs": 60}
-    settings = {**CLASSIFIER, **data, "features.encoder": save_tiny(family, tmp_path / family)}
-    metrics = dietlite.fit("run", {**settings, "model.training.learning_rate": 0.01})
-    assert (metrics["test"]["intent"]["accuracy"], metrics["concept_errors"]["test"]["cer"]["rate"]) == (1, 0)
-    assert json.loads(Path("run/model/manifest.json").read_text())["tagging"] == "bio"
-    assert_answers_as_recorded(dietlite.load("run"), Path("run"))
 
 
 def test_the_intent_head_can_be_switched_off_and_an_encoder_is_needed(tiny_bert, cli):

@@ -1,6 +1,7 @@
 """Finds the files of a pretrained encoder: in a folder, in the hub's local cache, or failing that on the hub."""
 
 import hashlib
+import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ from dietlite.storage import sha256_of
 log = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
-_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in the order of preference
+_WEIGHTS = ["model.safetensors", "pytorch_model.bin"]  # in the order of preference. Each may have shards instead
+_HASHED_FILES = [*_SMALL_FILES, "model*.safetensors", "pytorch_model*.bin"]  # saved models hold the hash of these
 _VOCABULARIES = ["tokenizer.json", "vocab*", "*.model"]
-_PARTS = {"config.json": ["config.json"], "weights": _WEIGHTS, "tokenizer": _VOCABULARIES}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def _in_folder(folder: Path, revision: str | None) -> Origin:
         raise DataError(
             f"The encoder in {folder} has no {missing}. Save both model and tokenizer with `save_pretrained`."
         )
-    listing = "".join(f"{sha256_of(path)} {path.name}\n" for path in _find_files(folder, _SMALL_FILES + _WEIGHTS))
+    paths = {*_find_files(folder, _HASHED_FILES), *(folder / name for name in _weight_files(folder))}
+    listing = "".join(f"{sha256_of(path)} {path.name}\n" for path in sorted(paths))
     found = hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()
     if revision not in (None, found):
         raise DataError(f"The encoder in {folder} has changed: its hash is {found}, not {revision}. Restore its files.")
@@ -58,7 +60,7 @@ def _in_folder(folder: Path, revision: str | None) -> Origin:
 
 def _in_hub_cache(name: str, revision: str | None) -> Path | None:
     """Returns the folder of a whole copy on this machine, if there is one. It does not use the network."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, DataError):
         folder = _snapshot(name, revision, ["config.json"], offline=True)
         if not _missing_part(folder):
             return folder
@@ -69,9 +71,13 @@ def _download(name: str, revision: str | None) -> Path:
     log.info("Downloading %s from huggingface.co", name)
     try:
         folder = _snapshot(name, revision, _SMALL_FILES)  # first, so that a folder with weights is a whole one
-        for pattern in _WEIGHTS:
-            if not _find_files(folder, _WEIGHTS):
-                folder = _snapshot(name, revision, [pattern])
+        if (folder / "modules.json").exists():  # of a sentence-transformers model
+            _snapshot(name, revision, ["*Pooling/config.json"], in_subfolders=True)
+        for weights in _WEIGHTS:
+            wanted_files = _shards(folder, weights) or [weights]
+            folder = _snapshot(name, revision, wanted_files)
+            if _weight_files(folder)[:1] == wanted_files[:1]:
+                break
         missing = _missing_part(folder)
         if missing:
             raise ValueError(f"found no {missing}")
@@ -86,20 +92,49 @@ def _download(name: str, revision: str | None) -> Path:
     return folder
 
 
-def _snapshot(name: str, revision: str | None, patterns: list[str], offline: bool = False) -> Path:
+def _snapshot(
+    name: str, revision: str | None, patterns: list[str], offline: bool = False, in_subfolders: bool = False
+) -> Path:
     from huggingface_hub import snapshot_download  # here, so that a model without a hub encoder starts sooner
 
+    ignored = None if in_subfolders else "*/*"  # repositories keep copies in other formats there
     folder = snapshot_download(
-        name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", local_files_only=offline
+        name, revision=revision, allow_patterns=patterns, ignore_patterns=ignored, local_files_only=offline
     )
     return Path(folder)
 
 
 def _missing_part(folder: Path) -> str | None:
-    for part, patterns in _PARTS.items():
-        if not _find_files(folder, patterns):
-            return part
+    weights = _weight_files(folder)
+    for name in ("config.json", *weights):
+        if not (folder / name).is_file():
+            return name
+    if not weights:
+        return "weights"
+    if not _find_files(folder, _VOCABULARIES):
+        return "tokenizer"
     return None
+
+
+def _weight_files(folder: Path) -> list[str]:
+    """Returns the names of the files from which the transformers library would load the weights."""
+    for weights in _WEIGHTS:
+        if (folder / weights).is_file():
+            return [weights]
+        if shards := _shards(folder, weights):
+            return shards
+    return []
+
+
+def _shards(folder: Path, weights: str) -> list[str]:
+    """Returns the files that stand in for `weights`, if the folder has an index of them."""
+    index = folder / f"{weights}.index.json"
+    if not index.is_file():
+        return []
+    try:
+        return sorted({Path(name).name for name in json.loads(index.read_bytes())["weight_map"].values()})
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DataError(f"{index} is damaged: expected a weight_map with the file of each weight.") from error
 
 
 def _find_files(folder: Path, patterns: list[str]) -> list[Path]:

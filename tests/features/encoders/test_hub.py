@@ -1,0 +1,115 @@
+"""Downloads, from a stand-in for the hub on this machine."""
+
+import functools
+import hashlib
+import http.server
+import json
+import shutil
+import threading
+from urllib.parse import urlparse
+
+import huggingface_hub
+import pytest
+import transformers
+
+from dietlite.errors import DataError, DownloadError
+from dietlite.features.encoders.hub import locate
+from dietlite.features.encoders.protocol import Pooling
+from dietlite.models.pretrained import Pretrained
+
+COMMIT = "a" * 40
+NAME = "someone/tiny"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.start_reply()
+
+    def do_GET(self):
+        self.wfile.write(self.start_reply())
+
+    def start_reply(self):
+        path = urlparse(self.path).path
+        name = path.rpartition(f"{COMMIT}/")[2]
+        folder = self.server.folder
+        files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+        if "/tree/" in path:
+            tree = [{"type": "file", "path": name, "size": len(files[name]), "oid": COMMIT} for name in files]
+            content = json.dumps(tree).encode()
+        elif path.startswith("/api/"):
+            siblings = [{"rfilename": name} for name in files]
+            content = json.dumps({"id": NAME, "sha": COMMIT, "siblings": siblings}).encode()
+        else:
+            content = files[name]
+        self.send_response(403 if name in self.server.withheld else 200)
+        self.send_header("Content-Length", len(content))
+        self.send_header("ETag", hashlib.sha1(content).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        return content
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tiny_bert, tmp_path, monkeypatch):
+    """Publishes `hub.folder`, which begins as a tiny BERT, except for the files in `hub.withheld`."""
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.folder = shutil.copytree(tiny_bert, tmp_path / "published")
+        httpd.withheld = set()
+        thread = threading.Thread(target=httpd.serve_forever, args=(0.01,))
+        thread.start()
+        download = functools.partial(
+            huggingface_hub.snapshot_download,
+            endpoint=f"http://127.0.0.1:{httpd.server_port}",
+            cache_dir=tmp_path / "hub",
+            token=False,
+        )
+        monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        yield httpd
+        httpd.shutdown()
+        thread.join()
+
+
+def shard(folder):
+    model = transformers.AutoModel.from_pretrained(folder)
+    (folder / "model.safetensors").unlink()
+    model.save_pretrained(folder, max_shard_size="6KB")
+    shards = sorted(path.name for path in folder.glob("*.safetensors"))
+    assert len(shards) > 1
+    return shards
+
+
+def test_sharded_weights_download_whole_also_after_a_break(hub):
+    hub.withheld = {shard(hub.folder)[-1]}
+    with pytest.raises(DownloadError):
+        locate(NAME, None)
+    hub.withheld = set()
+    origin = locate(NAME, None)
+    assert origin.revision == COMMIT
+    assert Pretrained(origin, Pooling()).width == 16
+
+
+def test_shards_are_found_by_their_index_whatever_their_names(hub):
+    first = shard(hub.folder)[0]
+    (hub.folder / first).rename(hub.folder / "part-1.safetensors")
+    index = hub.folder / "model.safetensors.index.json"
+    index.write_text(index.read_text().replace(first, "part-1.safetensors"))
+    assert Pretrained(locate(NAME, None), Pooling()).width == 16
+
+
+def test_one_set_of_weights_is_downloaded_and_no_other_format(hub):
+    (hub.folder / "onnx").mkdir()
+    for name in ("pytorch_model.bin", "model.fp16.safetensors", "onnx/config.json"):
+        (hub.folder / name).write_text("{}")
+    found = {path.name for path in locate(NAME, None).folder.iterdir()}
+    assert found == {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}
+
+
+def test_a_folder_that_lacks_a_shard_is_refused(hub):
+    last = shard(hub.folder)[-1]
+    (hub.folder / last).unlink()
+    with pytest.raises(DataError, match=f"has no {last}"):
+        locate(str(hub.folder), None)
