@@ -76,7 +76,7 @@ class _WithFallbackRate(Collector):
         self._registry = registry
 
     def collect(self) -> Iterator[Metric]:
-        values = {}
+        values: dict[str, float] = {}
         for metric in self._registry.collect():
             values |= {sample.name: sample.value for sample in metric.samples}
             yield metric

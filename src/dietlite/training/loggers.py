@@ -8,6 +8,7 @@ from typing import Any
 from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from torch.utils.tensorboard.summary import hparams
 
+from dietlite.evaluation.scores import TASK_NAMES, Scores
 from dietlite.runs.folder import RunFolder
 from dietlite.targets import Target, instantiate
 
@@ -33,6 +34,11 @@ class RunTensorBoard(TensorBoardLogger):
         _columns, start, end = hparams(plain, {})
         for summary in (start, end):
             self.experiment.file_writer.add_summary(summary, step)
+
+    def log_final_scores(self, split: str, scores: Scores, step: int) -> None:
+        """HPARAMS shows only the first five metrics by name, so the main scores get names that come before `loss/`."""
+        for task in TASK_NAMES.keys() & scores.keys():
+            self.experiment.add_scalar(f"final/{split}/{task}_micro_f1", scores[task]["micro"]["f1"], step)
 
     def log_confusion(self, split: str, pairs: Mapping[tuple[str, str], int], step: int) -> None:
         """Logs the confusion matrix of the intents as a picture."""

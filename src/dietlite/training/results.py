@@ -69,7 +69,7 @@ def measure(
         _log_split(trainer, split, metrics[split], confusion(examples, predictions))
         if split == "test":
             _write_predictions(folder.predictions, examples, predictions)
-    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(data.features.names)})
+    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(data.features.names)}, metrics)
     return metrics
 
 
@@ -92,9 +92,9 @@ def _find_places(dataset: DatasetConfig) -> dict[Example, Place]:
     corpus = dataset.corpus
     if not isinstance(corpus, partial) or corpus.func is not corpora.files:
         return {}
-    options = {name: corpus.keywords.get(name) for name in ("encoding", "columns")}
+    given = corpus.keywords
     try:
-        records = inspect(corpus.keywords["train"], skip_bad_rows=True, **options).records
+        records = inspect(given["train"], encoding=given.get("encoding"), columns=given.get("columns")).records
     except DataError:  # the examples came from Python, or their files have gone since
         return {}
     return {record.example: record.place for record in reversed(records)}
@@ -115,10 +115,12 @@ def _log_split(trainer: Trainer, split: str, scores: dict[str, Any], pairs: Mapp
             logger.log_confusion(split, pairs, step)
 
 
-def _log_settings(trainer: Trainer, settings: dict[str, Any]) -> None:
+def _log_settings(trainer: Trainer, settings: dict[str, Any], metrics: Mapping[str, Any]) -> None:
+    split = "test" if metrics["test"] else "valid"
     for logger in trainer.loggers:
         if isinstance(logger, RunTensorBoard):
             logger.log_settings(settings, trainer.global_step)
+            logger.log_final_scores(split, metrics[split], trainer.global_step)
         else:
             logger.log_hyperparams(settings)
 
