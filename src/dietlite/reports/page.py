@@ -11,7 +11,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dietlite.evaluation.scores import ALL_TASK_NAMES
+from dietlite.reports.filters import Filters
+from dietlite.reports.places import shortener
 from dietlite.reports.tables import printable, to_csv
+from dietlite.schema import FALLBACK
 
 Record = Mapping[str, Any]  # a part of an assessment, as evaluation.json has it
 
@@ -19,32 +22,37 @@ _MOST_IN_MATRIX = 30  # with more intents, a second matrix shows the most confus
 _MOST_SHOWN = 5000  # mistakes on the page; the CSV has all
 _SPAN_COLUMNS = ("entities", "predicted_entities")
 _COLUMNS = ("file", "line", "wrong", "text", "intent", "predicted_intent", "confidence", *_SPAN_COLUMNS)
-_BYTE_ORDER_MARK = "\ufeff"  # tells Excel that a CSV file is UTF-8
+BYTE_ORDER_MARK = "\ufeff"  # tells Excel that a CSV file is UTF-8
 
 
 def to_html(assessment: Record) -> str:
     """Returns report.html."""
-    template = template_environment().get_template("report.html")
-    return template.render(
+    files = [mistake["file"] for mistake in assessment["mistakes"]]
+    return render(
+        "report.html",
         **assessment,
         task_names=ALL_TASK_NAMES,
-        matrices=_matrices(assessment["confusion"]),
-        pieces=_pieces,
-        most_shown=_MOST_SHOWN,
-        nonce=token_hex(16),
+        matrices=_matrices(_cells(assessment)),
+        filters=Filters(),
+        short_path=shortener(assessment["data"], files),
     )
+
+
+def render(template: str, **values: Any) -> str:
+    """Returns one of the pages in templates/, with all values escaped."""
+    page = _environment().get_template(template)
+    return page.render(**values, pieces=_pieces, most_shown=_MOST_SHOWN, nonce=token_hex(16))
 
 
 def mistakes_to_csv(assessment: Record) -> str:
     """Returns mistakes.csv, which has a row for each example with a wrong intent or entity."""
     rows = [_mistake_row(mistake) for mistake in assessment["mistakes"]]
     if not rows:
-        return _BYTE_ORDER_MARK + ",".join(_COLUMNS) + "\n"
-    return _BYTE_ORDER_MARK + to_csv(rows)
+        return BYTE_ORDER_MARK + ",".join(_COLUMNS) + "\n"
+    return BYTE_ORDER_MARK + to_csv(rows)
 
 
-def template_environment() -> Environment:
-    """Returns Jinja's environment for the pages in templates/. It escapes every value."""
+def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -97,6 +105,30 @@ def _pieces(text: str, spans: Sequence[Record], others: Sequence[Record]) -> Ite
     yield text[position:], None, True
 
 
+def _cells(assessment: Record) -> list[dict[str, Any]]:
+    """Returns the cells of the confusion matrix, the largest first.
+
+    An example that is out of scope and got the fallback is no mistake, so it counts in the fallback's column.
+    """
+    wrong = Counter(
+        (case["intent"], case["predicted_intent"]) for case in assessment["mistakes"] if "intent" in case["wrong"]
+    )
+    counts: Counter[tuple[str, str]] = Counter()
+    for cell in assessment["confusion"]:
+        gold = cell["intent"]
+        pair = (gold, cell["predicted"])
+        if gold == cell["predicted"]:
+            counts[pair] += cell["count"]
+        else:
+            counts[pair] += wrong[pair]
+            counts[gold, FALLBACK] += cell["count"] - wrong[pair]
+    return [
+        {"intent": gold, "predicted": predicted, "count": count, "is_wrong": (gold, predicted) in wrong}
+        for (gold, predicted), count in counts.most_common()
+        if count
+    ]
+
+
 def _matrices(confusion: Sequence[Record]) -> list[dict[str, Any]]:
     """Returns the whole confusion matrix. If that is large, the part with the commonest mistakes comes before it."""
     totals: Counter[str] = Counter()
@@ -106,7 +138,7 @@ def _matrices(confusion: Sequence[Record]) -> list[dict[str, Any]]:
         totals[cell["intent"]] += cell["count"]
         pair = (cell["intent"], cell["predicted"])
         intents.update(pair)
-        if cell["intent"] != cell["predicted"]:
+        if cell["is_wrong"]:
             confused |= dict.fromkeys(pair)
 
     matrices = []

@@ -1,28 +1,49 @@
-const search = document.getElementById("search");
-const kind = document.getElementById("kind");
+// A label or a cell is a link to an address such as #mistakes-12. So the keyboard and the Back button work by themselves.
+const byId = (id) => document.getElementById(id);
 const rows = [...document.querySelectorAll("#mistakes tbody tr")].map((row) => {
   const labels = [...row.querySelectorAll("mark")].map((mark) => mark.dataset.label);
-  return { row, words: [row.textContent, ...labels].join(" ").replace(/\s+/g, " ").toLowerCase() };
+  return { row, words: plain([row.textContent, ...labels].join(" ")), filters: row.dataset.filters.split(" ") };
 });
 
-function filter() {
-  const wanted = search.value.trim().replace(/\s+/g, " ").toLowerCase();
-  for (const { row, words } of rows) {
-    const matches = words.includes(wanted) && row.dataset.wrong.includes(kind.value);
-    row.hidden = !matches;
-  }
-  const shown = rows.filter(({ row }) => !row.hidden);
-  document.getElementById("shown").value = `${shown.length} of ${rows.length} shown.`;
+function plain(text) {
+  return text.trim().replace(/\s+/g, " ").toLowerCase();
 }
 
-search.addEventListener("input", filter);
-kind.addEventListener("change", filter);
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("[data-search]");
-  if (!link) return;
-  search.value = link.dataset.search;
-  kind.value = "";
-  filter();
-  document.getElementById("mistakes").scrollIntoView();
+// The link whose filter is on, if one is.
+function chosenLink() {
+  return [...document.querySelectorAll("[data-filter]")].find((link) => link.getAttribute("href") === location.hash);
+}
+
+function show() {
+  const link = chosenLink();
+  const number = location.hash.replace("#mistakes-", "");
+  const wanted = plain(byId("search").value);
+  for (const { row, words, filters } of rows) {
+    const isChosen = !link || filters.includes(number);
+    row.hidden = !(isChosen && words.includes(wanted) && row.dataset.wrong.includes(byId("kind").value));
+  }
+  byId("shown").value = `${rows.filter(({ row }) => !row.hidden).length} of ${rows.length} shown.`;
+  byId("chosen").hidden = !link;
+  byId("chosen-name").textContent = link?.dataset.filter ?? "";
+}
+
+function followAddress() {
+  const link = chosenLink();
+  if (link) {
+    byId("search").value = "";
+    byId("kind").value = "";
+  }
+  show();
+  if (link) {
+    byId("mistakes").focus({ preventScroll: true });
+    byId("mistakes").scrollIntoView();
+  }
+}
+
+byId("search").addEventListener("input", show);
+byId("kind").addEventListener("change", show);
+window.addEventListener("hashchange", followAddress);
+document.addEventListener("click", ({ target }) => {
+  if (target.closest("[data-filter]")?.getAttribute("href") === location.hash) followAddress(); // the same one again
 });
-filter();
+followAddress();
