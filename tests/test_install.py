@@ -86,6 +86,8 @@ def test_the_install_without_torch_runs_every_command_that_the_docs_promise(infe
         "predict": [saved / "diet", "hello"],
         "evaluate": [saved / "diet", saved / "examples.yml", "--out", "report"],
         "explain": [saved / "diet", "hello"],
+        "triage": [saved / "diet", saved / "examples.yml", "--out", "review"],
+        "compare": [saved / "diet", saved / "diet", saved / "examples.yml", "--out", "comparison"],
         "export": [saved / "diet_finetune", "--out", "exported", "--int8"],
         "bundle": [saved / "diet_finetune", "--out", "bundled"],
         "data": ["check", "examples.xlsx"],

@@ -13,6 +13,8 @@ _COMMANDS = {
     "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
     "evaluate": ("dietlite.cli.evaluate", "score a model or cross-validate, with a report on the mistakes"),
     "explain": ("dietlite.cli.explain", "tell why a model answers a text as it does"),
+    "triage": ("dietlite.cli.triage", "choose the messages of a log that are most worth labelling"),
+    "compare": ("dietlite.cli.compare", "show what changed between two models, and fail if the new one is worse"),
     "data": ("dietlite.cli.data", "check, convert or split examples"),
     "serve": ("dietlite.cli.serve", "answer over HTTP, as Rasa's server does"),
     "export": ("dietlite.cli.export", "write a model as ONNX"),

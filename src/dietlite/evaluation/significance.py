@@ -71,3 +71,24 @@ def p_value(first: Terms, second: Terms) -> float:
     drawn = np.abs(ratio(first_sums + shifts) - ratio(second_sums - shifts))
     as_large = (drawn >= observed - _TINY).sum().item()
     return (as_large + 1) / (_DRAWS + 1)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """McNemar's exact test: the chance of a split at least this uneven, either way, if both were equally likely."""
+    trials = wins + losses
+    ways = 1  # to lose exactly `count` times
+    as_uneven = 0
+    for count in range(min(wins, losses) + 1):
+        as_uneven += ways
+        ways = ways * (trials - count) // (count + 1)
+    return min(2 * as_uneven / 2**trials, 1.0)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction of several tests, after which the chance of any false finding is within the level of one."""
+    corrected = [0.0] * len(p_values)
+    highest = 0.0
+    for rank, index in enumerate(np.argsort(p_values).tolist()):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        corrected[index] = min(highest, 1.0)
+    return corrected

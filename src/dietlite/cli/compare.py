@@ -1,0 +1,82 @@
+"""`dietlite compare`: what changed between two models, and whether the new one may be shipped."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dietlite.cli.options import add_loading, add_reading
+from dietlite.console import ArgumentParser, escape_controls
+from dietlite.data.audit import overlap
+from dietlite.data.corpus import Record
+from dietlite.data.readers import read_corpus
+from dietlite.data.user_files import select
+from dietlite.errors import DataError, DietliteError, some_of
+from dietlite.inference.model import load
+from dietlite.reports.comparison import SCORE_NAMES, comparison_html, comparison_lines
+from dietlite.reports.tables import printable
+from dietlite.review.comparison import compare
+from dietlite.runs.examples import read_examples
+from dietlite.storage import require_writable, to_json, write_text
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Prints the comparison, writes its page if asked to, and fails if the new model is significantly worse."""
+    options = _parser().parse_args(arguments)
+    out = options.out and options.out.expanduser()
+    if out:
+        require_writable(out)
+    records = select(read_corpus(options.data, options.skip_bad_rows, options.encoding, options.columns), "test")
+    models = []
+    for path in (options.old, options.new):
+        models.append(load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code))
+        _warn_of_overlap(path.expanduser(), records)
+    old, new = models
+    comparison = {name: str(getattr(options, name)) for name in ("old", "new", "data")} | compare(old, new, records)
+    if not comparison["scores"]:
+        raise DataError(f"{options.data} has no labels of a kind that the models predict, so nothing is compared.")
+
+    as_json = to_json(comparison, indent=2) + "\n"
+    if out:
+        write_text(out / "comparison.json", as_json)
+        write_text(out / "comparison.html", comparison_html(comparison))
+        log.info("See %s", out / "comparison.html")
+    if options.json:
+        sys.stdout.buffer.write(as_json.encode())
+    else:
+        for line in comparison_lines(comparison):
+            print(escape_controls(printable(line)))
+    _check_gate(comparison, options.strict)
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Compares two models on labelled data. Exits with 1 if the new one is significantly worse."
+    parser = ArgumentParser(prog="dietlite compare", description=description)
+    parser.add_argument("old", metavar="OLD", type=Path, help="a run's folder, or the model folder inside it")
+    parser.add_argument("new", metavar="NEW", type=Path)
+    parser.add_argument("data", metavar="DATA", type=Path, help="examples that neither was trained on")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="for comparison.html and comparison.json")
+    parser.add_argument("--strict", action="store_true", help="fail also if a single intent is significantly worse")
+    parser.add_argument("--json", action="store_true", help="print the comparison as JSON")
+    add_loading(parser)
+    add_reading(parser)
+    return parser
+
+
+def _warn_of_overlap(run: Path, records: Sequence[Record]) -> None:
+    if seen := len(list(overlap(read_examples(run) or [], records))):
+        log.warning("%s was trained on %s of the %s examples, which flatters it.", run, seen, len(records))
+
+
+def _check_gate(comparison: Mapping[str, Any], is_strict: bool) -> None:
+    worse = [SCORE_NAMES[name] for name, score in comparison["scores"].items() if score["verdict"] == "worse"]
+    if is_strict:
+        worse += [f"the intent {name}" for name, score in comparison["intents"].items() if score["verdict"] == "worse"]
+    if worse:
+        raise DietliteError(
+            f"{comparison['new']} is significantly worse than {comparison['old']} in: {some_of(worse)}."
+        )

@@ -1,0 +1,90 @@
+"""`dietlite triage`: which messages of a log to label next."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dietlite.cli.options import add_file_layout, add_loading
+from dietlite.console import ArgumentParser, escape_controls
+from dietlite.errors import DataError
+from dietlite.inference.model import load
+from dietlite.reports.review import review_csv, review_html
+from dietlite.reports.tables import printable
+from dietlite.review.messages import read_log
+from dietlite.review.triage import triage
+from dietlite.runs.examples import read_examples
+from dietlite.storage import require_writable, to_json, write_text
+
+_MOST_CHOSEN = 10_000
+_GROUPS_PRINTED = 5
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Writes review.html, review.csv and triage.json, and prints a summary."""
+    options = _parse(arguments)
+    out = options.out.expanduser()
+    require_writable(out)
+    _refuse_to_overwrite_labels(out)
+    run = options.model.expanduser()
+    model = load(run, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
+    labelled = [record.example.text for record in read_examples(run) or []]
+    messages = read_log(options.log.expanduser(), options.encoding, options.columns)
+    result = {"model": str(options.model), "log": str(options.log)} | triage(model, messages, options.count, labelled)
+    if not result["total"]:
+        raise DataError(f"{options.log} has no messages. `dietlite serve --message-log FILE` collects them.")
+
+    as_json = to_json(result, indent=2) + "\n"
+    write_text(out / "triage.json", as_json)
+    write_text(out / "review.csv", review_csv(result))
+    write_text(out / "review.html", review_html(result, model.intents, model.labels))
+    if options.json:
+        sys.stdout.buffer.write(as_json.encode())
+        return
+    for line in _summarize(result, out):
+        print(escape_controls(printable(line)))
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    description = "Chooses the messages of a log that are most worth labelling, and writes a page to label them on."
+    parser = ArgumentParser(prog="dietlite triage", description=description)
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
+    explanation = "the file of `serve --message-log`, one such as .csv or .jsonl, or one with a text on each line"
+    parser.add_argument("log", metavar="LOG", type=Path, help=explanation)
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for review.html and review.csv")
+    parser.add_argument("--count", metavar="N", type=int, default=100, help="how many to choose; %(default)s")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_file_layout(parser)
+    add_loading(parser)
+    options = parser.parse_args(arguments)
+    if not 1 <= options.count <= _MOST_CHOSEN:
+        parser.error(f"--count is from 1 to {_MOST_CHOSEN:,}")
+    return options
+
+
+def _refuse_to_overwrite_labels(out: Path) -> None:
+    """Someone may have filled in the last review.csv. It is replaced only if it is as it was written."""
+    table = out / "review.csv"
+    if not table.exists():
+        return
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if table.read_bytes() == review_csv(json.loads((out / "triage.json").read_bytes())).encode():
+            return
+    raise DataError(f"{table} may have labels in it, and is kept. Move it, or choose another --out.")
+
+
+def _summarize(result: Mapping[str, Any], out: Path) -> Iterator[str]:
+    yield f"Messages: {result['total']:,}"
+    if result["left_out"]:
+        yield "Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in result["left_out"].items())
+    yield f"To judge: {result['distinct']:,} distinct ones. The model falls back on {result['fallbacks']:,} messages."
+    if result["groups"]:
+        yield "Unknown messages that are alike, and may need an intent:"
+    for group in result["groups"][:_GROUPS_PRINTED]:
+        yield f"  {group['count']:>6,}  {', '.join(group['keywords'])}: {group['messages'][0]['text'][:80]}"
+    chosen = result["messages"]
+    yield f"Chosen: {len(chosen):,}, which stand for {sum(one['count'] for one in chosen):,} messages."
+    yield f"Label them in {out / 'review.html'}, or in {out / 'review.csv'}"
