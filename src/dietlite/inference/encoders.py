@@ -90,7 +90,7 @@ def _open_precomputed(record: Mapping[str, Any], bundle: Path | None, moved_to: 
 
 def _open_pretrained(record: Mapping[str, Any], bundle: Path | None, moved_to: str | None, in_torch: bool) -> Encoder:
     origin = _find_files(record, bundle, moved_to)
-    pooling = Pooling(record["pooling"], record.get("layers", "last"))  # formats 1 and 2 have no `layers`
+    pooling = Pooling.from_record(record)
 
     # Imported here, so that a sparse model starts without the tokenizers library.
     from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch

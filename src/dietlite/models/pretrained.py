@@ -29,7 +29,8 @@ class Pretrained(nn.Module):
         try:
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
             positions = getattr(self.model.config, "max_position_embeddings", None)
-            self.subwords = Subwords(self.tokenizer, window_size(self.tokenizer.model_max_length, positions))
+            size = window_size(self.tokenizer.model_max_length, positions)
+            self.subwords = Subwords(self.tokenizer, size, pooling.word_by_word)
             self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]]))[0].shape[1]
         except Exception as error:  # the library's errors have no common base
             reason = str(error).strip().partition("\n")[0]

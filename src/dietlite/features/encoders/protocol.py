@@ -1,7 +1,7 @@
 """The interface of an encoder, which gives each token a vector that depends on its sentence."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,14 +18,20 @@ class Encoding(NamedTuple):
 
 
 class Pooling(NamedTuple):
-    """How a pretrained encoder's outputs become vectors. A token is the mean of its subwords, or zeros without any."""
+    """How a pretrained encoder makes vectors of a text. A token is the mean of its subwords, or zeros without any."""
 
     sentence: str = "mean"  # the `mean` of the last layer's outputs, or its first output, `cls`
     layers: str = "last"  # tokens are read from the `last` layer, or from the mean of `all`
+    word_by_word: bool = False  # a tokenizer without offsets gets each token alone, as in formats 1 to 3
 
-    def record(self) -> dict[str, str]:
+    def record(self) -> dict[str, Any]:
         """Returns these settings as the manifest names them."""
-        return {"pooling": self.sentence, "layers": self.layers}
+        return {"pooling": self.sentence, "layers": self.layers, "word_by_word": self.word_by_word}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Pooling":
+        """The reverse of `record`. What a manifest lacks is as it was before there was such a setting."""
+        return cls(record["pooling"], record.get("layers", "last"), record.get("word_by_word", True))
 
 
 class Encoder(Protocol):

@@ -1,10 +1,13 @@
 """Splits texts into the windows of subwords that a pretrained encoder reads, and maps the subwords to tokens."""
 
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from rapidfuzz.distance import Levenshtein
 
 from dietlite.text.tokenizer import Token
 
@@ -38,13 +41,19 @@ def window_size(of_tokenizer: int, positions: int | None) -> int:
 class Subwords:
     """Makes windows of at most `size` ids, with a tokenizer of the transformers library."""
 
-    def __init__(self, tokenizer: Any, size: int) -> None:
+    def __init__(self, tokenizer: Any, size: int, word_by_word: bool = False) -> None:
         self._tokenizer = tokenizer
+        self._word_by_word = word_by_word
         self._prefix, self._suffix = _special_ids_around_text(tokenizer)
         self._room = size - len(self._prefix) - len(self._suffix)
         # SentencePiece has its special tokens among its pieces, so a user's "<pad>" would still become padding.
         ids_of_pad = self._tokenize(["<pad>"])["input_ids"][0]
         self._finds_special_tokens_in_text = len(ids_of_pad) <= 2
+
+    @property
+    def has_offsets(self) -> bool:
+        """Whether the tokenizer says where in the text each subword is. FlauBERT's does not."""
+        return getattr(self._tokenizer, "is_fast", False)
 
     def windows(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Window]:
         """Returns the windows of all texts.
@@ -52,10 +61,12 @@ class Subwords:
         Most texts have one. A longer text has several that overlap by half, so that every subword has context.
         """
         texts = [self._harmless(text) for text in texts]
-        if getattr(self._tokenizer, "is_fast", False):
+        if self.has_offsets:
             splits = self._split_by_offsets(texts, tokens)
-        else:
+        elif self._word_by_word:
             splits = self._split_word_by_word(texts, tokens)
+        else:
+            splits = self._split_by_letters(texts, tokens)
 
         windows = []
         for index, (ids, touched) in enumerate(splits):
@@ -97,8 +108,23 @@ class Subwords:
             touched = [range(bisect_right(token_ends, start), bisect_left(token_starts, end)) for start, end in offsets]
             yield ids, touched
 
+    def _split_by_letters(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
+        """Without offsets, a subword's place in the text shows from its letters."""
+        tokenizer = self._tokenizer
+        for text, of_text in zip(texts, tokens, strict=True):
+            subwords = tokenizer.tokenize(text, split_special_tokens=True)
+            spellings = [self._spelling(subword) for subword in subwords]
+            words = [text[token.start : token.end] for token in of_text]
+            yield tokenizer.convert_tokens_to_ids(subwords), _align(spellings, words)
+
+    def _spelling(self, subword: str) -> str:
+        """Returns a subword without its marks, such as the `</w>` that ends a word."""
+        if subword == self._tokenizer.unk_token:
+            return "\ufffd"
+        return self._tokenizer.convert_tokens_to_string([subword])
+
     def _split_word_by_word(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
-        """For tokenizers that give no offsets, such as FlauBERT's."""
+        """This cuts `l'hôtel` otherwise than the tokenizer does, but older models were trained so."""
         for text, of_text in zip(texts, tokens, strict=True):
             words = [text[token.start : token.end] for token in of_text]
             ids = []
@@ -107,6 +133,33 @@ class Subwords:
                 ids += word_ids
                 touched += [range(index, index + 1)] * len(word_ids)
             yield ids, touched
+
+
+def _align(subwords: Sequence[str], words: Sequence[str]) -> list[range]:
+    """Returns the words that each subword touches. Their letters may differ, as tokenizers straighten quotes."""
+    subword_letters, subword_of_letter = _letters(subwords)
+    word_letters, word_of_letter = _letters(words)
+    touched = [_NO_TOKENS] * len(subwords)
+    for block in Levenshtein.opcodes(subword_letters, word_letters):
+        # A block of inserted or deleted letters is empty on one side, and gives no pairs.
+        pairs = zip(
+            subword_of_letter[block.src_start : block.src_end],
+            word_of_letter[block.dest_start : block.dest_end],
+            strict=False,
+        )
+        for subword, word in pairs:
+            first = touched[subword].start if touched[subword] else word
+            touched[subword] = range(first, word + 1)
+    return touched
+
+
+def _letters(pieces: Sequence[str]) -> tuple[str, list[int]]:
+    """Returns the pieces' letters in one plain spelling, and for each letter the index of its piece."""
+    spellings = [unicodedata.normalize("NFKD", piece).lower() for piece in pieces]
+    indices = []
+    for index, spelling in enumerate(spellings):
+        indices += [index] * len(spelling)
+    return "".join(spellings), indices
 
 
 def _special_ids_around_text(tokenizer: Any) -> tuple[list[int], list[int]]:

@@ -50,7 +50,7 @@ def choose_encoder(
     if not isinstance(encoder, Storable):
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
-        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, Pooling(settings.pooling)))
+        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling))
     return _use_pretrained(cast("Pretrained", encoder).to(device), settings, earlier, fine_tune)
 
 
@@ -99,11 +99,21 @@ def _use_pretrained(
         return EncoderUse(name, encoder, frozen=encoder, bundle=True)
     is_local = Path(encoder.origin.source).is_absolute()
     bundle = is_local if settings.bundle is None else settings.bundle
-    return EncoderUse(name, encoder, _cached(encoder, settings, encoder.pooling), bundle)
+    return EncoderUse(name, encoder, _cached(encoder, settings, _variant(encoder)), bundle)
 
 
-def _cached(encoder: Encoder, settings: FeaturesConfig, pooling: Pooling) -> Encoder:
+def _variant(encoder: "Pretrained") -> str:
+    """Names all else that the vectors depend on. The plainest case has no name, so that older entries stay valid."""
+    pooling = encoder.pooling
+    parts = [pooling.sentence]
+    if pooling.layers != "last":
+        parts.append(pooling.layers)
+    if not (encoder.subwords.has_offsets or pooling.word_by_word):
+        parts.append("aligned")
+    return "/".join(parts)
+
+
+def _cached(encoder: Encoder, settings: FeaturesConfig, variant: str) -> Encoder:
     if not settings.cache_gigabytes:
         return encoder
-    variant = "/".join(pooling).removesuffix("/last")  # the keys of earlier releases, which had only the last layer
     return CachedEncoder(encoder, settings.cache_gigabytes, variant)
