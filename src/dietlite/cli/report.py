@@ -1,14 +1,25 @@
-"""`dietlite report`: tables and a plot for the runs in a folder."""
+"""`dietlite report`: tables and plots for the runs in a folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from dietlite.console import ArgumentParser
-from dietlite.reports.report import report
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Runs the command."""
     description = "Prints the runs' scores as Markdown, and saves report.csv and report.png beside them."
     parser = ArgumentParser(prog="dietlite report", description=description)
     parser.add_argument("folder", metavar="DIR", type=Path, help="a sweep's folder, or any folder with runs below it")
-    report(parser.parse_args(arguments).folder.expanduser())
+    parser.add_argument("--latex", action="store_true", help="print the tables for a paper, and save report.tex")
+    options = parser.parse_args(arguments)
+
+    # Imported here, since scipy and matplotlib each take a while.
+    if options.latex:
+        from dietlite.reports.paper import report_in_latex
+
+        report_in_latex(options.folder.expanduser())
+    else:
+        from dietlite.reports.report import report
+
+        report(options.folder.expanduser())

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from dietlite.evaluation.scores import TASK_NAMES
 from dietlite.reports.columns import distinct_labels, shared_label
-from dietlite.reports.plotting import legend_entries, without_font_warnings
+from dietlite.reports.plotting import describe_label, legend_entries, without_font_warnings
 from dietlite.reports.published import published_for
 from dietlite.reports.tables import printable
 from dietlite.runs.groups import Group, Label
@@ -67,12 +67,7 @@ def _draw_task(axes: Axes, groups: Sequence[Group], task: str) -> None:
 
 
 def _row_name(group: Group, label: Label) -> str:
-    parts = []
-    for column, cell in label.items():
-        if column in ("dataset", "model", "features"):
-            parts.append(cell)
-        else:
-            parts.append(f"{column}={cell}")
+    parts = [describe_label(label)] if label else []
     if len(group.finished) < len(group.runs):
         parts.append(f"{len(group.finished)} of {len(group.runs)} runs")
     if group.split != "test":

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from dietlite.reports.tables import to_markdown
+from dietlite.reports.tables import Table, to_markdown
 from dietlite.runs.groups import Group, Label
 
 PHASE_NAMES = {"epoch": "epoch", "inference": "inference", "training": "all training"}
 _UNITS = {"seconds": "s", "watt_hours": "Wh", "grams": "g CO2"}
-_CAPTION = (
+_SIZE_CAPTION = "The size of each model, with its encoder."
+_METER_CAPTION = (
     "Times are measured. An epoch and inference on the test split are means of several runs; all training includes "
     "computing the features. Energy and CO2 compare the rows of one machine; n/a is where the meter gave nothing."
 )
@@ -49,11 +50,18 @@ def mean_costs(group: Group) -> dict[str, float | None]:
 
 def sections(groups: Sequence[Group], labels: Sequence[Label]) -> Iterator[str]:
     """Yields the table and its caption, as Markdown."""
-    rows = [label | _cells(group) for group, label in zip(groups, labels, strict=True) if costs_of(group)]
+    rows, caption = table(groups, labels)
     if rows:
         yield to_markdown(rows)
+        yield caption
+
+
+def table(groups: Sequence[Group], labels: Sequence[Label]) -> Table:
+    """Returns a row for each group that recorded its costs."""
+    rows = [label | _cells(group) for group, label in zip(groups, labels, strict=True) if costs_of(group)]
     if any(is_metered(group) for group in groups):
-        yield _CAPTION
+        return Table(rows, f"{_SIZE_CAPTION} {_METER_CAPTION}")
+    return Table(rows, _SIZE_CAPTION)
 
 
 def _cells(group: Group) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The report's plot of F1 against energy."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -11,12 +10,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from dietlite.evaluation.scores import TASK_NAMES
 from dietlite.reports.costs import PHASE_NAMES, costs_of, mean_cost
-from dietlite.reports.plotting import without_font_warnings
-from dietlite.reports.tables import printable
+from dietlite.reports.plotting import legend_name, line_style, without_font_warnings
 from dietlite.runs.groups import Group, Label
-
-_COLOURS = 10  # in matplotlib's cycle; after that many groups, the marker changes
-_MARKERS = "osD^v"
 
 
 def draw_energy(groups: Sequence[Group], labels: Sequence[Label], path: Path) -> None:
@@ -33,9 +28,8 @@ def draw_energy(groups: Sequence[Group], labels: Sequence[Label], path: Path) ->
             energy = mean_cost(group, phase, "watt_hours")
             scores = group.scores(task)
             if energy and scores:
-                marker = _MARKERS[index // _COLOURS % len(_MARKERS)]
-                colour = f"C{index % _COLOURS}"
-                axes.plot(energy, fmean(scores), marker, color=colour, markersize=8, label=_legend_name(label))
+                style = line_style(index)
+                axes.plot(energy, fmean(scores), linestyle="", markersize=8, label=legend_name(label), **style)
 
     panels[0].set_ylabel(f"{TASK_NAMES[task]}: F1 in percent")
     figure.align_xlabels()
@@ -55,9 +49,3 @@ def _set_up_axes(axes: Axes, title: str) -> None:
     axes.tick_params("x", labelrotation=45)
     axes.grid(color="0.92")
     axes.set_axisbelow(True)
-
-
-def _legend_name(label: Label) -> str:
-    name = textwrap.shorten(printable("; ".join(label.values())), 130)
-    # matplotlib reads text between dollars as a formula, and hides an entry that begins with an underscore.
-    return name.replace("$", r"\$").lstrip("_") or "the run"

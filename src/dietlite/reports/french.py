@@ -4,31 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from dietlite.evaluation.significance import Terms, interval, p_value, ratio, terms
+from dietlite.evaluation.significance import interval, p_value
 from dietlite.reports.published import french_figures
-from dietlite.reports.tables import escape, to_markdown
-from dietlite.runs.folder import RunFolder
+from dietlite.reports.sentences import SentenceResults, read_results, value_of
+from dietlite.reports.tables import Table, escape, to_markdown
 from dietlite.runs.groups import Group, Label
-from dietlite.schema import Example
 
 _COLUMNS = {"intent": "intent accuracy", "entity_exact": "F1", "cer": "CER"}
 _MOST_CONCEPTS = 12
 _SIGNIFICANCE_LEVEL = 0.05
 _CAPTION = (
     "In percent, with 95% bootstrap intervals over the test sentences; F1 is by exact span. A star marks a score that "
-    "differs from the best on the same sentences (paired randomization test, p < 0.05, not corrected for several rows)."
+    "differs from the best on the same sentences "
+    "(paired randomization test at the 5% level, not corrected for several rows)."
 )
-
-
-class _TestResults(NamedTuple):
-    """A group's results on its test sentences. Two groups can be compared if their `examples` are equal."""
-
-    examples: list[Sequence[Example]]  # of each fold
-    terms: dict[str, Terms]  # of each score: averaged over seeds, fold after fold
 
 
 def applies(groups: Sequence[Group]) -> bool:
@@ -42,10 +33,16 @@ def applies(groups: Sequence[Group]) -> bool:
 
 def sections(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> Iterator[str]:
     """Yields the tables and their captions, as Markdown."""
+    for table in tables(folder, groups, labels):
+        yield to_markdown(table.rows)
+        yield escape(table.caption)
+
+
+def tables(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> Iterator[Table]:
+    """Yields the table of scores, and one of concepts for each corpus."""
     rows = _score_rows(folder, groups, labels)
     if rows:
-        yield to_markdown(rows)
-        yield _CAPTION
+        yield Table(rows, _CAPTION)
 
     by_dataset = defaultdict(list)
     for group, label in zip(groups, labels, strict=True):
@@ -53,8 +50,7 @@ def sections(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> 
     for dataset, labelled_groups in by_dataset.items():
         commonest = concept_rows(labelled_groups)[:_MOST_CONCEPTS]
         if commonest:
-            yield f"F1 of the commonest concepts of {escape(dataset)}. concepts.csv has all."
-            yield to_markdown([_as_text(row) for row in commonest])
+            yield Table([_as_text(row) for row in commonest], f"F1 of the commonest concepts of {dataset}.")
 
 
 def concept_rows(labelled_groups: Sequence[tuple[Group, Label]]) -> list[dict[str, Any]]:
@@ -87,7 +83,7 @@ def _scores_by_concept(group: Group) -> list[dict[str, Any]]:
 
 
 def _score_rows(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> list[dict[str, str]]:
-    all_results = [_read_results(folder, group) for group in groups]
+    all_results = [read_results(folder, group) for group in groups]
     rows = []
     for group, label, results in zip(groups, labels, all_results, strict=True):
         comparable = [other for other in all_results if other.examples == results.examples]
@@ -97,54 +93,17 @@ def _score_rows(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) 
     return rows
 
 
-def _read_results(folder: Path, group: Group) -> _TestResults:
-    examples_by_fold: dict[Any, Sequence[Example]] = {}
-    runs_by_fold = defaultdict(list)  # the terms of each seed
-    available = set(_COLUMNS)  # the scores that every run has
-    for run in sorted(group.runs, key=lambda run: str(run.fold_and_seed)):
-        if not run.metrics:
-            continue
-        gold, predictions = RunFolder(folder / run.name).read_predictions()
-        if not gold or examples_by_fold.setdefault(run.fold, gold) != gold:
-            continue
-        run_terms = terms(gold, predictions)
-        runs_by_fold[run.fold].append(run_terms)
-        available &= run_terms.keys() & _learnt_scores(run.metrics)
-
-    pooled = {}
-    for score in _COLUMNS:
-        if runs_by_fold and score in available:
-            pooled[score] = np.vstack([_mean_terms(seeds, score) for seeds in runs_by_fold.values()])
-    return _TestResults(list(examples_by_fold.values()), pooled)
-
-
-def _learnt_scores(metrics: dict[str, Any]) -> set[str]:
-    """The scores of the tasks that the run was trained for."""
-    scores = set(metrics["test"])
-    if "entity_exact" in scores:
-        scores.add("cer")
-    return scores
-
-
-def _mean_terms(seeds: Sequence[dict[str, Terms]], score: str) -> Terms:
-    return np.mean([seed[score] for seed in seeds], axis=0)
-
-
-def _score_cell(score: str, results: _TestResults, comparable: Sequence[_TestResults]) -> str:
+def _score_cell(score: str, results: SentenceResults, comparable: Sequence[SentenceResults]) -> str:
     own = results.terms[score]
     candidates = [other.terms[score] for other in comparable if score in other.terms]
     choose_best = min if score == "cer" else max
-    best = choose_best(candidates, key=_value)
+    best = choose_best(candidates, key=value_of)
 
     low, high = interval(own)
-    cell = f"{100 * _value(own):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+    cell = f"{100 * value_of(own):.1f} ({100 * low:.1f} to {100 * high:.1f})"
     if p_value(own, best) < _SIGNIFICANCE_LEVEL:
         cell += " ★"
     return cell
-
-
-def _value(sentences: Terms) -> float:
-    return float(ratio(sentences.sum(axis=0)))
 
 
 def _as_text(row: dict[str, Any]) -> dict[str, str]:

@@ -70,6 +70,8 @@ _ENCODERS = {"google-bert/bert-base-uncased": "BERT", "bert-base-uncased": "BERT
 
 def published_for(settings: Mapping[str, Any]) -> Published | None:
     """Returns the published result that compares with a job of these settings, if there is one."""
+    if _is_on_part_of_data(settings):
+        return None
     corpus = str(settings.get("dataset._target_")).removeprefix("dietlite.data.corpora.")
     if corpus == "nlu_benchmark":
         return _in_diet_paper(settings)
@@ -86,8 +88,14 @@ def french_figures(settings: Mapping[str, Any]) -> dict[str, str]:
     encoder = str(settings.get("features.encoder"))
     if settings.get("model.kind") != "token_classifier" or corpus not in _FRENCH_CORPORA or encoder not in _FRENCH:
         return {}
+    if _is_on_part_of_data(settings):
+        return {}
     f1, cer = _FRENCH[encoder][_FRENCH_CORPORA.index(corpus)]
     return {"published F1": str(f1), "published CER": str(cer)}
+
+
+def _is_on_part_of_data(settings: Mapping[str, Any]) -> bool:
+    return settings.get("dataset.fraction") not in (None, 1)
 
 
 def _in_diet_paper(settings: Mapping[str, Any]) -> Published | None:

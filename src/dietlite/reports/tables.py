@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
 
 Cell = str | float | None
 
@@ -11,6 +13,22 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NARROWEST_COLUMN = 3  # Markdown's rule under the header has at least three dashes
+
+
+class Table(NamedTuple):
+    """Rows of plain text by column, and what they show."""
+
+    rows: Sequence[Mapping[str, str]]
+    caption: str
+
+
+def mean_and_spread(values: Sequence[float]) -> str:
+    """Returns a cell such as `90.00 ± 1.50`, with the sample standard deviation if there are several values."""
+    if not values:
+        return ""
+    if len(values) == 1:
+        return f"{values[0]:.2f}"
+    return f"{fmean(values):.2f} ± {stdev(values):.2f}"
 
 
 def printable(text: str) -> str:
@@ -25,7 +43,7 @@ def escape(text: str) -> str:
 
 def to_markdown(rows: Sequence[Mapping[str, str]]) -> str:
     """Returns a table that is padded, so that it reads in a terminal too. A column without content is left out."""
-    columns = [column for column in _columns(rows) if _has_content(rows, column)]
+    columns = filled_columns(rows)
     lines = [[escape(column) for column in columns]]
     for row in rows:
         lines.append([escape(row.get(column, "")) for column in columns])
@@ -45,16 +63,17 @@ def to_csv(rows: Sequence[Mapping[str, Cell]]) -> str:
     return output.getvalue()
 
 
+def filled_columns(rows: Sequence[Mapping[str, str]]) -> list[str]:
+    """Returns the columns in which some row has content."""
+    return [column for column in _columns(rows) if any(row.get(column) for row in rows)]
+
+
 def _columns(rows: Sequence[Mapping[str, Cell]]) -> list[str]:
     """Returns all keys, in the order in which they first occur."""
     columns: dict[str, None] = {}
     for row in rows:
         columns |= dict.fromkeys(row)
     return list(columns)
-
-
-def _has_content(rows: Sequence[Mapping[str, str]], column: str) -> bool:
-    return any(row.get(column) for row in rows)
 
 
 def _markdown_line(cells: Sequence[str], widths: Sequence[int]) -> str:
