@@ -83,7 +83,7 @@ def test_runs_without_folds_are_paired_by_their_sentences(demo_run, latex):
     (worse / "job.json").write_text(json.dumps(job))
     rows = [json.loads(line) for line in (worse / "predictions.jsonl").read_text("utf-8").splitlines()]
     (worse / "predictions.jsonl").write_text("\n".join(json.dumps(row | {"entities": []}) for row in rows))
-    line = latex().splitlines()[-4]
+    line = latex().splitlines()[-5]
     assert line.startswith(f"7 & {len(rows)} sentences & best & $-$")
     assert line.endswith(r"(p \textless{} 0.001) \\")
 

@@ -43,7 +43,6 @@ def to_latex(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"\centering\small",
-        rf"\caption{{{escape_latex(table.caption)}}}",
         rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
         r"\toprule",
         _line(columns),
@@ -51,7 +50,7 @@ def to_latex(table: Table) -> str:
     ]
     for row in table.rows:
         lines.append(_line(row.get(column, "") for column in columns))
-    lines += [r"\bottomrule", r"\end{tabular}", r"\end{table*}"]
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escape_latex(table.caption)}}}", r"\end{table*}"]
     return "\n".join(lines)
 
 
