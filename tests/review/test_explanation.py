@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dietlite
+from dietlite.features.similarity import TermIndex, _count_terms
 from dietlite.review.attribution import split_words, weigh_words
 from dietlite.review.explanation import Explainer
-from dietlite.review.similarity import TermIndex, _count_terms
 
 
 def explain(cli, *arguments):

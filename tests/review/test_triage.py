@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 import dietlite
 from dietlite import Example
+from dietlite.features.similarity import TermIndex
 from dietlite.reports.review import review_csv
 from dietlite.review import selection
 from dietlite.review.doubt import Candidate
 from dietlite.review.duplicates import count_messages, plain_form
 from dietlite.review.messages import Message
-from dietlite.review.similarity import TermIndex
 
 PARCELS = ["where is my parcel", "parcel tracking number", "track my parcel", "parcel never arrived", "lost my parcel"]
 

@@ -8,8 +8,8 @@ from dietlite.reports.places import shortener
 
 SCORE_NAMES = {
     "served": "served accuracy",
-    "intent": "intent, before the fallback",
-    "entity_exact": "entity F1, exact span",
+    "intent": "intent before the fallback",
+    "entity_exact": "entity F1",
 }
 _VERDICTS = {
     "worse": "The new model is significantly worse.",
@@ -35,12 +35,13 @@ def comparison_lines(comparison: Record) -> Iterator[str]:
     """Yields the summary for a terminal. It has the intents that changed, and the first examples of each kind."""
     scores = {SCORE_NAMES[name]: score for name, score in comparison["scores"].items()}
     changed = {name: score for name, score in comparison["intents"].items() if score["mended"] or score["broken"]}
+    by_intent = "By intent, with p corrected"
     title = f"{comparison['examples']:,} examples"
-    width = max(map(len, [title, *scores, *changed]))
+    width = max(map(len, [title, by_intent, *scores, *changed]))
     yield from _table(title, scores, width)
     if changed:
         yield ""
-        yield from _table("By intent", changed, width)
+        yield from _table(by_intent, changed, width)
     for kind in ("broken", "mended"):
         yield ""
         yield from _cases(kind, comparison[kind])

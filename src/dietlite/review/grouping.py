@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dietlite.features.similarity import Floats32, TermIndex
 from dietlite.review.doubt import Candidate
-from dietlite.review.similarity import Floats32, TermIndex
 from dietlite.text.tokenizer import normalize, tokenize
 
 _MOST_COMPARED = 2000  # of the unknown messages, and again of the others

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from dietlite.data.corpus import Record
+from dietlite.features.similarity import READ_CHARACTERS, TermIndex
 from dietlite.inference.model import Model
 from dietlite.inference.ridge import unit_length
-from dietlite.review.similarity import READ_CHARACTERS, TermIndex
 
 _SHOWN = 5
 _SHORTLIST = 40  # by wording, of all examples and again of the guessed intent's. The model reads only these

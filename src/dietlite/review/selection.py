@@ -13,8 +13,8 @@ import numpy as np
 from rapidfuzz import distance, process
 from tqdm import tqdm
 
+from dietlite.features.similarity import Floats32, TermIndex
 from dietlite.review.doubt import Candidate
-from dietlite.review.similarity import Floats32, TermIndex
 
 _LEAST_POOL = 3000  # only the most doubted messages are compared with each other
 _POOL_PER_CHOICE = 5
