@@ -100,6 +100,14 @@ def test_the_commands_for_converting_run(reader):
     assert "- lookup: size" in Path("nlu.yml").read_text()
 
 
+@pytest.mark.slow
+def test_the_weekly_loop_runs(reader):
+    shutil.copytree(ROOT / "tests/saved/v1/diet", "outputs/bot")
+    write_files(Path(), {"messages.jsonl": '{"text": "hello"}', "labelled.jsonl": '{"text": "hi", "intent": "pay"}'})
+    reader.follow("docs/improving.md")
+    assert Path("review/review.html").exists() and Path("comparison/comparison.html").exists()
+
+
 def test_the_commands_for_serving_run(reader):
     for place in ("outputs/bot", "models/monday", "models/tuesday"):
         shutil.copytree(ROOT / "tests/saved/v2/diet", place)
