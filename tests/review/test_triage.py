@@ -62,6 +62,7 @@ def test_a_near_spelling_with_another_answer_is_no_duplicate():
     block = candidate("please block my card", 2, "block")
     assert len(selection.choose([block, candidate("please unblock my card", 1, "unblock")], 5)) == 2
     assert len(selection.choose([block, candidate("please block my cart", 1, "shop")], 5)) == 1
+    assert len(selection.choose([candidate("我现在想要办理开卡", 2, "open"), candidate("我现在想要办理销卡")], 5)) == 2
 
 
 def test_the_lazy_choice_is_the_plain_greedy_one():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dietlite.review.messages import Message
 from dietlite.text.spelling import APOSTROPHES, fold
-from dietlite.text.tokenizer import tokenize
+from dietlite.text.tokenizer import is_unspaced, tokenize
 
 LONGEST_TEXT = 2000  # characters. No one would label more, and a model can read any text of this length
 
@@ -39,7 +39,8 @@ def plain_form(text: str) -> str:
     """The same for texts that differ only in case, accents, punctuation, repeated letters and the values of numbers."""
     tokens = [fold(token.text) for token in tokenize(text.translate(_NO_APOSTROPHES))]
     words = [token for token in tokens if token[:1].isalnum()] or dict.fromkeys(tokens)
-    return _REPEATED.sub(r"\1", _NUMBER.sub("0", " ".join(words)))
+    joined = "".join(word if is_unspaced(word) else f" {word}" for word in words).lstrip()
+    return _REPEATED.sub(r"\1", _NUMBER.sub("0", joined))
 
 
 def count_messages(messages: Iterable[Message], labelled: Iterable[str] = ()) -> Tally:

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from dietlite.features.similarity import Floats32, TermIndex
 from dietlite.review.doubt import Candidate
+from dietlite.text.tokenizer import is_unspaced
 
 _LEAST_POOL = 3000  # only the most doubted messages are compared with each other
 _POOL_PER_CHOICE = 5
@@ -77,8 +78,9 @@ def _near_duplicates(position: int, ranked: Sequence[Candidate], forms: list[str
     scorer = distance.OSA.normalized_similarity
     by_characters = process.extract(own.form, forms, scorer=scorer, score_cutoff=_SAME_CHARACTERS, limit=None)
     near = {other for _, _, other in by_characters} | set(np.flatnonzero(similarities >= _SAME_TERMS).tolist())
-    return {
-        other
-        for other in near
-        if ranked[other].answer == own.answer or distance.OSA.distance(own.form, forms[other]) <= 1
-    }
+    return {other for other in near if ranked[other].answer == own.answer or _is_typo(own.form, forms[other])}
+
+
+def _is_typo(form: str, other: str) -> bool:
+    """In a script such as Chinese, one other character is another word."""
+    return distance.OSA.distance(form, other) <= 1 and not any(map(is_unspaced, form))
