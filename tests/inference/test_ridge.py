@@ -16,7 +16,7 @@ from dietlite.labels import Labels, Output
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
 from dietlite.training.prepare import ridge as fitting
-from dietlite.training.prepare.habits import find_bare_intents, find_refusing_intents
+from dietlite.training.prepare.habits import find_bare_intents, find_bare_name_type, find_refusing_intents
 from dietlite.training.prepare.rows import to_rows
 
 TEXTS = {
@@ -100,6 +100,24 @@ def test_a_short_answer_of_new_words_is_familiar_if_the_examples_or_the_bots_que
     assert found.intent.name == "inform"
     assert [(one.entity, one.value) for one in found.entities] == [("name", "ottokar")]
     assert reply("no", "deny", expect=("name",), answer_intents={"name": "inform"}).entities == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "believed", "intent", "names"),
+    [
+        ("Ottokar Lind", "inform", "inform", ["Ottokar Lind"]),
+        ("Ottokar, please", "inform", "inform", ["Ottokar"]),
+        ("freeze card Ottokar", "freeze", "freeze", []),
+        ("Volcanoes erupt", "inform", "nlu_fallback", []),  # a phone puts a capital on any first word
+    ],
+)
+def test_a_new_name_by_itself_is_an_entity_of_the_type_that_such_examples_have(text, believed, intent, names):
+    marked = [Example(name, "inform", (Span(0, len(name), "person"),)) for name in ("Ingrid", "Pavel", "Yusuf")]
+    assert find_bare_name_type(marked) == "person"
+    assert find_bare_name_type(marked[:2]) is None
+    found = reply(text, believed, bare_intents={"name": {"inform": 0.6}}, bare_name_type="person")
+    assert found.intent.name == intent
+    assert [entity.value for entity in found.entities] == names
 
 
 def test_only_an_intent_of_short_answers_takes_unknown_words():

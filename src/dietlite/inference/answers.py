@@ -6,15 +6,13 @@ from itertools import repeat
 from dietlite.errors import DataError, some_of
 from dietlite.features.featurizer import Sentence
 from dietlite.schema import Entity
-from dietlite.text.tokenizer import Token
 
 # One type, several types, or for a batch either of those for each text.
 Expect = str | Sequence[str] | None
 BatchExpect = Expect | Sequence[Expect]
 
 MOST_ANSWER_WORDS = 3  # of an answer that is taken whole
-_MOST_OTHER_WORDS = 1  # beside an expected entity, as in "Oslo please"
-_GUESS_CONFIDENCE = 0.5
+GUESS_CONFIDENCE = 0.5  # of an entity that the network did not find
 _CLOSING_MARKS = set(".,!?…。，！？")
 
 
@@ -60,30 +58,4 @@ def with_answer(sentence: Sentence, entities: list[Entity], is_known: Callable[[
         return entities
     start = sentence.tokens[0].start
     end = max(token.end for token in sentence.tokens if token.text not in _CLOSING_MARKS)
-    return [Entity(start, end, sentence.expect[0], sentence.text[start:end], confidence=_GUESS_CONFIDENCE)]
-
-
-def answered_type(sentence: Sentence, entities: Sequence[Entity]) -> str | None:
-    """The expected type that the message gives, if it gives little else."""
-    expected = [entity for entity in entities if entity.entity in sentence.expect]
-    if not expected:
-        return None
-    other_words = 0
-    for token in sentence.tokens:
-        is_inside = any(entity.start <= token.start < entity.end for entity in expected)
-        other_words += token.text.isalnum() and not is_inside
-    return expected[0].entity if other_words <= _MOST_OTHER_WORDS else None
-
-
-def bare_form(text: str, tokens: Sequence[Token], is_known: Callable[[str], bool]) -> str | None:
-    """`number`, `name` or `word` for a short message without any known word, and otherwise None."""
-    if len(text.split()) > MOST_ANSWER_WORDS:
-        return None
-    words = [token.text for token in tokens if token.text[0].isalpha()]
-    if any(map(is_known, words)):
-        return None
-    if any(token.text.isdigit() for token in tokens):
-        return "number"
-    if not words:
-        return None
-    return "name" if words[0].istitle() else "word"
+    return [Entity(start, end, sentence.expect[0], sentence.text[start:end], confidence=GUESS_CONFIDENCE)]

@@ -19,6 +19,7 @@ class Policy:
     responses: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     answer_intents: dict[str, str] = field(default_factory=dict)  # by entity type: the intent of its value alone
     bare_intents: dict[str, dict[str, float]] = field(default_factory=dict)  # by the form of a short, unknown message
+    bare_name_type: str | None = None  # the entity type of an unknown name that is a message by itself
     refusing_intents: list[str] | None = None  # those that a refusal may have; None allows all
 
     synonyms: dict[str, dict[str, str]] = field(default_factory=dict)  # by entity type or `ANY_TYPE`, then by wording

@@ -1,17 +1,18 @@
 """From the network's numbers to `Prediction`s."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from dietlite.features.featurizer import Featurizer, Sentence
-from dietlite.inference.answers import answered_type, bare_form, with_answer
+from dietlite.inference.answers import with_answer
 from dietlite.inference.decoding import decode_entities
 from dietlite.inference.entities import grow_to_words, merge, with_temperature
 from dietlite.inference.intents import Choice, IntentChooser
 from dietlite.inference.policy import Policy
 from dietlite.inference.refusals import RefusalCheck
 from dietlite.inference.ridge import Ridge
+from dietlite.inference.short_answers import ShortAnswers
 from dietlite.inference.values import ValueResolver
 from dietlite.labels import Labels, Output
 from dietlite.schema import Entity, Prediction
@@ -29,6 +30,9 @@ class Replier:
         self._ridge = ridge
         self._choose = IntentChooser(labels.intents, policy)
         self._resolve = ValueResolver(policy)
+        self._short_answers = None
+        if ridge and featurizer:
+            self._short_answers = ShortAnswers(labels.intents, policy, featurizer.knows)
         self._refusals = None
         if ridge and policy.refusing_intents is not None:
             self._refusals = RefusalCheck(labels.intents, policy.refusing_intents, ridge)
@@ -43,10 +47,20 @@ class Replier:
         found = decode_entities(sentences, output, self._labels)
         entities = list(map(self._finish_entities, sentences, found))
         choices = self._choose_intents(sentences, entities, output)
-        return [
-            Prediction(sentence.text, one.intent, one.ranking, spans, one.guess, one.response, one.fallback_reason)
-            for sentence, one, spans in zip(sentences, choices, entities, strict=True)
-        ]
+        return list(map(self._to_prediction, sentences, choices, entities))
+
+    def _to_prediction(self, sentence: Sentence, choice: Choice, entities: tuple[Entity, ...]) -> Prediction:
+        if self._short_answers:
+            entities = self._short_answers.with_name(sentence, entities, choice.intent.name)
+        return Prediction(
+            text=sentence.text,
+            intent=choice.intent,
+            intent_ranking=choice.ranking,
+            entities=tuple(map(self._resolve, entities)),
+            guess=choice.guess,
+            response=choice.response,
+            fallback_reason=choice.fallback_reason,
+        )
 
     def _finish_entities(self, sentence: Sentence, entities: list[Entity]) -> tuple[Entity, ...]:
         policy = self._policy
@@ -58,7 +72,7 @@ class Replier:
             entities = merge(entities, self._patterns.find(sentence.text, sentence.typed), sentence.text)
         if self._featurizer:
             entities = with_answer(sentence, entities, self._featurizer.knows)
-        return tuple(map(self._resolve, entities))
+        return tuple(entities)
 
     def _choose_intents(
         self, sentences: Sequence[Sentence], entities: Sequence[Sequence[Entity]], output: Output
@@ -70,18 +84,8 @@ class Replier:
         scores = np.array(list(map(self._ridge, sentences, entities)))
         probabilities = output.intents.copy()
         for index, sentence in enumerate(sentences):
-            for intent, least in self._answer_scores(sentence, entities[index]).items():
-                column = self._labels.intents.index(intent)
-                scores[index, column] = max(scores[index, column], least)
+            if self._short_answers:
+                self._short_answers.raise_scores(sentence, entities[index], scores[index])
             if self._refusals:
                 self._refusals.apply(sentence, entities[index], probabilities[index], scores[index])
         return self._choose(probabilities, scores)
-
-    def _answer_scores(self, sentence: Sentence, entities: Sequence[Entity]) -> Mapping[str, float]:
-        """Ridge scores for a short answer, which is a familiar kind of message however new its words are."""
-        entity_type = answered_type(sentence, entities)
-        if entity_type in self._policy.answer_intents:
-            return {self._policy.answer_intents[entity_type]: 1.0}
-        if self._featurizer and (form := bare_form(sentence.text, sentence.tokens, self._featurizer.knows)):
-            return self._policy.bare_intents.get(form, {})
-        return {}

@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from dietlite.inference.answers import MOST_ANSWER_WORDS, bare_form
+from dietlite.inference.answers import MOST_ANSWER_WORDS
+from dietlite.inference.short_answers import Form, form_of, is_bare
 from dietlite.schema import FALLBACK, Example
 from dietlite.text.negation import refused
 from dietlite.text.spelling import fold
@@ -12,6 +13,7 @@ from dietlite.text.tokenizer import is_unspaced, tokenize
 
 _FEWEST_BARE_EXAMPLES = 3
 _SHORT_FROM = 0.6  # the share of an intent's examples
+_USUAL_TYPE_FROM = 0.6  # the share of the bare names that are marked
 _DOUBT = 2  # imagined examples of other intents, so that three of three are no certainty
 _REFUSING_FROM = 0.02  # the share of an intent's examples
 _UNBROKEN_FROM = 0.9  # the share of a type's values
@@ -20,26 +22,44 @@ _INNER_SIGNS = re.compile(r"(?<=[^\W_])[\W_]+(?=[^\W_])")
 
 
 def find_bare_intents(examples: Sequence[Example]) -> dict[str, dict[str, float]]:
-    """By `bare_form`: how likely each intent is for a short message of new words, such as `Oslo` or `250`.
+    """For each `Form` of a short message of new words, such as `Oslo` or `250`: its intent, and how likely that is."""
+    shares: dict[str, dict[str, float]] = {}
+    for form, bare in _bare_examples(examples).items():
+        intents = Counter(example.intent for example in bare if example.intent)
+        for intent, count in intents.most_common(1):
+            own = [example for example in examples if example.intent == intent]
+            if count >= _FEWEST_BARE_EXAMPLES and _is_for_answers(own):
+                shares[form] = {intent: round(count / (intents.total() + _DOUBT), 3)}
+    return shares
 
-    The examples whose words no other example has stand in for such messages (Good and Turing's estimate).
-    """
+
+def find_bare_name_type(examples: Sequence[Example]) -> str | None:
+    """The entity type that most of the new names have which are a message by themselves, if there is one."""
+    types: Counter[str] = Counter()
+    for example in _bare_examples(examples).get("name", []):
+        types.update(span.entity for span in example.entities)
+    for entity, count in types.most_common(1):
+        if count >= _FEWEST_BARE_EXAMPLES and count >= _USUAL_TYPE_FROM * types.total():
+            return entity
+    return None
+
+
+def _bare_examples(examples: Sequence[Example]) -> dict[Form, list[Example]]:
+    """The short examples whose words no other example has. They stand in for new messages (Good and Turing)."""
     tokens = [tokenize(example.text) for example in examples]
     counts: Counter[str] = Counter()
     for row in tokens:
         counts.update({fold(token.text) for token in row})
-    by_form: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def recurs(word: str) -> bool:
+        return counts[fold(word)] > 1
+
+    by_form = defaultdict(list)
     for example, row in zip(examples, tokens, strict=True):
-        form = bare_form(example.text, row, is_known=lambda word: counts[fold(word)] > 1)
-        if form and example.intent:
-            by_form[form][example.intent] += 1
-    shares = {}
-    for form, intents in by_form.items():
-        [(intent, count)] = intents.most_common(1)
-        own = [example for example in examples if example.intent == intent]
-        if count >= _FEWEST_BARE_EXAMPLES and _is_for_answers(own):
-            shares[form] = {intent: round(count / (intents.total() + _DOUBT), 3)}
-    return shares
+        form = form_of(example.text, row, recurs)
+        if form and is_bare(row, recurs):
+            by_form[form].append(example)
+    return by_form
 
 
 def _is_for_answers(examples: Sequence[Example]) -> bool:

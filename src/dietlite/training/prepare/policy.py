@@ -16,7 +16,12 @@ from dietlite.inference.saved import SavedModel
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
 from dietlite.training.config.data import InferenceConfig
-from dietlite.training.prepare.habits import find_bare_intents, find_joining_signs, find_refusing_intents
+from dietlite.training.prepare.habits import (
+    find_bare_intents,
+    find_bare_name_type,
+    find_joining_signs,
+    find_refusing_intents,
+)
 from dietlite.training.prepare.lists import find_trusted_lookups
 from dietlite.training.prepare.warm_start import extended
 
@@ -52,6 +57,7 @@ def choose_policy(
             policy,
             answer_intents=find_answer_intents(examples),
             bare_intents=find_bare_intents(examples),
+            bare_name_type=find_bare_name_type(examples),
             refusing_intents=find_refusing_intents(examples),
         )
     if settings.whole_words:
