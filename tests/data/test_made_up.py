@@ -1,5 +1,6 @@
 """The examples that training makes up."""
 
+from collections import Counter
 from random import Random
 
 import pytest
@@ -36,6 +37,15 @@ def test_variants_keep_their_spans_on_their_values(seed):
     assert {"Mary Ann", "Anna"} < people
     assert any(" " in name for name in people - {"Mary Ann"})
     assert all("autoversicherung" in one.text.lower() for one in made if "versicherung" in one.text)
+
+
+def test_a_type_whose_values_all_recur_gets_fewer_made_up_ones():
+    days = [example(f"come on {day}", "book", day=day) for day in ("monday", "friday") * 2]
+    towns = [example(f"go to {town}", "book", town=town) for town in ("bern", "oslo", "lima", "riga")]
+    real = {span.value for one in days + towns for span in one.entities}
+    spans = [span for variant in variants(days + towns, {}, 400, Random(0)) for span in variant.entities]
+    made_up = Counter(span.entity for span in spans if span.value not in real)
+    assert 0 < made_up["day"] < 0.6 * made_up["town"]
 
 
 def test_a_value_alone_answers_the_bots_question_with_the_intent_of_such_answers():

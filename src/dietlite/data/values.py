@@ -10,9 +10,11 @@ from dietlite.text.tokenizer import is_unspaced, tokenize
 
 _LISTED_RATE = 0.35  # of the values of a type that has a list
 _MADE_UP_RATE = 0.65  # of the others
+_MADE_UP_RATE_IF_CLOSED = 0.25  # for a type whose every value recurs, as the days of the week do
 _CHANGE_RATE = 0.75  # of the words of a value that is the model for a made-up one
 _REAL_WORD_RATE = 0.1  # of made-up words: a rare word of the examples, since names are often made of common words
-_HYPHEN_RATE = 0.12  # of the words that lengthen a value
+_SIGN_RATE = 0.18  # of the words that lengthen a value: joined by a sign, and not by a space
+_SIGNS_IN_NAMES = ("-", "-", "-", " & ", "&", "'")
 _LENGTHENED_RATES = (0.35, 0.5)  # the least and the most; between them, the share of values with several words
 _LENGTHENED_AGAIN_RATE = 0.2
 _FIXED_FROM = 3  # a word in this many different values is part of their form, as `people` is in `4 people`
@@ -74,6 +76,7 @@ class Values:
                 if not example.text[left.end : right.start].strip():
                     neighbours.update([left.entity, right.entity])
         self._marked = {entity: list(dict.fromkeys(values)) for entity, values in mentions.items()}
+        self._closed = {entity for entity, values in mentions.items() if _all_recur(values)}
         self._fixed_words = {entity: _fixed_words(values) for entity, values in self._marked.items()}
         self._lengthened_rates = {
             entity: _lengthened_rate(values, neighbours[entity] / len(mentions[entity]))
@@ -91,7 +94,8 @@ class Values:
         if self._listed.get(entity) and self._random.random() < _LISTED_RATE:
             return self._random.choice(self._listed[entity])
         value = self._random.choice(self._marked[entity])
-        if self._random.random() >= _MADE_UP_RATE:
+        made_up_rate = _MADE_UP_RATE_IF_CLOSED if entity in self._closed else _MADE_UP_RATE
+        if self._random.random() >= made_up_rate:
             return value
         value = self._changed(value, self._fixed_words[entity])
         if value.replace(" ", "").isalpha() and self._random.random() < self._lengthened_rates[entity]:
@@ -114,12 +118,18 @@ class Values:
     def _lengthened(self, value: str, entity: str) -> str:
         """The value with another word. Where a type has a list, that is left to say where its values end."""
         word = self._words.like(value.split()[-1])
-        gap = "-" if self._random.random() < _HYPHEN_RATE else " "
+        gap = " "
         if is_unspaced(value):
             gap = ""
+        elif self._random.random() < _SIGN_RATE:
+            gap = self._random.choice(_SIGNS_IN_NAMES) if value.istitle() else "-"
         if self._listed.get(entity) or self._random.random() < 0.5:
             return word + gap + value
         return value + gap + word
+
+
+def _all_recur(values: Sequence[str]) -> bool:
+    return min(Counter(value.lower() for value in values).values()) > 1
 
 
 def _may_change(word: str, fixed_words: set[str]) -> bool:

@@ -17,7 +17,7 @@ _WITHOUT_ENTITIES = 0.15  # unknown words that are no entity
 
 _REPLACED_RATE = 0.85  # of the entities in a variant
 _STRAY_WORD_RATE = 0.25
-_FOLLOWED_RATE = 0.15  # of the entities of a type with a list: a listed value, and an unknown word after it
+_FOLLOWED_RATE = 0.2  # of the listed or capitalized values
 _STORY_RATE = 0.15
 _EMOJI_RATE = 0.05
 _EMOJI = "🙏👍🙂😊😡"
@@ -117,11 +117,15 @@ class _VariantMaker:
         return self._with_expect(example, self._random.choice([entity, entity, self._random.choice(self._types)]))
 
     def _with_other_value(self, example: Example, span: Span) -> Example:
+        """Where a list or its capitals show the end of the value, unknown words that are no part of it may follow."""
+        value = self._values.any(span.entity)
         listed = self._listed.get(span.entity)
-        if listed and not is_unspaced(example.text) and self._random.random() < _FOLLOWED_RATE:
-            example = with_text(example, span.end, span.end, f" {self._words.like('word')}")
-            return with_text(example, span.start, span.end, self._random.choice(listed))
-        return with_text(example, span.start, span.end, self._values.any(span.entity))
+        if (listed or value.istitle()) and not is_unspaced(example.text) and self._random.random() < _FOLLOWED_RATE:
+            words = [self._words.like("word") for _ in range(self._random.randint(1, 3))]
+            example = with_text(example, span.end, span.end, f" {' '.join(words)}")
+            if listed:
+                value = self._random.choice(listed)
+        return with_text(example, span.start, span.end, value)
 
     def _with_expect(self, example: Example, entity: str) -> Example:
         """People also answer in whole sentences, or say something else than what was asked."""
