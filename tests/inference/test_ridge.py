@@ -9,12 +9,14 @@ from dietlite import Example, Span
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.speller import Speller
 from dietlite.features.terms import find_terms
+from dietlite.inference.decoding import softmax
 from dietlite.inference.policy import Policy
 from dietlite.inference.replies import Replier
 from dietlite.inference.ridge import Ridge, kernel, unit_length, weigh
 from dietlite.labels import Labels, Output
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
+from dietlite.training.calibration import fit_ridge_share
 from dietlite.training.prepare import ridge as fitting
 from dietlite.training.prepare.habits import find_bare_intents, find_bare_name_type, find_refusing_intents
 from dietlite.training.prepare.rows import to_rows
@@ -61,6 +63,15 @@ def test_large_data_is_sampled_evenly_and_keeps_its_commonest_terms(monkeypatch)
     assert ridge.term_weights.shape == (200, 4)
     assert [ridge(row.sentence, ()).argmax() for row in ROWS[:12]] == [row.intent for row in ROWS[:12]]
     assert fitting.fit_ridge(ROWS[4:], LABELS, encoder_width=0) is None  # an intent without examples
+
+
+def test_calibration_gives_more_of_the_vote_to_the_one_that_knows_more():
+    random = np.random.default_rng(0)
+    intents = random.integers(4, size=400)
+    telling = 0.2 * np.eye(4)[intents] + random.normal(scale=0.1, size=(400, 4))
+    noise = random.normal(scale=0.1, size=(400, 4))
+    assert fit_ridge_share(softmax(10 * noise), telling, intents) == 0.45
+    assert fit_ridge_share(softmax(10 * telling), noise, intents) == 0.15
 
 
 def reply(text, believed, expect=(), **policy):

@@ -14,7 +14,8 @@ RANKING_LENGTH = 10
 
 # Chosen together on validation data, so that one threshold suits small and large assistants. Saved models that have a
 # ridge regression depend on them.
-_RIDGE_VOTE = 5.5  # how much a ridge score of 1 adds to an intent's log-probability
+_NETWORK_SCALE = 1 / 0.7  # at a ridge share of 0.3, the network's log-probabilities count as they are
+_RIDGE_SCALE = 5.5 / 0.3  # and a ridge score of 1 adds 5.5 to them
 _FAMILIAR_FROM = 0.47  # the length of the ridge scores at which a message is wholly familiar
 _FAMILIARITY_POWER = 1.5
 _LEAST_FAMILIARITY = 0.001  # keeps the order of the ranking
@@ -37,9 +38,11 @@ def tempered(probabilities: Floats, temperature: float) -> Floats:
     return softmax(_log(probabilities) / temperature)
 
 
-def with_ridge_vote(probabilities: Floats, ridge_scores: Floats) -> Floats:
+def with_ridge_vote(probabilities: Floats, ridge_scores: Floats, ridge_share: float) -> Floats:
     """The probability of each intent, given that the message has one of them."""
-    return softmax(_log(probabilities) + _RIDGE_VOTE * ridge_scores)
+    of_network = _NETWORK_SCALE * _log(probabilities)
+    of_ridge = _RIDGE_SCALE * ridge_scores
+    return softmax((1 - ridge_share) * of_network + ridge_share * of_ridge)
 
 
 def familiarity(ridge_scores: Floats) -> Floats:
@@ -66,8 +69,8 @@ class IntentChooser:
         if ridge_scores is None:
             of_labels = tempered(probabilities, self._policy.temperature)
         else:
-            of_labels = tempered(with_ridge_vote(probabilities, ridge_scores), self._policy.temperature)
-            of_labels = of_labels * familiarity(ridge_scores)[:, None]
+            voted = with_ridge_vote(probabilities, ridge_scores, self._policy.ridge_share)
+            of_labels = tempered(voted, self._policy.temperature) * familiarity(ridge_scores)[:, None]
         of_labels = of_labels[:, self._ranked]
         of_intents = of_labels
         if self._retrieval:

@@ -9,6 +9,7 @@ class Policy:
     """The contents of a saved model's policy.json. A field's default is what a model without that field means."""
 
     temperature: float = 1.0
+    ridge_share: float = 0.3  # of the vote on the intent, if the model has a ridge regression
     threshold: float = 0.0
     ambiguity_threshold: float = 0.0
     ambiguity_at_zero: bool = False  # as in Rasa, a threshold of 0 leaves `ambiguity_threshold` in force

@@ -83,8 +83,8 @@ class NluDataModule(LightningDataModule):
 
         policy = Policy()
         if config.inference:
-            hints = self.features.featurizer.hints
-            policy = choose_policy(config.inference, train, self._resources, self.labels, hints, earlier)
+            featurizer = self.features.featurizer
+            policy = choose_policy(config.inference, train, self._resources, self.labels, featurizer, earlier)
         untrained = SavedModel(
             kind=config.model.kind,
             architecture=asdict(fit_architecture(config.model, train, earlier)),

@@ -10,6 +10,7 @@ from dietlite.data.readers.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THR
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.data.variants import find_answer_intents
 from dietlite.errors import listed, some_of
+from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
 from dietlite.inference.policy import Policy
 from dietlite.inference.saved import SavedModel
@@ -29,17 +30,23 @@ log = logging.getLogger(__name__)
 
 DEFAULT_THRESHOLD = 0.4
 
+# Without pretrained vectors, a network learns less from few examples than the ridge regression does. Where there are
+# enough validation rows, calibration chooses the share.
+_RIDGE_SHARE = 0.3
+_RIDGE_SHARE_IF_SPARSE = 0.45
+
 
 def choose_policy(
     settings: InferenceConfig,
     examples: Sequence[Example],
     resources: Resources,
     labels: Labels,
-    hints: Hints | None,
+    featurizer: Featurizer,
     earlier_model: SavedModel | None,
 ) -> Policy:
     """An override outranks the project's config.yml, and that an earlier model."""
     earlier = earlier_model.policy if earlier_model else Policy()
+    hints = featurizer.hints
     is_own_intent = any(example.intent == FALLBACK for example in examples)
     bases = {label.partition("/")[0] for label in labels.intents if "/" in label}
     retrieval = [name for name in extended(earlier.retrieval_intents, resources.retrieval_intents) if name in bases]
@@ -55,6 +62,7 @@ def choose_policy(
     if settings.ridge and labels.intents:
         policy = replace(
             policy,
+            ridge_share=_RIDGE_SHARE if featurizer.dense_width else _RIDGE_SHARE_IF_SPARSE,
             answer_intents=find_answer_intents(examples),
             bare_intents=find_bare_intents(examples),
             bare_name_type=find_bare_name_type(examples),
