@@ -86,7 +86,15 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/own-data.md", "docs/configuration.md", "docs/research.md", "docs/from-rasa.md"]
+    "page",
+    [
+        "README.md",
+        "docs/own-data.md",
+        "docs/real-messages.md",
+        "docs/configuration.md",
+        "docs/research.md",
+        "docs/from-rasa.md",
+    ],
 )
 def test_a_pages_commands_run(page, reader):
     reader.follow(page)

@@ -1,5 +1,5 @@
 # @package _global_
-# What helps with the messages that people really type. docs/own-data.md explains each.
+# What helps with the messages that people really type. docs/real-messages.md explains each.
 features:
   shapes: true
   spelling: true

@@ -56,13 +56,14 @@ def test_with_fewer_landmarks_than_examples_the_regression_on_vectors_stays_the_
     assert sampled == pytest.approx(exact, abs=1e-3)
 
 
-def test_large_data_is_sampled_evenly_and_keeps_its_commonest_terms(monkeypatch):
+def test_large_data_is_sampled_evenly_and_keeps_its_commonest_terms(monkeypatch, caplog):
     monkeypatch.setattr(fitting, "_MOST_EXAMPLES", 16)
     monkeypatch.setattr(fitting, "_MOST_WEIGHTS", 800)
     ridge = fitting.fit_ridge([*ROWS[:4] * 50, *ROWS[4:]], LABELS, encoder_width=0)
     assert ridge.term_weights.shape == (200, 4)
     assert [ridge(row.sentence, ()).argmax() for row in ROWS[:12]] == [row.intent for row in ROWS[:12]]
-    assert fitting.fit_ridge(ROWS[4:], LABELS, encoder_width=0) is None  # an intent without examples
+    assert fitting.fit_ridge(ROWS[4:], LABELS, encoder_width=0) is None
+    assert "needs examples of every intent" in caplog.text
 
 
 def test_calibration_gives_more_of_the_vote_to_the_one_that_knows_more():

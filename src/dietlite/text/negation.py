@@ -1,6 +1,7 @@
 """Which words of a message are negated, as `block my card` is in "don't block my card, just show it".
 
-One list of words serves all languages, so it leaves out a word that is common in another language with another meaning.
+One list of words serves all languages. A few mean something else in another, as `no` does in Portuguese. The examples
+then have them too, so that training learns them as they are used.
 Negation by a suffix, as in Turkish and Japanese, is left to the examples. Saved models depend on these lists.
 """
 

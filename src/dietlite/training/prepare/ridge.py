@@ -1,5 +1,6 @@
 """Fits the ridge regressions of `inference/ridge.py`, in time and memory that do not grow beyond a fixed sample."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from random import Random
@@ -14,6 +15,8 @@ from dietlite.labels import Labels
 from dietlite.models.batching.batch import NO_LABEL
 from dietlite.schema import FALLBACK
 from dietlite.training.prepare.rows import Row
+
+log = logging.getLogger(__name__)
 
 _MOST_EXAMPLES = 20_000
 _MOST_WEIGHTS = 2**24  # terms times intents; beyond that, the rarest terms count as unknown
@@ -31,6 +34,10 @@ def fit_ridge(rows: Sequence[Row], known: Labels, encoder_width: int) -> Ridge |
     """
     rows = _even_sample([row for row in rows if row.intent != NO_LABEL], _MOST_EXAMPLES)
     if not rows or {*known.intents} - {FALLBACK, *(row.example.intent for row in rows)}:
+        log.warning(
+            "inference.ridge is left out, as it needs examples of every intent. This model will seldom fall back on "
+            "off-topic text. Train on the old examples too."
+        )
         return None
     intents = len(known.intents)
     labels = np.array([row.intent for row in rows])
