@@ -42,7 +42,7 @@ def table(folder: Path, groups: Sequence[Group], labels: Sequence[Label]) -> Tab
     lines = []
     for row, label in zip(rows, labels, strict=True):
         cells = {}
-        pairings = {}
+        pairings: dict[str, None] = {}
         for task, name in TASK_NAMES.items():
             comparisons = [_compare(row, other, task) for other in rows if other is not row]
             worst = min(filter(None, comparisons), default=None)

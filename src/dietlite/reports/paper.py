@@ -47,7 +47,7 @@ def _tables(folder: Path, groups: Sequence[Group]) -> Iterator[Table]:
 
 def _scores(groups: Sequence[Group], labels: Sequence[Label]) -> Table:
     rows = []
-    systems = {}  # the published ones, each once
+    systems: dict[str, None] = {}  # the published ones, each once
     for group, label in zip(groups, labels, strict=True):
         published = published_for(group.settings) or _NO_FIGURES
         row = label | {"runs": str(len(group.finished))}

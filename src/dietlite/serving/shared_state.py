@@ -45,10 +45,12 @@ class SharedState:
         self.folder = folder
 
     def read_choice(self) -> Choice:
+        """Returns the version in use, and any that is proposed."""
         written = json.loads((self.folder / "choice.json").read_bytes())
         return Choice(**{role: Version(**version) for role, version in written.items() if version})
 
     def write_choice(self, choice: Choice) -> None:
+        """Replaces the choice in one step, so that no worker reads half of it."""
         write_text(self.folder / "choice.json", to_json(asdict(choice)))
 
     def add_version(self, source: Path | None, encoder: str | None = None, with_examples: bool = False) -> Version:
@@ -65,15 +67,17 @@ class SharedState:
         return version
 
     def copy_of(self, version: Version) -> Path:
+        """Returns the folder from which workers load this version."""
         return self.folder / "models" / version.key
 
     def remove_versions(self, but: Version) -> None:
-        """Also those that were left by a worker that died during a swap."""
+        """Removes all other versions, also those of a worker that died during a swap."""
         for folder in [*self.folder.glob("models/*"), *self.folder.glob("votes/*")]:
             if folder.name != but.key:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def vote(self, version: Version, worker: str, objection: str) -> None:
+        """Records that a worker has tried a version. An empty objection means that it loaded."""
         write_text(self.folder / "votes" / version.key / worker, to_json(objection))
 
     def read_vote(self, version: Version, worker: str) -> str | None:
@@ -82,13 +86,16 @@ class SharedState:
         return json.loads(path.read_bytes()) if path.exists() else None
 
     def swap_lock(self) -> BaseFileLock:
+        """Returns the lock that lets one swap, or one joining worker, go on at a time."""
         return FileLock(self.folder / "swap.lock")
 
     def worker_lock(self, worker: str) -> BaseFileLock:
+        """Returns the lock that a worker holds for as long as it lives."""
         (self.folder / "workers").mkdir(exist_ok=True)
         return FileLock(self.folder / "workers" / worker, thread_local=False)
 
     def is_alive(self, worker: str) -> bool:
+        """Tells whether a worker still holds its lock."""
         try:
             with self.worker_lock(worker).acquire(timeout=0):
                 return False
@@ -96,4 +103,5 @@ class SharedState:
             return True
 
     def living_workers(self) -> list[str]:
+        """Returns the names of the workers that have joined and not died."""
         return [path.name for path in self.folder.glob("workers/*") if self.is_alive(path.name)]
