@@ -84,3 +84,8 @@ def test_a_refusal_reaches_to_the_end_of_its_clause_and_a_complaint_is_none(text
 
 def test_a_complaint_is_negated_all_the_same():
     assert marked_by(negated, "I can't log in") == marked_by(negated, "I cannot log in") == "log in"
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_the_fast_fold_of_ascii_is_the_general_one(word):
+    assert fold(word) + "e" == fold(word + "é")

@@ -12,7 +12,6 @@ _SHAPES = ("opening capital", "capital", "capitals", "mixed case", "digits", "si
 _SHAPE_IDS = {name: index for index, name in enumerate(_SHAPES)}
 _INSIDE, _FIRST, _LAST = _PLACES = range(3)  # of a token in a match
 
-
 NEW_WORDS_HINT = "new words"  # those that training never saw
 
 

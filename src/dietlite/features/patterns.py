@@ -47,13 +47,13 @@ class Lookup:
         words = [self._fold(token.text) for token in tokens]
         first = 0
         while first < len(words):
-            stop = self._end_of_match(words, first)
+            stop = self._end_of_match(words, first) if words[first] in self._longest else None
             if stop:
                 yield tokens[first].start, tokens[stop - 1].end
             first = stop or first + 1
 
     def _end_of_match(self, words: Sequence[str], first: int) -> int | None:
-        furthest = min(first + self._longest.get(words[first], 0), len(words))
+        furthest = min(first + self._longest[words[first]], len(words))
         for stop in range(furthest, first, -1):
             if " ".join(words[first:stop]) in self._phrases:
                 return stop

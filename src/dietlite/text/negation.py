@@ -34,6 +34,7 @@ _INABILITY = _folded(
     "могу знаю работает 能 了 知",
 )
 _CLAUSE_ENDS = _folded(", . ; : ! ? ， 。 ； ！ ？ but just instead because mais sondern aber maar pero sino но 但 只")
+_OPENERS = _NEGATORS | _COMPLAINTS | {"t"}  # the last is that of n't
 _NEGATION_REACH = 5  # tokens
 _REFUSAL_REACH = 9
 
@@ -49,6 +50,8 @@ def refused(words: Sequence[str]) -> list[bool]:
 
 
 def _scopes(words: Sequence[str], opens: Callable[[Sequence[str], int], bool], reach: int) -> list[bool]:
+    if _OPENERS.isdisjoint(words):  # as in most messages
+        return [False] * len(words)
     flags = []
     left = 0
     for index, word in enumerate(words):

@@ -28,10 +28,9 @@ def plain_apostrophes(word: str) -> str:
 
 def fold(word: str) -> str:
     """The word in lower case and without accents. Turkish has four kinds of `i`, which all become one."""
-    word = plain_apostrophes(word)
-    if word.isascii():
-        return word
-    unmarked = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word))
+    if word.isascii():  # the same as below, and much faster
+        return word.lower().replace("`", "'")
+    unmarked = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", plain_apostrophes(word)))
     return unicodedata.normalize("NFC", unmarked).translate(_PLAIN_LETTERS)
 
 

@@ -65,7 +65,7 @@ class Pool(NamedTuple):
 
     examples: Sequence[Example]
     share: float
-    is_nonsense: bool = False  # then its words stay out of the vocabulary
+    has_made_up_words: bool = False  # then its words stay out of the vocabulary
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class TrainingExamples:
     @property
     def meant(self) -> list[Example]:
         """Those that mean something, from which the vocabulary is made."""
-        pools = (pool for pool in self.pools if not pool.is_nonsense)
+        pools = (pool for pool in self.pools if not pool.has_made_up_words)
         return [*self.train, *(example for pool in pools for example in pool.examples), *self.listed]
 
     def draw(self, random: Random) -> list[int]:
@@ -113,12 +113,13 @@ def make_examples(
         pools.append(Pool(restyled(pieces, _POOL_SIZE, random, recipe.help_rare_intents), recipe.restyled))
     if recipe.gibberish and FALLBACK in labels.intents:
         count = _POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE
-        pools.append(Pool(gibberish(pieces, count, random, recipe.off_topic), recipe.gibberish, is_nonsense=True))
+        nonsense = gibberish(pieces, count, random, recipe.off_topic)
+        pools.append(Pool(nonsense, recipe.gibberish, has_made_up_words=True))
     if not (recipe.variants and labels.tags.entities):
         return TrainingExamples(pieces, pools)
     varied = variants(pieces, listed, _VARIANTS_POOL_SIZE, random)
     share = max(recipe.variants, min(_VARIANTS_FOR_SMALL_DATA / len(pieces), 1))
-    pools.append(Pool(varied, share, is_nonsense=True))
+    pools.append(Pool(varied, share, has_made_up_words=True))
     return TrainingExamples(pieces, pools, _listed_values_in(varied, listed))
 
 
