@@ -10,6 +10,8 @@ defaults:
   - logger: null
   - row: null  # one row of a table; experiments sweep over these
   - experiment: null
+  - optional published/table: ${model}_${experiment}  # the authors' own configs for a table, and for one of its rows
+  - optional published/row: ${model}_${row}
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 

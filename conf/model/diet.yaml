@@ -64,6 +64,7 @@ training:
   cosine_decay: true
   weight_decay: 0.1
   l2: 0.0
+  l2_everywhere: false
   restyled: 0.0
   gibberish: 0.0
   off_topic: true

@@ -1,4 +1,4 @@
-# DIET as published. docs/papers.md says where each value comes from.
+# DIET as its authors ran it. docs/papers.md says where each value comes from.
 intent_loss: true
 entity_loss: true
 mask_loss: true
@@ -7,14 +7,15 @@ sparse_width: 512
 sparse_matches_dense: true
 sparse_dropout: 0.2
 word_dropout: 0.0
-embedding_dropout: 0.2
+embedding_dropout: 0.0
 normalize_inputs: false
 
 layers: 2
 width: 256
 heads: 4
 feed_forward: 1024
-max_offset: 5
+# All offsets share one vector, so attention knows absolute positions only.
+max_offset: 0
 dropout: 0.2
 mix_neighbours: false
 absolute_positions: true
@@ -22,7 +23,7 @@ final_gelu: true
 
 label_width: 20
 negatives: 20
-two_sided_loss: false
+two_sided_loss: true
 label_smoothing: 0.0
 pool_tokens: false
 shallow_width: 0
@@ -54,6 +55,7 @@ training:
   cosine_decay: false
   weight_decay: 0.0
   l2: 0.002
+  l2_everywhere: true
   restyled: 0.0
   gibberish: 0.0
   off_topic: true

@@ -1,3 +1,3 @@
 # @package _global_
 dataset:
-  tagging: bio
+  tagging: bilou  # most of the authors' configs misspell False there, and that switches BILOU on

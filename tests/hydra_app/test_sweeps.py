@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, TINY, only_check_jobs, overrides
+from omegaconf import OmegaConf
 from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
 from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
 from tensorboard.context import RequestContext
@@ -120,6 +121,26 @@ def test_each_experiment_plans_the_rows_of_its_table(table, more, expected, cli,
     assert cli("train", f"experiment=diet_table{table}", *more)[0] == 0
     runs = find_runs(Path(f"outputs/diet_table{table}"))
     assert Counter(published_for(one.job.settings).name for one in runs) == expected
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ("experiment=diet_table1", {"model.mask_loss": False, "dataset.tagging": "bare", "dataset.hold_out": 0}),
+        ("experiment=diet_table2 row=both_tasks", {"model.mask_loss": False, "features.sparse": True}),
+        ("experiment=diet_table2 row=intents_alone", {"model.layers": 0, "features.sparse": False}),
+        ("experiment=diet_table2 row=entities_alone", {"model.mask_loss": True, "dataset.tagging": "bare"}),
+        ("experiment=diet_table3", {"dataset.tagging": "bilou", "dataset.hold_out": 0}),
+        ("experiment=diet_table4 row=frozen_convert", {"model.training.encoder_learning_rate": None}),
+        ("experiment=diet_table4 row=finetuned_bert", {"model.training.encoder_learning_rate": 5e-5}),
+        ("experiment=diet_table5 dataset=atis features=sparse+glove", {"model.mask_loss": True}),
+        ("experiment=diet_table5 dataset=snips features=sparse+convert", {"model.mask_loss": False}),
+    ],
+)
+def test_the_paper_model_gets_the_authors_config_for_each_row(overrides, expected, cli):
+    config = OmegaConf.create(cli("train", "model=diet_paper", *overrides.split(), "--cfg", "job", "--resolve")[1])
+    assert {key: OmegaConf.select(config, key) for key in expected} == expected
+    assert config.model.training.l2_everywhere
 
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (ROOT / "conf/experiment").glob("diet_*")))

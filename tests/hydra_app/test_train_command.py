@@ -171,9 +171,9 @@ def test_fit_explains_a_wrong_key(tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "tagging"),
     [
-        ("dataset=nlu_benchmark", "bio"),
+        ("dataset=nlu_benchmark", "bilou"),
         ("dataset=atis", "bilou"),
-        ("dataset=nlu_benchmark dataset.tagging=bilou", "bilou"),
+        ("dataset=nlu_benchmark dataset.tagging=bio", "bio"),
     ],
 )
 def test_the_paper_model_tags_each_corpus_as_the_paper_did(overrides, tagging, cli):

@@ -113,7 +113,9 @@ def test_the_classifiers_graph_computes_what_its_module_does(labels):
     )
 
 
-@given(st.integers(1, 12), st.sampled_from(["bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999))
+@given(
+    st.integers(1, 12), st.sampled_from(["bare", "bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999)
+)
 def test_the_decoder_finds_the_crfs_best_path_and_marginals(length, scheme, spread, seed):
     torch.manual_seed(seed)
     tags = TagSet(("a", "b", "c"), scheme)
@@ -128,7 +130,7 @@ def test_the_decoder_finds_the_crfs_best_path_and_marginals(length, scheme, spre
         )
 
 
-@pytest.mark.parametrize("scheme", ["bio", "bilou"])
+@pytest.mark.parametrize("scheme", ["bare", "bio", "bilou"])
 def test_the_table_of_allowed_tags_follows_the_rule(scheme):
     tags = TagSet(("a", "ab"), scheme)
     assert tags.allowed().tolist() == [[tags.allows(before, tag) for tag in tags.names] for before in tags.names]

@@ -12,7 +12,7 @@ from dietlite.models.crf.layer import Crf, PytorchCrf
 from dietlite.text.tags import TagSet
 
 seeds = st.integers(0, 2**31)
-schemes = st.sampled_from(["bio", "bilou"])
+schemes = st.sampled_from(["bare", "bio", "bilou"])
 
 
 def make_case(seed, scheme, lengths, constrained=True, scale=2, kind=Crf, types=2):

@@ -142,21 +142,21 @@ def test_sampled_negatives_follow_equation_2_and_skip_the_targets_own_kind():
     assert_close(found, expected)
 
 
-@pytest.mark.parametrize("negatives", [5, None])
-def test_the_two_sided_loss_matches_a_loop_over_its_pairs(negatives):
+@pytest.mark.parametrize(("negatives", "smoothing"), [(5, 0), (None, 0), (5, 0.1)])
+def test_the_two_sided_loss_matches_a_loop_over_its_pairs(negatives, smoothing):
     inputs, labels = torch.randn(6, 3), torch.randn(4, 3)
     targets, kinds = torch.tensor([0, 1, 2, 3, 0, 2]), torch.tensor([7, 7, 8, 9])
     state = torch.get_rng_state()
-    found = two_sided_loss(inputs, labels, targets, negatives, kinds)
+    found = two_sided_loss(inputs, labels, targets, negatives, kinds, smoothing=smoothing)
     torch.set_rng_state(state)
     drawn = [torch.randint(count, (6, 5)) if negatives else [range(count)] * 6 for count in (4, 6)]
     expected = 0
     for row, target in enumerate(targets):
         rivals = [labels[other] for other in drawn[0][row] if kinds[other] != kinds[target]]
         rivals += [inputs[other] for other in drawn[1][row] if kinds[targets[other]] != kinds[target]]
-        right = (inputs[row] @ labels[target]).exp()
-        wrong = sum((own @ rival).exp() for own in (inputs[row], labels[target]) for rival in rivals)
-        expected -= (right / (right + wrong)).log() / 6
+        wrong = [own @ rival for own in (inputs[row], labels[target]) for rival in rivals]
+        scores = torch.stack([inputs[row] @ labels[target], *wrong])
+        expected += torch.nn.functional.cross_entropy(scores, torch.tensor(0), label_smoothing=smoothing) / 6
     assert_close(found, expected)
 
 

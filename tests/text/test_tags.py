@@ -26,6 +26,13 @@ def test_each_scheme_spells_its_tags():
     chunks = [Chunk(0, 3, "city"), Chunk(3, 4, "city")]
     assert to_tags(chunks, 5, "bio") == ["B-city", "I-city", "I-city", "B-city", "O"]
     assert to_tags(chunks, 5, "bilou") == ["B-city", "I-city", "L-city", "U-city", "O"]
+    assert to_tags(chunks, 5, "bare") == ["I-city", "I-city", "I-city", "I-city", "O"]
+
+
+def test_bare_tags_join_neighbours_of_one_type_only():
+    tags = TagSet(("a", "b"), "bare")
+    chunks = [Chunk(0, 1, "a"), Chunk(1, 3, "a"), Chunk(3, 4, "b")]
+    assert tags.decode(tags.encode(chunks, 5)) == [Chunk(0, 3, "a"), Chunk(3, 4, "b")]
 
 
 @given(pieces, schemes)
@@ -37,7 +44,7 @@ def test_spans_survive_the_trip_through_tags(pieces, scheme):
     assert tags.decode(tags.encode(align(spans, tokens), length)) == chunks
 
 
-@pytest.mark.parametrize("scheme", ["bio", "bilou"])
+@pytest.mark.parametrize("scheme", ["bare", "bio", "bilou"])
 def test_the_allowed_sequences_are_exactly_those_that_spell_spans(scheme):
     tags = TagSet(("a", "b"), scheme)
     for sequence in map(list, product(tags.names, repeat=3)):

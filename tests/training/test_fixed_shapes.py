@@ -27,7 +27,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 PAPER = {"model": "diet_paper", "model.sparse_width": 16}
 VARIANTS = {
     "diet": {"model.mask_loss": True},
-    "paper": {**PAPER, "model.two_sided_loss": True},
+    "paper": PAPER,
     "vectors alone": {"features": "glove", "model.layers": 0},
 }
 

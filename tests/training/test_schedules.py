@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from dietlite.training.optimization.gradients import Densifier, add_l2_gradient
+from dietlite.training.optimization.gradients import Densifier, add_conditional_l2_gradient, add_l2_gradient
 from dietlite.training.optimization.optimizers import RowAdagrad
 from dietlite.training.optimization.schedule import rate_factor
 from dietlite.training.prepare.sampling import balanced_batches, batch_size_at, shuffled_batches
@@ -58,11 +58,19 @@ def test_row_adagrad_matches_the_dense_rule():
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_l2_reaches_only_weights_with_a_positive_gradient(sparse):
+def test_conditional_l2_reaches_only_weights_with_a_positive_gradient(sparse):
     weight, gradient = torch.full((3, 1), 10.0, requires_grad=True), torch.tensor([[1.0], [0.0], [-1.0]])
     weight.grad = gradient.to_sparse(1) if sparse else gradient
-    add_l2_gradient([weight], 0.1)
+    add_conditional_l2_gradient([weight], 0.1)
     assert weight.grad.to_dense().flatten().tolist() == [3, 0, -1]
+
+
+def test_l2_is_the_gradient_of_the_sum_of_squares():
+    weight = torch.randn(3, 2, requires_grad=True)
+    (expected,) = torch.autograd.grad(weight.sum() + 0.1 * weight.square().sum(), weight)
+    weight.sum().backward()
+    add_l2_gradient([weight], 0.1)
+    assert_close(weight.grad, expected)
 
 
 def test_densified_gradients_keep_nothing_of_the_step_before():

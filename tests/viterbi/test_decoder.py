@@ -47,7 +47,7 @@ def check(types, scheme, length, emission_spread, transition_spread, is_tied, se
 cases = st.fixed_dictionaries(
     {
         "types": st.integers(2, 10),
-        "scheme": st.sampled_from(["bio", "bilou"]),
+        "scheme": st.sampled_from(["bare", "bio", "bilou"]),
         "length": st.integers(1, 25),
         "emission_spread": st.sampled_from([0.3, 3, 8, 20]),
         "transition_spread": st.sampled_from([0, 0.3, 1, 4]),

@@ -45,7 +45,11 @@ def folder_name(overrides: Iterable[str]) -> str:
 def register_resolvers() -> None:
     """Makes known the two functions that conf/ calls."""
     OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
-    OmegaConf.register_new_resolver("dietlite.if", lambda condition, text: text if condition else "", replace=True)
+    OmegaConf.register_new_resolver("dietlite.if", _if, replace=True)
+
+
+def _if(condition: Any, then: Any, otherwise: Any = "") -> Any:
+    return then if condition else otherwise
 
 
 class Planner(Callback):

@@ -73,11 +73,6 @@ class DietArchitecture(Architecture):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        problems = []
         if self.width % self.heads and not self.transformer:
-            problems.append(f"width ({self.width}) must be a multiple of heads ({self.heads})")
-        if self.two_sided_loss and self.label_smoothing:
-            problems.append("two_sided_loss has no label_smoothing, so set that to 0")
-        if problems:
-            raise ValueError("; ".join(problems))
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         return self

@@ -35,9 +35,7 @@ def dot_product_loss(
     competes = nn.functional.pad(is_negative, (1, 0), value=True)  # the target comes first
 
     scores = similarities.gather(1, torch.cat([targets[:, None], drawn], dim=1))
-    neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1)
-    uniform_loss = neg_log_probs.masked_fill(~competes, 0).sum(dim=1) / competes.sum(dim=1)
-    return _mean((1 - smoothing) * neg_log_probs[:, 0] + smoothing * uniform_loss, unpadded.rows)
+    return _mean(_loss_of_first(scores, competes, smoothing), unpadded.rows)
 
 
 def two_sided_loss(
@@ -47,6 +45,7 @@ def two_sided_loss(
     negatives: int | None,
     classes: Tensor,
     unpadded: Unpadded = _NO_PADDING,
+    smoothing: float = 0,
 ) -> Tensor:
     """Sets both an input and its label against other labels and against other inputs.
 
@@ -55,12 +54,21 @@ def two_sided_loss(
     pairs = torch.stack([inputs, labels.index_select(0, targets)], dim=1)  # [rows, 2, width]
     own_classes = classes[targets]
     scores = [(pairs[:, 0] * pairs[:, 1]).sum(dim=1, keepdim=True)]
+    competes = [torch.ones_like(scores[0], dtype=torch.bool)]
     pools = ((labels, classes, unpadded.candidates), (inputs, own_classes, unpadded.rows))
     for pool, pool_classes, count in pools:
         drawn, is_negative = _draw_negatives(pool_classes, own_classes, negatives, count)
         similarities = (pairs @ pool.T).gather(2, drawn[:, None].expand(-1, 2, -1))
-        scores.append(similarities.masked_fill(~is_negative[:, None], -torch.inf).flatten(1))
-    return -_mean(torch.cat(scores, dim=1).log_softmax(dim=1)[:, 0], unpadded.rows)
+        scores.append(similarities.flatten(1))
+        competes.append(is_negative.repeat(1, 2))
+    return _mean(_loss_of_first(torch.cat(scores, dim=1), torch.cat(competes, dim=1), smoothing), unpadded.rows)
+
+
+def _loss_of_first(scores: Tensor, competes: Tensor, smoothing: float) -> Tensor:
+    """`[rows]`: the cross-entropy of each row's first score, among those that compete."""
+    neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1)
+    uniform_loss = neg_log_probs.masked_fill(~competes, 0).sum(dim=1) / competes.sum(dim=1)
+    return (1 - smoothing) * neg_log_probs[:, 0] + smoothing * uniform_loss
 
 
 def _draw_negatives(

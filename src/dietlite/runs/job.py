@@ -23,6 +23,14 @@ _CHANGED_DEFAULTS = {  # and the version that last changed each
     "model.training.gibberish": 4,
     "model.training.temperature": 4,
 }
+_CHANGED_FOR_DIET_PAPER = dict.fromkeys(  # the same, where `model=diet_paper` came to follow the authors' configs
+    (
+        *("dataset.hold_out", "dataset.tagging", "features.sparse"),
+        *("model.embedding_dropout", "model.layers", "model.mask_loss", "model.max_offset", "model.two_sided_loss"),
+        *("model.training.encoder_learning_rate", "model.training.epochs", "model.training.last_batch_size"),
+    ),
+    4,
+)
 _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 
@@ -39,10 +47,13 @@ class Job:
         """This job as the release that began `earlier` knew it: with its defaults, and without later settings."""
         if earlier.version == JOB_VERSION:
             return self
+        changed = _CHANGED_DEFAULTS
+        if self.choices.get("model") == earlier.choices.get("model") == "diet_paper":
+            changed = changed | _CHANGED_FOR_DIET_PAPER
         settings = {}
         for key, value in self.settings.items():
             is_given = key in overridden or key.startswith(_USERS_OWN)
-            if key in earlier.settings and _CHANGED_DEFAULTS.get(key, 0) > earlier.version and not is_given:
+            if key in earlier.settings and changed.get(key, 0) > earlier.version and not is_given:
                 settings[key] = earlier.settings[key]
             elif key in earlier.settings or is_given:
                 settings[key] = value

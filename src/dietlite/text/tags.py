@@ -1,4 +1,4 @@
-"""Character spans to BIO or BILOU tags, and back."""
+"""Character spans to tags, and back."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from dietlite.schema import Span
 from dietlite.text.tokenizer import Token
 
-Scheme = Literal["bio", "bilou"]
+# With `bare`, a tag only names the type, so neighbouring entities of one type become one. It is written as I-type.
+Scheme = Literal["bare", "bio", "bilou"]
 OUTSIDE = "O"
+
+_PREFIXES = {"bare": "I", "bio": "BI", "bilou": "BILU"}
 
 
 class Chunk(NamedTuple):
@@ -42,7 +45,9 @@ def to_span(chunk: Chunk, tokens: Sequence[Token], text: str) -> Span:
 def to_tags(chunks: Iterable[Chunk], length: int, scheme: Scheme) -> list[str]:
     tags = [OUTSIDE] * length
     for first, stop, entity in chunks:
-        prefixes = ["B"] + ["I"] * (stop - first - 1)
+        prefixes = ["I"] * (stop - first)
+        if scheme != "bare":
+            prefixes[0] = "B"
         if scheme == "bilou":
             prefixes[-1] = "L" if len(prefixes) > 1 else "U"
         tags[first:stop] = [f"{prefix}-{entity}" for prefix in prefixes]
@@ -50,7 +55,7 @@ def to_tags(chunks: Iterable[Chunk], length: int, scheme: Scheme) -> list[str]:
 
 
 def to_chunks(tags: Iterable[str]) -> list[Chunk]:
-    """Reads either scheme. As in CoNLL's scorer, an I or L that continues nothing begins an entity."""
+    """Reads any scheme. As in CoNLL's scorer, an I or L that continues nothing begins an entity."""
     chunks: list[Chunk] = []
     previous = OUTSIDE
     for index, tag in enumerate(tags):
@@ -73,7 +78,7 @@ class TagSet:
 
     @cached_property
     def names(self) -> list[str]:
-        prefixes = "BI" if self.scheme == "bio" else "BILU"
+        prefixes = _PREFIXES[self.scheme]
         return [OUTSIDE, *(f"{prefix}-{entity}" for entity in self.entities for prefix in prefixes)]
 
     @cached_property
@@ -89,12 +94,18 @@ class TagSet:
 
     def allowed(self) -> NDArray[np.bool_]:
         """`[previous, tag]`: `allows` for all pairs at once."""
-        place, entity = (np.array([name[part] for name in self.names]) for part in (slice(1), slice(2, None)))
-        is_open, is_inner = (place == "B") | (place == "I"), (place == "I") | (place == "L")
+        if self.scheme == "bare":
+            return np.ones((len(self.names), len(self.names)), bool)
+        place = np.array([name[0] for name in self.names])
+        entity = np.array([name[2:] for name in self.names])
+        is_open = (place == "B") | (place == "I")
+        is_inner = (place == "I") | (place == "L")
         must_continue = is_inner | (is_open[:, None] & (self.scheme == "bilou"))
         return ~must_continue | (is_open[:, None] & is_inner & (entity[:, None] == entity))
 
     def allows(self, previous: str, tag: str) -> bool:
         """Whether `tag` may follow `previous`. A sentence's start and end behave as O."""
+        if self.scheme == "bare":
+            return True
         must_continue = tag[0] in "IL" or (self.scheme == "bilou" and previous[0] in "BI")
         return not must_continue or _continues(previous, tag)

@@ -42,10 +42,11 @@ class IntentSimilarity(nn.Module):
         intents = labelled.of(targets.intents).clamp(min=0)  # padding has NO_LABEL
         unpadded = Unpadded(labelled.unpadded)
         negatives = self.architecture.negatives
+        smoothing = self.architecture.label_smoothing
         if self.architecture.two_sided_loss:
             classes = torch.arange(len(self.labels), device=intents.device)
-            return {name: two_sided_loss(self.embed(sentences), self.labels, intents, negatives, classes, unpadded)}
-        smoothing = self.architecture.label_smoothing
+            embedded = self.embed(sentences)
+            return {name: two_sided_loss(embedded, self.labels, intents, negatives, classes, unpadded, smoothing)}
         return {name: dot_product_loss(self(sentences), intents, negatives, smoothing, unpadded=unpadded)}
 
 

@@ -30,6 +30,7 @@ class Recipe:
     cosine_decay: bool
     weight_decay: Rate
     l2: Rate
+    l2_everywhere: bool = False
     max_steps: Size | None = None
     patience: Size | None = None
     restyled: Rate = 0.0

@@ -22,9 +22,17 @@ class Densifier:
 
 @torch.no_grad()
 def add_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
-    """Adds the gradient of `strength` times the sum of squares, but only where the task's own gradient is positive.
+    """Adds the gradient of `strength` times the sum of squares. The weights' gradients must be dense."""
+    for weight in weights:
+        if weight.grad is not None:
+            weight.grad.add_(weight, alpha=2 * strength)
 
-    Rasa has done so since version 1.10. Without the condition, Adam would erase the rows of all rare n-grams.
+
+@torch.no_grad()
+def add_conditional_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
+    """As `add_l2_gradient`, but only where the task's own gradient is positive, as in Rasa since version 1.10.
+
+    The rows of rare n-grams then stay as they are between their uses.
     """
     for weight in weights:
         if weight.grad is not None:
