@@ -6,7 +6,7 @@ features:
   expect: true
 
 inference:
-  ridge: true
+  ridge: auto
   lists: true
   whole_words: true
   entity_temperature: 1.4  # with 64 examples, the network's 0.9 is right less than nine times in ten

@@ -2,6 +2,7 @@
 # Gains and costs are points of F1 on validation data, mostly in single runs. Seeds differ by 0.3 to 0.4.
 intent_loss: true
 entity_loss: true
+multi_intent: false
 # The mask loss costs 1.6 points.
 mask_loss: false
 

@@ -1,6 +1,7 @@
 # DIET as its authors ran it. docs/papers.md says where each value comes from.
 intent_loss: true
 entity_loss: true
+multi_intent: false
 mask_loss: true
 
 sparse_width: 512

@@ -4,6 +4,7 @@ model:
   kind: token_classifier
   intent_loss: true
   entity_loss: true
+  multi_intent: false
   width: 768
   dropout: 0.1
   extra_heads: null

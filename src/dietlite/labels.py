@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dietlite.schema import split_intents
 from dietlite.text.tags import TagSet
 
 DETAILS = ("role", "group")  # what an entity can have besides its type
@@ -21,6 +22,18 @@ class Labels:
     intents: tuple[str, ...]
     tags: TagSet
     details: Mapping[str, Choices] = field(default_factory=dict)  # by some of `DETAILS`
+    multi_intent: bool = False  # whether any number of `intents` can apply to one text
+
+    @property
+    def has_one_intent(self) -> bool:
+        """Whether the model chooses exactly one of its intents for each text."""
+        return bool(self.intents) and not self.multi_intent
+
+    def intents_in(self, label: str | None) -> frozenset[str]:
+        """The intents that an example's label names. Without `multi_intent`, `card+lost` is one."""
+        if self.multi_intent:
+            return split_intents(label)
+        return frozenset([label] if label else [])
 
 
 @dataclass(frozen=True)

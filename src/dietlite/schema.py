@@ -8,6 +8,13 @@ from typing import Any, Literal
 FALLBACK = "nlu_fallback"
 # The message is like no example; no intent is likely enough; the best two intents are too close.
 FallbackReason = Literal["unfamiliar", "unsure", "ambiguous"]
+INTENT_JOINER = "+"  # in a label of several intents, such as card+lost
+
+
+def split_intents(label: str | None) -> frozenset[str]:
+    """The intents that a label such as `card+lost` names. No label, and the fallback, name none."""
+    names = {name.strip() for name in (label or "").split(INTENT_JOINER)}
+    return frozenset(names - {"", FALLBACK})
 
 
 def _without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,6 +145,13 @@ class Prediction:
     guess: Intent = field(default=Intent(None, 0.0), compare=False)  # before the fallback, and by its full name
     response: Response | None = None  # if the model has retrieval intents
     fallback_reason: FallbackReason | None = None  # if the intent is `nlu_fallback`
+    intents: tuple[Intent, ...] | None = None  # with `model.multi_intent`, all that apply
+
+    def has_guessed(self, label: str | None) -> bool:
+        """Whether `label` is the guess. The order of several intents does not count."""
+        if self.intents is None:
+            return label == self.guess.name
+        return split_intents(label) == split_intents(self.guess.name)
 
     def to_dict(self) -> dict[str, Any]:
         """The reply in Rasa's shape, as the command line and the server give it."""
@@ -147,6 +161,8 @@ class Prediction:
             "intent_ranking": [intent.to_dict() for intent in self.intent_ranking],
             "entities": [entity.to_dict() for entity in self.entities],
         }
+        if self.intents is not None:
+            reply["intents"] = [intent.to_dict() for intent in self.intents]
         if self.response:
             reply["response_selector"] = self.response.to_dict()
         if self.fallback_reason:

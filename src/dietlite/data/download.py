@@ -22,7 +22,7 @@ class Published:
 
     name: str
     url: str
-    sha256: str
+    sha256: str | None  # without one, it is never downloaded
 
 
 def data_folder() -> Path | None:
@@ -55,7 +55,7 @@ def fetch(file: Published) -> Path:
     if supplied:
         return supplied
     cached = cache_folder() / file.name
-    if not cached.is_file() or sha256_of(cached) != file.sha256:
+    if not cached.is_file() or file.sha256 not in (None, sha256_of(cached)):
         try:
             _download(file, cached)
         except (OSError, HTTPException, DownloadError) as error:
@@ -69,6 +69,8 @@ def fetch(file: Published) -> Path:
 
 
 def _download(file: Published, target: Path) -> None:
+    if file.sha256 is None:
+        raise DownloadError("dietlite has no checksum to check it by")
     with urllib.request.urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response, staged(target) as draft:
         with (
             draft.open("wb") as out,

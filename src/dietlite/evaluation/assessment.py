@@ -9,7 +9,7 @@ from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, ca
 from dietlite.evaluation.scores import confusion, score, score_further
 from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, score_served
 from dietlite.labels import Labels
-from dietlite.schema import FALLBACK, Prediction, Span
+from dietlite.schema import FALLBACK, Example, Prediction, Span
 
 _SURE = 0.8  # a model this sure of another intent is worth a second look at the label
 _SURE_OF_ENTITY = 0.95
@@ -24,7 +24,7 @@ def assess(
     scores = score(examples, predictions, labels)
     known = set(labels.intents) - {FALLBACK}
     answers = [
-        Answer(_confidence(found), found.guess.name == gold.intent, gold.intent in known)
+        Answer(_confidence(found), found.has_guessed(gold.intent), _is_known(gold.intent, labels))
         for gold, found in zip(examples, predictions, strict=True)
         if gold.intent and found.guess.name
     ]
@@ -39,15 +39,25 @@ def assess(
             {"intent": gold, "predicted": name, "count": count}
             for (gold, name), count in confusion(examples, predictions).most_common()
         ],
-        "unknown_intents": sorted({one.intent for one in examples if one.intent and known} - {*known, FALLBACK}),
+        "unknown_intents": sorted(_intents_of(examples, labels) - {*known, FALLBACK}) if known else [],
         "threshold": threshold,
         "fallbacks": sum(found.intent.name == FALLBACK for found in predictions),
         "calibration_error": calibration_error(in_scope),
         "confidence_bins": confidence_bins(in_scope),
         "thresholds": [at_threshold(answers, one) for one in sorted({*THRESHOLDS, threshold})] if answers else [],
         "mistakes": [case for case in cases if case["wrong"]],
-        "likely_wrong_labels": sorted(_suspects(records, cases, known), key=lambda case: -case["confidence"]),
+        "likely_wrong_labels": sorted(_suspects(records, cases, labels), key=lambda case: -case["confidence"]),
     }
+
+
+def _intents_of(examples: Sequence[Example], labels: Labels) -> set[str]:
+    return {name for example in examples for name in labels.intents_in(example.intent)}
+
+
+def _is_known(label: str, labels: Labels) -> bool:
+    """Whether the model has learnt to answer with this label, other than by falling back."""
+    names = labels.intents_in(label)
+    return bool(names) and FALLBACK not in names and names.issubset(labels.intents)
 
 
 def _confidence(found: Prediction) -> float:
@@ -79,7 +89,7 @@ def _intent_fault(intent: str, found: Prediction, labels: Labels) -> str | None:
     """`intent` for a wrong one, and `fallback` for a right one that the model held back."""
     if is_served_rightly(intent, found, labels.intents):
         return None
-    if found.guess.name != intent:
+    if not found.has_guessed(intent):
         return "intent"
     if found.intent.name == FALLBACK and not is_out_of_scope(intent, labels.intents):
         return "fallback"
@@ -90,13 +100,13 @@ def _essence(span: Span) -> tuple[Any, ...]:
     return span.start, span.end, span.entity, span.role, span.group
 
 
-def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], known: set[str]) -> Iterator[dict[str, Any]]:
+def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], labels: Labels) -> Iterator[dict[str, Any]]:
     """The mistakes that may be the label's rather than the model's, each with a reason."""
     twins = {}
     for group in by_wording(records).values():
         twins.update(dict.fromkeys(group, group))
     for record, case in zip(records, cases, strict=True):
-        if "intent" in case["wrong"] and case["intent"] in known:
+        if "intent" in case["wrong"] and _is_known(case["intent"], labels):
             twin = next((one for one in twins[record] if one.example.intent == case["predicted_intent"]), None)
             if twin:
                 where = twin.place.seen_from(record.place)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from statistics import fmean
 from typing import Any, get_args
 
@@ -9,10 +10,14 @@ from dietlite.evaluation.concepts import concept_errors
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
 from dietlite.evaluation.significance import interval, terms
 from dietlite.labels import Labels
-from dietlite.schema import Example, Prediction
+from dietlite.schema import FALLBACK, INTENT_JOINER, Example, Prediction, split_intents
 
 TASK_NAMES = {"intent": "intent", "entity_overlap": "entity, overlap", "entity_exact": "entity, exact span"}
-ALL_TASK_NAMES = TASK_NAMES | {"entity_role": "entity with role", "entity_group": "entity with group"}
+ALL_TASK_NAMES = TASK_NAMES | {
+    "entity_role": "entity with role",
+    "entity_group": "entity with group",
+    "intent_set": "all intents of a text",
+}
 MEAN_F1 = "valid/mean_f1"  # the one figure by which a search and a sweep go, unless they are told another
 _MEASURES = ("precision", "recall", "f1")
 
@@ -29,7 +34,9 @@ def count_outcomes(examples: Sequence[Example], predictions: Sequence[Prediction
     """How often each label was found, spurious and missed. A label that the model never saw is always missed."""
     counts: Counts = Counter()
     for example, prediction in zip(examples, predictions, strict=True):
-        if labels.intents:
+        if labels.multi_intent:
+            counts.update(_match_intent_sets(split_intents(example.intent), split_intents(prediction.guess.name)))
+        elif labels.intents:
             counts.update(("intent", *outcome) for outcome in _match_intents(example.intent, prediction.guess.name))
         if labels.tags.entities:
             for rule in get_args(Rule):
@@ -48,6 +55,18 @@ def _match_intents(gold: str | None, predicted: str | None) -> Iterator[tuple[st
         yield predicted, Outcome.SPURIOUS
 
 
+def _match_intent_sets(gold: frozenset[str], predicted: frozenset[str]) -> Iterator[tuple[str, str, Outcome]]:
+    """Each intent counts by itself under `intent`, and the whole set as one label under `intent_set`."""
+    yield from (("intent", name, Outcome.FOUND) for name in gold & predicted)
+    yield from (("intent", name, Outcome.MISSED) for name in gold - predicted)
+    yield from (("intent", name, Outcome.SPURIOUS) for name in predicted - gold)
+    yield from (("intent_set", *outcome) for outcome in _match_intents(_join(gold), _join(predicted)))
+
+
+def _join(intents: frozenset[str]) -> str:
+    return INTENT_JOINER.join(sorted(intents)) or FALLBACK
+
+
 def summarize(counts: Counts) -> Scores:
     """Each label's scores and their means, for the tasks that have a gold label."""
     by_task: dict[str, dict[str, Counter[Outcome]]] = defaultdict(lambda: defaultdict(Counter))
@@ -63,7 +82,10 @@ def summarize(counts: Counts) -> Scores:
         macro = {measure: fmean(label[measure] for label in labels.values()) for measure in _MEASURES}
         scores[task] = {"micro": micro, "macro": macro, "labels": labels}
     if "intent" in scores:
-        scores["intent"] = {"accuracy": scores["intent"]["micro"]["recall"], **scores["intent"]}
+        of_texts = scores.get("intent_set", scores["intent"])
+        scores["intent"] = {"accuracy": of_texts["micro"]["recall"], **scores["intent"]}
+    else:
+        scores.pop("intent_set", None)  # no example has an intent
     return scores
 
 
@@ -109,9 +131,17 @@ def confusion(examples: Sequence[Example], predictions: Sequence[Prediction]) ->
     """How often each pair of a gold and a predicted intent came about."""
     pairs: Counter[tuple[str, str]] = Counter()
     for example, prediction in zip(examples, predictions, strict=True):
-        if example.intent and prediction.guess.name:
+        if prediction.intents is not None:
+            pairs.update(_pair_intent_sets(split_intents(example.intent), split_intents(prediction.guess.name)))
+        elif example.intent and prediction.guess.name:
             pairs[example.intent, prediction.guess.name] += 1
     return pairs
+
+
+def _pair_intent_sets(gold: frozenset[str], predicted: frozenset[str]) -> Iterator[tuple[str, str]]:
+    """Pairs each missed intent with a spurious one. What is left over is paired with the fallback."""
+    yield from ((name, name) for name in sorted(gold & predicted))
+    yield from zip_longest(sorted(gold - predicted), sorted(predicted - gold), fillvalue=FALLBACK)
 
 
 def format_scores(title: str, scores: Mapping[str, Any], errors: Mapping[str, Any]) -> list[str]:

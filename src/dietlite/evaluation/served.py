@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dietlite.evaluation.calibration import share_of
-from dietlite.schema import FALLBACK, Example, Prediction
+from dietlite.schema import FALLBACK, Example, Prediction, split_intents
 
 # Rasa projects often have an intent `out_of_scope`. It says what a fallback says.
 _DECLINING = (FALLBACK, "out_of_scope")
@@ -15,13 +15,17 @@ _DECLINING = (FALLBACK, "out_of_scope")
 
 def is_out_of_scope(intent: str, intents: Collection[str]) -> bool:
     """Whether a model with these intents should decline a message of this label."""
-    return intent in _DECLINING or intent not in intents
+    if intent in _DECLINING:
+        return True
+    return intent not in intents and not split_intents(intent).issubset(intents)
 
 
 def is_served_rightly(intent: str, prediction: Prediction, intents: Collection[str]) -> bool:
     """Whether the reply has the labelled intent, or declines a message that is out of scope."""
     if is_out_of_scope(intent, intents):
         return prediction.intent.name in _DECLINING
+    if prediction.intents is not None:
+        return split_intents(intent) == {one.name for one in prediction.intents}
     return intent == (prediction.intent.full_name or prediction.intent.name)
 
 

@@ -24,8 +24,8 @@ def terms(examples: Sequence[Example], predictions: Sequence[Prediction]) -> dic
     f1 = []
     cer = []
     for gold, predicted in zip(examples, predictions, strict=True):
-        has_intent = bool(gold.intent and predicted.guess.name)
-        accuracy.append((has_intent and gold.intent == predicted.guess.name, has_intent))
+        has_intent = predicted.intents is not None or bool(gold.intent and predicted.guess.name)
+        accuracy.append((has_intent and predicted.has_guessed(gold.intent), has_intent))
 
         outcomes = match_spans(gold.entities, predicted.entities, "exact")
         hits = sum(outcome is Outcome.FOUND for _, outcome in outcomes)

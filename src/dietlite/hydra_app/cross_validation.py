@@ -47,7 +47,8 @@ def cross_validate(
         predictions.update(zip(held_out, found, strict=True))
         intents.update(model.labels.intents)
         entities.update(model.labels.tags.entities)
-    labels = Labels(tuple(intents), TagSet(tuple(entities), model.labels.tags.scheme))
+    tags = TagSet(tuple(entities), model.labels.tags.scheme)
+    labels = Labels(tuple(intents), tags, multi_intent=model.labels.multi_intent)
     return [predictions[index] for index in range(len(examples))], labels, model.policy.threshold
 
 

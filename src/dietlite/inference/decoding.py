@@ -22,6 +22,10 @@ def softmax(scores: Floats) -> Floats:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+def sigmoid(scores: Floats) -> Floats:
+    return (1 + np.tanh(scores / 2)) / 2  # unlike the usual form, it cannot overflow
+
+
 def decode_entities(sentences: Sequence[Sentence], output: Output, labels: Labels) -> Iterator[list[Entity]]:
     """For each sentence. An entity is as sure as its least sure token."""
     stop = 0

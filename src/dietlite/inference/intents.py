@@ -29,6 +29,7 @@ class Choice(NamedTuple):
     guess: Intent = Intent(None, 0.0)
     response: Response | None = None
     fallback_reason: FallbackReason | None = None
+    intents: tuple[Intent, ...] | None = None
 
 
 def tempered(probabilities: Floats, temperature: float) -> Floats:

@@ -70,7 +70,7 @@ class Model:
             for indices, output in self._run(sentences):
                 replies = self._reply([sentences[index] for index in indices], output)
                 by_index.update(zip(indices, replies, strict=True))
-            predictions += [by_index.get(index) or Prediction(text) for index, (text, _) in enumerate(chunk)]
+            predictions += [by_index.get(index) or self._reply.blank(text) for index, (text, _) in enumerate(chunk)]
         return predictions
 
     def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:

@@ -16,6 +16,7 @@ class Policy:
     never_falls_back: bool = False  # not even for a message like the user's own examples of nlu_fallback
     knows_gibberish: bool = False  # the intent nlu_fallback was learnt from made-up texts alone, so it is never ranked
 
+    combinations: list[str] = field(default_factory=list)  # with several intents a text: the examples' labels
     retrieval_intents: list[str] = field(default_factory=list)
     responses: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     answer_intents: dict[str, str] = field(default_factory=dict)  # by entity type: the intent of its value alone

@@ -8,6 +8,7 @@ from dietlite.features.featurizer import Featurizer, Sentence
 from dietlite.inference.answers import with_answer
 from dietlite.inference.decoding import decode_entities
 from dietlite.inference.entities import grow_to_words, merge, with_temperature
+from dietlite.inference.intent_sets import IntentSetChooser
 from dietlite.inference.intents import Choice, IntentChooser
 from dietlite.inference.policy import Policy
 from dietlite.inference.refusals import RefusalCheck
@@ -29,6 +30,7 @@ class Replier:
         self._featurizer = featurizer
         self._ridge = ridge
         self._choose = IntentChooser(labels.intents, policy)
+        self._choose_sets = IntentSetChooser(labels, policy)
         self._resolve = ValueResolver(policy)
         self._short_answers = None
         if ridge and featurizer:
@@ -49,6 +51,10 @@ class Replier:
         choices = self._choose_intents(sentences, entities, output)
         return list(map(self._to_prediction, sentences, choices, entities))
 
+    def blank(self, text: str) -> Prediction:
+        """The prediction for a text without tokens."""
+        return Prediction(text, intents=() if self._labels.multi_intent else None)
+
     def _to_prediction(self, sentence: Sentence, choice: Choice, entities: tuple[Entity, ...]) -> Prediction:
         if self._short_answers:
             entities = self._short_answers.with_name(sentence, entities, choice.intent.name)
@@ -60,6 +66,7 @@ class Replier:
             guess=choice.guess,
             response=choice.response,
             fallback_reason=choice.fallback_reason,
+            intents=choice.intents,
         )
 
     def _finish_entities(self, sentence: Sentence, entities: list[Entity]) -> tuple[Entity, ...]:
@@ -79,6 +86,8 @@ class Replier:
     ) -> list[Choice]:
         if output.intents is None:
             return [Choice()] * len(sentences)
+        if self._labels.multi_intent:
+            return self._choose_sets(output.intents)
         if self._ridge is None:
             return self._choose(output.intents)
         scores = np.array(list(map(self._ridge, sentences, entities)))

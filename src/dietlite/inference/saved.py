@@ -223,7 +223,8 @@ class _Reader:
         details = {}
         for kind, pairs in dict(manifest["details"]).items():
             details[kind] = [(entity, name) for entity, name in pairs]
-        return Labels(tuple(manifest["intents"]), TagSet(tuple(manifest["entities"]), manifest["tagging"]), details)
+        tags = TagSet(tuple(manifest["entities"]), manifest["tagging"])
+        return Labels(tuple(manifest["intents"]), tags, details, manifest["architecture"].get("multi_intent", False))
 
     def _policy(self) -> Policy:
         if self._version == 1:

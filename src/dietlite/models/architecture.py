@@ -1,5 +1,6 @@
 """The settings that shape a network and its losses. docs/configuration.md explains each."""
 
+from dataclasses import field
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -22,11 +23,14 @@ class Architecture:
     entity_loss: bool
     width: Size
     dropout: Rate
+    multi_intent: bool = field(default=False, kw_only=True)
 
     @model_validator(mode="after")
     def _has_a_task(self) -> Self:
         if not (self.intent_loss or self.entity_loss):
             raise ValueError("intent_loss and entity_loss are both false, so there is nothing to predict")
+        if self.multi_intent and not self.intent_loss:
+            raise ValueError("multi_intent needs intent_loss")
         return self
 
 
@@ -75,4 +79,8 @@ class DietArchitecture(Architecture):
     def _agree(self) -> Self:
         if self.width % self.heads and not self.transformer:
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if self.multi_intent and (self.negatives or self.two_sided_loss):
+            raise ValueError(
+                "multi_intent has no negatives, so it needs negatives=null and two_sided_loss=false"
+            )
         return self

@@ -30,6 +30,7 @@ class Diet(Network):
     """The Dual Intent and Entity Transformer. A head exists only if `labels` has something for it to predict."""
 
     architecture_type = DietArchitecture
+    architecture: DietArchitecture
 
     def __init__(self, architecture: DietArchitecture, featurizer: Featurizer, labels: Labels) -> None:
         super().__init__()

@@ -64,6 +64,13 @@ def two_sided_loss(
     return _mean(_loss_of_first(torch.cat(scores, dim=1), torch.cat(competes, dim=1), smoothing), unpadded.rows)
 
 
+def multi_intent_loss(scores: Tensor, intent_sets: Tensor, smoothing: float = 0) -> Tensor:
+    """Binary cross-entropy of `[sentences, intents]`, summed over the intents and averaged over the sentences."""
+    wanted = (1 - smoothing) * intent_sets + smoothing / scores.shape[1]
+    total = nn.functional.binary_cross_entropy_with_logits(scores, wanted.to(scores.dtype), reduction="sum")
+    return total / len(scores)
+
+
 def _loss_of_first(scores: Tensor, competes: Tensor, smoothing: float) -> Tensor:
     """`[rows]`: the cross-entropy of each row's first score, among those that compete."""
     neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1)

@@ -28,6 +28,7 @@ class Network(nn.Module, ABC):
     architecture_type: ClassVar[type[Architecture]]
     reads_sparse_features: ClassVar[bool] = True
 
+    architecture: Architecture
     output_width: int  # of the vectors that `encode` gives
     crf: Crf
 
@@ -50,7 +51,8 @@ class Network(nn.Module, ABC):
         scores = self.scores(encoded)
         intents = tags = marginals = None
         if "intent" in scores:
-            intents = _to_numpy(_at_least_float32(scores["intent"]).softmax(dim=1))
+            logits = _at_least_float32(scores["intent"])
+            intents = _to_numpy(logits.sigmoid() if self.architecture.multi_intent else logits.softmax(dim=1))
         if "entity" in scores:
             tags, marginals = self.crf.predict(scores["entity"], batch.lengths)
         details = {kind: _to_numpy(scores[kind]) for kind in DETAILS if kind in scores}

@@ -12,6 +12,7 @@ from dietlite.models.architecture import Architecture
 from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf.layer import Crf
 from dietlite.models.heads.details import DetailHeads
+from dietlite.models.losses import multi_intent_loss
 from dietlite.models.network import Encoded, Network
 
 
@@ -23,6 +24,7 @@ class TokenClassifier(Network):
 
     def __init__(self, architecture: Architecture, featurizer: Featurizer, labels: Labels) -> None:
         super().__init__()
+        self.architecture = architecture
         width = self.output_width = featurizer.dense_width
         self.intent_head = _classifier(width, len(labels.intents), architecture) if labels.intents else None
         self.tag_head = _classifier(width, len(labels.tags.names), architecture) if labels.tags.entities else None
@@ -35,9 +37,10 @@ class TokenClassifier(Network):
 
     def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
         losses = self.detail_heads.losses(encoded, targets)
-        if self.intent_head and (targets.intents != NO_LABEL).any():
-            scores = self.intent_head(encoded.sentences)
-            losses["intent"] = cross_entropy(scores, targets.intents, ignore_index=NO_LABEL)
+        if self.intent_head and targets.intent_sets is not None:
+            losses["intent"] = multi_intent_loss(self._intent_scores(encoded), targets.intent_sets)
+        elif self.intent_head and (targets.intents != NO_LABEL).any():
+            losses["intent"] = cross_entropy(self._intent_scores(encoded), targets.intents, ignore_index=NO_LABEL)
         if self.tag_head:
             losses["entity"] = cross_entropy(self.tag_head(encoded.tokens), targets.tags)
         return losses
@@ -45,10 +48,16 @@ class TokenClassifier(Network):
     def scores(self, encoded: Encoded) -> dict[str, Tensor]:
         scores = self.detail_heads.scores(encoded)
         if self.intent_head:
-            scores["intent"] = self.intent_head(encoded.sentences)
+            scores["intent"] = self._intent_scores(encoded)
         if self.tag_head:
             scores["entity"] = self.tag_head(encoded.tokens)
         return scores
+
+    def _intent_scores(self, encoded: Encoded) -> Tensor:
+        assert self.intent_head
+        if self.architecture.multi_intent:
+            return encoded.batch.max_tokens(self.intent_head(encoded.tokens))
+        return self.intent_head(encoded.sentences)
 
 
 def _classifier(input_width: int, classes: int, architecture: Architecture) -> nn.Sequential:

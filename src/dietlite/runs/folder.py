@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from dietlite.errors import TrainingError, listed
 from dietlite.runs.job import Job
-from dietlite.schema import Entity, Example, Intent, Prediction, Span
+from dietlite.schema import FALLBACK, INTENT_JOINER, Entity, Example, Intent, Prediction, Span
 from dietlite.storage import remove_drafts, to_json, write_text
 
 JOB_FILE = "job.json"
@@ -145,4 +145,8 @@ def _to_prediction(reply: Mapping[str, Any]) -> Prediction:
     for entity in reply["entities"]:
         confidence = entity["confidence_entity"]
         entities.append(Entity(entity["start"], entity["end"], entity["entity"], confidence=confidence))
-    return Prediction(reply["text"], entities=tuple(entities), guess=guess)
+    intents = None
+    if "intents" in reply:
+        intents = tuple(Intent(one["name"], one["confidence"]) for one in reply["intents"])
+        guess = Intent(INTENT_JOINER.join(one["name"] for one in reply["intents"]) or FALLBACK, guess.confidence)
+    return Prediction(reply["text"], entities=tuple(entities), guess=guess, intents=intents)

@@ -21,6 +21,8 @@ _RIDGE_SHARES = (0.15, 0.2, 0.3, 0.45)  # never none: it is the ridge's vote tha
 
 def calibrated(policy: Policy, module: LightningModule, data: NluDataModule) -> Policy:
     """`policy` with the settings that suit the module, or as it is if there are too few rows to tell."""
+    if data.labels.multi_intent:  # each intent's probability was learnt as such
+        return policy
     if sum(row.intent != NO_LABEL for row in data.rows.valid) < _FEWEST_TO_CALIBRATE:
         return policy
     rows, probabilities = _predict_labelled_rows(module, data)

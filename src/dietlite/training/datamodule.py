@@ -94,7 +94,7 @@ class NluDataModule(LightningDataModule):
             policy=replace(policy, temperature=recipe.temperature),
             bundled=bool(earlier and earlier.bundled),
         )
-        self._fits_ridge = bool(config.inference and config.inference.ridge and self.labels.intents)
+        self._fits_ridge = bool(config.inference and config.inference.ridge and self.labels.has_one_intent)
         self._blueprint = Blueprint(
             untrained,
             recipe,
@@ -148,7 +148,7 @@ class NluDataModule(LightningDataModule):
         drawn = self._examples.draw(Random(f"{self.seed}/{epoch}/made up"))
         random = Random(f"{self.seed}/{epoch}")
         if self.recipe.balanced_batches:
-            batches = balanced_batches([self.rows.train[index].intent for index in drawn], size, random)
+            batches = balanced_batches([self.rows.train[index].example.intent for index in drawn], size, random)
         else:
             batches = shuffled_batches(len(drawn), size, random)
         indices = [[drawn[at] for at in batch] for batch in batches]

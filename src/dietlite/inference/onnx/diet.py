@@ -25,7 +25,7 @@ def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: i
 
     scores = {}
     if "intent_head.labels" in weights:
-        scores["intent"] = intent_similarity(graph, sentence, "intent_head")
+        scores["intent"] = intent_similarity(encoded, tokens, sentence, "intent_head")
     if "tag_head.weight" in weights:
         scores["entity"] = graph.linear(tokens, "tag_head")
     for name, implementation in FURTHER_HEADS.items():

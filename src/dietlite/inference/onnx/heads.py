@@ -22,7 +22,7 @@ def shallow_vote(encoded: Encoded) -> Vote:
     tokens, bag = encoded.inputs.embed("shallow.embedder")
     scores = {}
     if "shallow.intent_head.labels" in graph.weights:
-        scores["intent"] = intent_similarity(graph, bag, "shallow.intent_head")
+        scores["intent"] = intent_similarity(encoded, tokens, bag, "shallow.intent_head")
     if "shallow.tag_head.0.weight" in graph.weights:
         if "shallow.narrow.weight" in graph.weights:
             tokens = graph.linear(tokens, "shallow.narrow")
@@ -36,7 +36,11 @@ def shallow_vote(encoded: Encoded) -> Vote:
 def probe_vote(encoded: Encoded) -> Vote:
     """`ProbeHead.scores`."""
     labels = encoded.graph.matrix(encoded.graph.weights["probe.labels"])
-    return Vote({"intent": encoded.inputs.normalized_sentence_vector @ labels}, encoded.architecture.probe_share)
+    if is_multi_intent(encoded):
+        scores = max_tokens(encoded.inputs.normalized_word_vectors @ labels) + encoded.graph.weights["probe.bias"]
+    else:
+        scores = encoded.inputs.normalized_sentence_vector @ labels
+    return Vote({"intent": scores}, encoded.architecture.probe_share)
 
 
 def details_vote(encoded: Encoded) -> Vote:
@@ -46,9 +50,23 @@ def details_vote(encoded: Encoded) -> Vote:
     return Vote({kind: graph.linear(encoded.tokens, f"detail_heads.{kind}") for kind in kinds})
 
 
-def intent_similarity(graph: GraphBuilder, sentence: Value, name: str) -> Value:
+def intent_similarity(encoded: Encoded, tokens: Value, sentence: Value, name: str) -> Value:
     """`IntentSimilarity.forward`, with a learnt embedding."""
-    return graph.linear(sentence, f"{name}.embed") @ graph.matrix(graph.weights[f"{name}.labels"])
+    graph = encoded.graph
+    labels = graph.matrix(graph.weights[f"{name}.labels"])
+    if is_multi_intent(encoded):
+        return max_tokens(graph.linear(tokens, f"{name}.embed") @ labels) + graph.weights[f"{name}.bias"]
+    return graph.linear(sentence, f"{name}.embed") @ labels
+
+
+def is_multi_intent(encoded: Encoded) -> bool:
+    """Formats 1 to 3 lack the setting."""
+    return getattr(encoded.architecture, "multi_intent", False)
+
+
+def max_tokens(values: Value) -> Value:
+    """`Batch.max_tokens`."""
+    return values("ReduceMax", [1])
 
 
 def add_outputs(

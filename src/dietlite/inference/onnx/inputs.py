@@ -53,7 +53,8 @@ class Inputs:
         return self._normalize_dense(self.sentence_vector)
 
     @cached_property
-    def _normalized_word_vectors(self) -> Value:
+    def normalized_word_vectors(self) -> Value:
+        """The same for the tokens' vectors."""
         return self._normalize_dense(self.word_vectors)
 
     def embed(self, embedder: str) -> tuple[Value, Value]:
@@ -65,7 +66,7 @@ class Inputs:
             token_parts.append(sparse)
             cls_parts.append(self.mean_tokens(sparse, BAG_POWER if self._normalize else 0))
         if self._dense_width:
-            token_parts.append(self._normalized_word_vectors if self._normalize else self.word_vectors)
+            token_parts.append(self.normalized_word_vectors if self._normalize else self.word_vectors)
             cls_parts.append(self.normalized_sentence_vector if self._normalize else self.sentence_vector)
         tokens = concatenate(token_parts, 2)
         cls = concatenate(cls_parts, 2)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.features.featurizer import Sentence
-from dietlite.inference.decoding import softmax
+from dietlite.inference.decoding import sigmoid, softmax
 from dietlite.inference.onnx.inputs import SPARSE_TABLES
 from dietlite.inference.onnx.quantization import EmbeddingTable
 from dietlite.inference.onnx.session import Session, checked_graph
@@ -34,12 +34,13 @@ class OnnxRuntime:
         self._tables = [EmbeddingTable.stored(weights, name) for name in SPARSE_TABLES if name in weights]
         self._embed = _SparseLayer(self._tables, model.architecture.get("normalize_inputs", False))
         self._decode = Decoder(weights[TRANSITIONS], model.labels.tags) if model.labels.tags.entities else None
+        self._to_probabilities = sigmoid if model.labels.multi_intent else softmax
         self._check_sizes(model.labels)
         self.embedding_width: int | None = self._session.outputs.get("embedding", [None])[-1]
 
     def run(self, sentences: Sequence[Sentence]) -> Output:
         scores = self._session(self._inputs(sentences))
-        intents = softmax(scores["intent"].astype(float)) if "intent" in scores else None
+        intents = self._to_probabilities(scores["intent"].astype(float)) if "intent" in scores else None
         embeddings = scores.get("embedding")
         if self._decode is None:
             return Output(intents, None, None, embeddings=embeddings)

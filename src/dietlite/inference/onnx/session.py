@@ -16,8 +16,8 @@ from google.protobuf.message import DecodeError
 # All that dietlite's graphs use. None loops, and none comes from a library of the graph's choosing.
 _OPERATORS = {
     *("Add", "Cast", "Clip", "Concat", "Cos", "Expand", "Gather", "GatherElements", "Gelu", "Identity"),
-    *("LayerNormalization", "MatMul", "Mul", "Pad", "Pow", "Range", "Relu", "Reshape", "ScatterElements", "Shape"),
-    *("Sin", "Slice", "Softmax", "Split", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("LayerNormalization", "MatMul", "Mul", "Pad", "Pow", "Range", "ReduceMax", "Relu", "Reshape"),
+    *("ScatterElements", "Shape", "Sin", "Slice", "Softmax", "Split", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
 }
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from dietlite.inference.onnx.builder import GraphBuilder, Value, Weights
-from dietlite.inference.onnx.heads import add_outputs, details_vote
+from dietlite.inference.onnx.heads import add_outputs, details_vote, is_multi_intent, max_tokens
 from dietlite.inference.onnx.inputs import Encoded, Inputs
 
 
@@ -17,7 +17,9 @@ def build_token_classifier(weights: Weights, architecture: Mapping[str, Any], de
 
     sizes = {"intent": "intent_head.6.bias", "entity": "tag_head.6.bias"}
     scores = details_vote(encoded).scores
-    if sizes["intent"] in weights:
+    if sizes["intent"] in weights and is_multi_intent(encoded):
+        scores["intent"] = max_tokens(_classify(graph, encoded.tokens, "intent_head"))
+    elif sizes["intent"] in weights:
         scores["intent"] = _classify(graph, encoded.sentence, "intent_head")
     if sizes["entity"] in weights:
         scores["entity"] = _classify(graph, encoded.tokens, "tag_head")

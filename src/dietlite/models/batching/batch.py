@@ -37,11 +37,13 @@ class Targets:
     intents: Tensor  # [sentences]
     tags: Tensor  # [tokens]
     details: Mapping[str, Tensor]  # [tokens], for roles and for groups
+    intent_sets: Tensor | None = None  # [sentences, intents], with `model.multi_intent`: 1 for each that applies
 
     def to(self, device: torch.device) -> Self:
         """Returns a copy on `device`."""
         details = {kind: targets.to(device) for kind, targets in self.details.items()}
-        return type(self)(self.intents.to(device), self.tags.to(device), details)
+        intent_sets = None if self.intent_sets is None else self.intent_sets.to(device)
+        return type(self)(self.intents.to(device), self.tags.to(device), details, intent_sets)
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,12 @@ class Batch:
         """Sums over each sentence: `[tokens, width]` to `[sentences, width]`."""
         sums = values.new_zeros(len(self.lengths), values.shape[1])
         return sums.index_add(0, self.sentence_of_token, values)
+
+    def max_tokens(self, values: Tensor) -> Tensor:
+        """Takes each column's maximum over each sentence: `[tokens, width]` to `[sentences, width]`."""
+        maxima = values.new_zeros(len(self.lengths), values.shape[1])
+        sentences = self.sentence_of_token[:, None].expand_as(values)
+        return maxima.scatter_reduce(0, sentences, values, "amax", include_self=False)
 
     def mean_tokens(self, values: Tensor, power: float = 1) -> Tensor:
         """Sums over each sentence, and divides by its length to this `power`: `[sentences, width]`."""

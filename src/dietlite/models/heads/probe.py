@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from dietlite.models.batching.batch import Targets
+from dietlite.models.batching.batch import Batch, Targets
 from dietlite.models.embedder import normalize_dense
 from dietlite.models.heads.base import Head, HeadSpec
 from dietlite.models.heads.intent import IntentSimilarity
@@ -29,7 +29,11 @@ class ProbeHead(IntentSimilarity, Head):
         return head
 
     def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
-        return self.named_loss("probe_intent", encoded.batch.sentence_vectors, encoded.batch, targets)
+        return self.named_loss("probe_intent", _pretrained(encoded.batch), targets)
 
     def scores(self, encoded: Encoded) -> dict[str, Tensor]:
-        return {"intent": self(encoded.batch.sentence_vectors)}
+        return {"intent": self(_pretrained(encoded.batch))}
+
+
+def _pretrained(batch: Batch) -> Encoded:
+    return Encoded(batch, batch.word_vectors, batch.sentence_vectors)

@@ -50,7 +50,7 @@ class ShallowHead(Head):
         tokens, bag = self.embedder(encoded.batch)
         losses: dict[str, Tensor | Emissions] = {}
         if self.intent_head:
-            losses |= self.intent_head.named_loss("shallow_intent", bag, encoded.batch, targets)
+            losses |= self.intent_head.named_loss("shallow_intent", Encoded(encoded.batch, tokens, bag), targets)
         if self.tag_head:
             losses["shallow_entity"] = Emissions(self.tag_head(self._windows(tokens, encoded.batch)))
         return losses
@@ -59,7 +59,7 @@ class ShallowHead(Head):
         tokens, bag = self.embedder(encoded.batch)
         scores = {}
         if self.intent_head:
-            scores["intent"] = self.intent_head(bag)
+            scores["intent"] = self.intent_head(Encoded(encoded.batch, tokens, bag))
         if self.tag_head:
             scores["entity"] = self.tag_head(self._windows(tokens, encoded.batch))
         return scores

@@ -95,7 +95,7 @@ class InferenceConfig:
     threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
     extract: bool | None
     calibrate: bool
-    ridge: bool = False
+    ridge: bool | Literal["auto"] = False  # auto: unless a text can have several intents
     lists: bool = False
     whole_words: bool = False
     entity_temperature: Positive = 1.0

@@ -90,6 +90,12 @@ class Config:
         return self
 
     @model_validator(mode="after")
+    def _suits_several_intents(self) -> Self:
+        if self.model.architecture.multi_intent and self.inference and self.inference.ridge is True:
+            raise ValueError("inference.ridge chooses one intent, so it does not go with model.multi_intent")
+        return self
+
+    @model_validator(mode="after")
     def _can_search(self) -> Self:
         if not self.search:
             return self
@@ -120,6 +126,8 @@ class Config:
         is_plain_diet = isinstance(architecture, DietArchitecture) and architecture.crf == "dietlite"
         if not is_plain_diet or recipe.encoder_learning_rate or self.trainer.devices > 1:
             raise ValueError("trainer.graph is for DIET with frozen features and model.crf=dietlite, on one device")
+        if architecture.multi_intent:
+            raise ValueError("trainer.graph does not go with model.multi_intent")
         if self.model.transformer or self.model.extra_heads or recipe.optimizer or recipe.scheduler:
             raise ValueError("trainer.graph can record only dietlite's own transformer, heads, optimizer and schedule")
         return self

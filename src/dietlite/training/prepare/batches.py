@@ -26,10 +26,14 @@ class LabelledBatch:
         details = {}
         for kind in rows[0].details:
             details[kind] = torch.tensor([choice for row in self.rows for choice in row.details[kind]])
+        intent_sets = None
+        if rows[0].intent_set:
+            intent_sets = torch.tensor([row.intent_set for row in self.rows])
         self.targets = Targets(
             intents=torch.tensor([row.intent for row in self.rows]),
             tags=torch.tensor([tag for row in self.rows for tag in row.tags]),
             details=details,
+            intent_sets=intent_sets,
         )
 
     def __len__(self) -> int:

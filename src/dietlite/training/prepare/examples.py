@@ -111,7 +111,7 @@ def make_examples(
     pools = []
     if recipe.restyled:
         pools.append(Pool(restyled(pieces, _POOL_SIZE, random, recipe.help_rare_intents), recipe.restyled))
-    if recipe.gibberish and FALLBACK in labels.intents:
+    if recipe.gibberish and (FALLBACK in labels.intents or labels.multi_intent):
         count = _POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE
         nonsense = gibberish(pieces, count, random, recipe.off_topic)
         pools.append(Pool(nonsense, recipe.gibberish, has_made_up_words=True))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dietlite.errors import DataError, some_of
 from dietlite.labels import DETAILS, Choices, Labels
 from dietlite.models.architecture import Architecture
-from dietlite.schema import FALLBACK, Example, Span
+from dietlite.schema import FALLBACK, Example, Span, split_intents
 from dietlite.text.tags import Scheme, TagSet
 from dietlite.training.prepare.warm_start import extended
 
@@ -26,7 +26,9 @@ def find_labels(
     `with_details` includes roles and groups. `with_gibberish` adds the intent that made-up nonsense has.
     """
     intents = []
-    if architecture.intent_loss:
+    if architecture.multi_intent:
+        intents = sorted({name for example in examples for name in split_intents(example.intent)})
+    elif architecture.intent_loss:
         intents = sorted({example.intent for example in examples if example.intent})
     spans = []
     if architecture.entity_loss:
@@ -37,9 +39,10 @@ def find_labels(
             f"The training examples have no {' or '.join(kind for kind, on in wanted.items() if on)}, so there is "
             "nothing to learn. Label them, or check model.intent_loss and model.entity_loss."
         )
-    made_up = [FALLBACK] if with_gibberish and intents else []
+    made_up = [FALLBACK] if with_gibberish and intents and not architecture.multi_intent else []
     tags = TagSet(tuple(sorted({span.entity for span in spans})), tagging)
-    labels = Labels(extended(intents, made_up), tags, _find_details(spans) if with_details else {})
+    details = _find_details(spans) if with_details else {}
+    labels = Labels(extended(intents, made_up), tags, details, architecture.multi_intent)
     return _after(earlier, labels) if earlier else labels
 
 
@@ -68,4 +71,4 @@ def _after(earlier: Labels, labels: Labels) -> Labels:
         if choices := extended(earlier.details.get(kind, ()), labels.details.get(kind, ())):
             details[kind] = choices
     tags = TagSet(extended(earlier.tags.entities, labels.tags.entities), earlier.tags.scheme)
-    return Labels(extended(earlier.intents, labels.intents), tags, details)
+    return Labels(extended(earlier.intents, labels.intents), tags, details, labels.multi_intent)

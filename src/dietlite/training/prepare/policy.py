@@ -59,7 +59,10 @@ def choose_policy(
         entity_temperature=settings.entity_temperature,
         **_extraction(settings.extract, resources, labels, hints, earlier),
     )
-    if settings.ridge and labels.intents:
+    if labels.multi_intent:
+        labelled = sorted({example.intent for example in examples if example.intent and example.intent != FALLBACK})
+        policy = replace(policy, combinations=list(extended(earlier.combinations, labelled)))
+    if settings.ridge and labels.has_one_intent:
         policy = replace(
             policy,
             ridge_share=_RIDGE_SHARE if featurizer.dense_width else _RIDGE_SHARE_IF_SPARSE,

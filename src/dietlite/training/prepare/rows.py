@@ -9,7 +9,7 @@ from dietlite.data.splits import Splits
 from dietlite.features.featurizer import Featurizer, Sentence
 from dietlite.labels import Labels
 from dietlite.models.batching.batch import NO_LABEL
-from dietlite.schema import Example
+from dietlite.schema import Example, split_intents
 from dietlite.text.tags import Chunk, align, to_span
 from dietlite.training.prepare.examples import TrainingExamples
 
@@ -24,6 +24,7 @@ class Row(NamedTuple):
     intent: int
     tags: list[int]
     details: dict[str, list[int]]  # each token's role and group
+    intent_set: list[bool] | None = None  # with `model.multi_intent`: whether each intent applies
 
 
 class Rows(NamedTuple):
@@ -57,7 +58,11 @@ def to_rows(examples: Sequence[Example], sentences: Sequence[Sentence], labels: 
         chunks = align(example.entities, sentence.tokens)
         tags = labels.tags.encode(chunks, len(sentence.tokens))
         details = {kind: _detail_targets(example, sentence, chunks, kind, ids) for kind, ids in detail_ids.items()}
-        rows.append(Row(example, sentence, intent_ids.get(example.intent, NO_LABEL), tags, details))
+        row = Row(example, sentence, intent_ids.get(example.intent, NO_LABEL), tags, details)
+        if labels.multi_intent:
+            applying = split_intents(example.intent)
+            row = row._replace(intent_set=[name in applying for name in labels.intents])
+        rows.append(row)
     return rows
 
 
@@ -79,8 +84,8 @@ def _warn_of_unlearnt(rows: Sequence[Row], labels: Labels) -> None:
     doubled = []
     widened = []
     unnamed = []
-    for example, sentence, _, tags, _ in rows:
-        if labels.intents and not example.intent:
+    for example, sentence, _, tags, *_ in rows:
+        if labels.intents and not labels.multi_intent and not example.intent:
             unnamed.append(example.text)
         if not (example.entities and labels.tags.entities):
             continue

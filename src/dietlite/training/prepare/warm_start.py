@@ -43,6 +43,9 @@ def open_earlier(path: Path | None, features: FeaturesConfig, model: ModelConfig
             )
     if earlier.kind != model.kind:
         raise ConfigError(f"{path} is of the kind {earlier.kind}. Add model={earlier.kind}.")
+    if earlier.labels.multi_intent != model.architecture.multi_intent:
+        setting = f"model.multi_intent={str(earlier.labels.multi_intent).lower()}"
+        raise ConfigError(f"{path} was trained with {setting}. Give the same, or train from the start.")
     log.info("Going on from %s, with its features", path)
     return earlier
 

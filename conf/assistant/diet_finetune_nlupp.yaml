@@ -1,0 +1,3 @@
+# @package _global_
+model:
+  multi_intent: true

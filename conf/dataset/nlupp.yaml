@@ -1,0 +1,6 @@
+_target_: dietlite.data.corpora.nlupp
+name: nlupp ${.domain}
+domain: banking  # or hotels
+fold: 1  # from 1 to 10; each is two of the twenty files
+train_on: rest  # `rest` tests on the fold, and `fold` trains on it and tests on the rest
+tagging: bilou
