@@ -80,7 +80,5 @@ class DietArchitecture(Architecture):
         if self.width % self.heads and not self.transformer:
             raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
         if self.multi_intent and (self.negatives or self.two_sided_loss):
-            raise ValueError(
-                "multi_intent has no negatives, so it needs negatives=null and two_sided_loss=false"
-            )
+            raise ValueError("multi_intent has no negatives, so it needs negatives=null and two_sided_loss=false")
         return self

@@ -30,6 +30,7 @@ from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
 from dietlite.training.search.rounds import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run
+from dietlite.training.two_threads import TwoThreadModule, suits_two_threads
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ def run(
         with costs.preparing():
             data.setup()
             blueprint = data.blueprint
-        module = (GraphedModule if config.trainer.graph else DietModule)(blueprint)
+        module = _module_class(config)(blueprint)
         with folder.occupied(job, records), finalizing(trainer.loggers):
             epochs = _train(config, folder, plan, trainer, module, data)
             module.write(folder.model, data)
@@ -80,6 +81,13 @@ def run(
             metrics["costs"] = costs.report(folder.model, data.features.featurizer.encoder, test_texts)
             write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
+
+
+def _module_class(config: Config) -> type[DietModule]:
+    """They differ only in how they compute a step."""
+    if config.trainer.graph:
+        return GraphedModule
+    return TwoThreadModule if suits_two_threads(config) else DietModule
 
 
 def _train(

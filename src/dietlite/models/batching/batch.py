@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dietlite.features.featurizer import Sentence
+from dietlite.models.batching.bags import sum_bags
 from dietlite.models.batching.grid import Grid
+from dietlite.models.randomness import randint
 
 NO_LABEL = -1
 
@@ -124,7 +126,7 @@ class Batch:
 
     def draw_tokens(self) -> Tensor:
         """Draws the index of a random token for each token: `[tokens]`."""
-        return torch.randint(len(self.words), self.words.shape, device=self.words.device)
+        return randint(len(self.words), self.words.shape, self.words.device)
 
     def fill_padding(self, values: Tensor, fill: float) -> Tensor:
         """Sets the padding's rows of `[tokens, width]` to `fill`. A packed batch has none."""
@@ -144,8 +146,7 @@ class Batch:
             entries = kept.nonzero()[:, 0]
             ids = ids[entries]
             tokens = tokens[entries]
-        offsets = torch.searchsorted(tokens, torch.arange(len(self.words), device=ids.device))
-        return torch.nn.functional.embedding_bag(ids, table, offsets, mode="sum", sparse=sparse)
+        return sum_bags(table, ids, tokens, len(self.words), sparse)
 
     def sum_tokens(self, values: Tensor) -> Tensor:
         """Sums over each sentence: `[tokens, width]` to `[sentences, width]`."""

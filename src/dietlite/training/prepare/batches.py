@@ -1,7 +1,10 @@
 """What a step gets: featurized examples as tensors, and the loader that makes them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from copy import copy
+from functools import cached_property
+from itertools import accumulate
 from typing import Self
 
 import torch
@@ -22,26 +25,42 @@ class LabelledBatch:
         self.weight = len(own) * processes / len(rows)  # against an even part; 0 if it only repeats another's row
         self._size = len(rows)
 
-        self.inputs = Batch.of([row.sentence for row in self.rows])
+    @cached_property
+    def inputs(self) -> Batch:
+        """The rows' features."""
+        return Batch.of([row.sentence for row in self.rows])
+
+    @cached_property
+    def targets(self) -> Targets:
+        """The rows' labels."""
         details = {}
-        for kind in rows[0].details:
+        for kind in self.rows[0].details:
             details[kind] = torch.tensor([choice for row in self.rows for choice in row.details[kind]])
         intent_sets = None
-        if rows[0].intent_set:
+        if self.rows[0].intent_set:
             intent_sets = torch.tensor([row.intent_set for row in self.rows])
-        self.targets = Targets(
+        return Targets(
             intents=torch.tensor([row.intent for row in self.rows]),
             tags=torch.tensor([tag for row in self.rows for tag in row.tags]),
             details=details,
             intent_sets=intent_sets,
         )
 
+    def halves(self) -> tuple[Self, Self]:
+        """The shorter and the longer of two or more rows, with about as many tokens in each."""
+        rows = sorted(self.rows, key=lambda row: len(row.tags))
+        tokens_so_far = list(accumulate(len(row.tags) + 1 for row in rows))  # with CLS
+        middle = min(bisect_left(tokens_so_far, tokens_so_far[-1] / 2) + 1, len(rows) - 1)
+        return type(self)(rows[:middle]), type(self)(rows[middle:])
+
     def __len__(self) -> int:
         """The size of the whole batch, over all processes."""
         return self._size
 
     def to(self, device: torch.device) -> Self:
-        """A copy on `device`. Lightning calls it before each step."""
+        """The batch on `device`. Lightning calls it before each step."""
+        if device.type == "cpu":
+            return self
         moved = copy(self)
         moved.inputs = self.inputs.to(device)
         moved.targets = self.targets.to(device)
