@@ -97,11 +97,12 @@ def test_a_users_text_is_never_a_command(latex):
     assert escape_latex("#~<|") == r"\#\textasciitilde{}\textless{}\textbar{}"
 
 
-def test_each_setting_of_a_sweep_over_fractions_gets_a_curve(latex, monkeypatch):
+def test_each_setting_of_a_sweep_over_fractions_gets_a_curve(latex, cli, monkeypatch):
     for layers in (1, 2):
         for fraction, scores in {None: [90, 92], 0.1: [60, 64], 0.5: [80, 82]}.items():
             write_runs(f"{layers}-{fraction}-", scores, {"dataset.fraction": fraction, "model.layers": layers})
     write_runs("alone", [50], {"dataset.fraction": 0.1, "model.layers": 3})
+    assert "learning_curve.png" in cli("report", "runs")[2]
     curves = find_curves(group_runs(find_runs(Path("runs"))))
     assert [curve.name for curve in curves] == ["model.layers=1", "model.layers=2"]
 

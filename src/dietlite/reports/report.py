@@ -8,6 +8,7 @@ from dietlite.reports import costs, french, lineage, scores
 from dietlite.reports.chart import draw_chart
 from dietlite.reports.columns import distinct_labels
 from dietlite.reports.energy import draw_energy
+from dietlite.reports.learning_curve import draw_curves, find_curves
 from dietlite.reports.tables import escape, to_csv
 from dietlite.runs.groups import Group, Run, find_runs, group_runs
 from dietlite.storage import staged, write_text
@@ -48,6 +49,10 @@ def _save_files(folder: Path, groups: Sequence[Group]) -> list[str]:
         draw_chart(groups, draft)
     saved = ["report.csv", "report.png"]
 
+    if curves := find_curves(groups):
+        with staged(folder / "learning_curve.png") as draft:
+            draw_curves(curves, draft)
+        saved.append("learning_curve.png")
     if french.applies(groups):
         concepts = french.concept_rows(list(zip(groups, labels, strict=True)))
         if concepts:

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 from dietlite.evaluation.scores import TASK_NAMES
 from dietlite.reports.columns import shared_label
 from dietlite.reports.published import HERMIT, Published, published_for
-from dietlite.reports.tables import Cell, escape, to_markdown
+from dietlite.reports.tables import Cell, escape, mean_and_spread, to_markdown
 from dietlite.runs.groups import Group, Label
 
 _MEASURES = ("precision", "recall", "f1")
@@ -71,7 +71,7 @@ def _cells(group: Group) -> dict[str, str]:
     cells = {"runs": _describe_counts(group)}
     cells["split"] = "" if group.split == "test" else "validation"
     for task, name in TASK_NAMES.items():
-        cells[name] = _mean_and_spread(group.scores(task))
+        cells[name] = mean_and_spread(group.scores(task))
     cells["time"] = f"{_mean_seconds(group):,.0f} s" if group.finished else ""
 
     published = published_for(group.settings)
@@ -90,7 +90,7 @@ def _precision_table(groups: Sequence[Group], labels: Sequence[Label], with_herm
         description = _describe({"features": group.label["features"]} | label)
         row = {"system": f"dietlite ({description})"}
         for column, (task, measure) in _PRECISION_COLUMNS.items():
-            row[column] = _mean_and_spread(group.scores(task, measure))
+            row[column] = mean_and_spread(group.scores(task, measure))
         rows.append(row)
         published = published_for(group.settings)
         if published:
@@ -136,11 +136,3 @@ def _describe_counts(group: Group) -> str:
 
 def _mean_seconds(group: Group) -> float:
     return fmean(metrics["seconds"] for metrics in group.finished)
-
-
-def _mean_and_spread(values: Sequence[float]) -> str:
-    if not values:
-        return ""
-    if len(values) == 1:
-        return f"{values[0]:.2f}"
-    return f"{fmean(values):.2f} ± {stdev(values):.2f}"
