@@ -28,7 +28,7 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   vectors: null
   encoder: null
   revision: null
-  pooling: mean
+  pooling: null
   layers: last
   frozen_layers: null
   bundle: null

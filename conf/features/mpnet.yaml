@@ -2,3 +2,4 @@
 encoder: sentence-transformers/all-mpnet-base-v2
 # There, the mean of all layers gains 0.8 on exact spans over the last one, in a single run.
 layers: all
+pooling: mean

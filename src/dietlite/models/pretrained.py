@@ -29,7 +29,7 @@ class Pretrained(nn.Module):
         try:
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
             positions = getattr(self.model.config, "max_position_embeddings", None)
-            size = window_size(self.tokenizer.model_max_length, positions)
+            size = window_size(self.tokenizer.model_max_length, positions, pooling.max_length)
             self.subwords = Subwords(self.tokenizer, size, pooling.word_by_word)
             self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]]))[0].shape[1]
         except Exception as error:  # the library's errors have no common base

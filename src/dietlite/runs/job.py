@@ -18,6 +18,7 @@ INCIDENTAL_SETTINGS = {
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
 _CHANGED_DEFAULTS = {  # and the version that last changed each
     "dataset.hold_out": 2,
+    "features.pooling": 4,
     "model.training.min_steps": 2,
     "model.training.restyled": 4,
     "model.training.gibberish": 4,

@@ -6,16 +6,23 @@ import http.server
 import json
 import shutil
 import threading
+from pathlib import Path
 from urllib.parse import urlparse
 
 import huggingface_hub
+import numpy as np
 import pytest
 import transformers
+from helpers import SMALL_RUN, small_rows, write_files
 
+import dietlite
 from dietlite.errors import DataError, DownloadError
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Pooling
+from dietlite.features.encoders.sentence_transformers import own_pooling
+from dietlite.inference.saved import read_model
 from dietlite.models.pretrained import Pretrained
+from dietlite.text.tokenizer import tokenize
 
 COMMIT = "a" * 40
 NAME = "someone/tiny"
@@ -82,6 +89,15 @@ def shard(folder):
     return shards
 
 
+def add_sentence_transformers_files(folder, pooling):
+    files = {
+        "modules.json": [{"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}],
+        "1_Pooling/config.json": pooling,
+        "sentence_bert_config.json": {"max_seq_length": 10},
+    }
+    write_files(folder, {name: json.dumps(content) for name, content in files.items()})
+
+
 def test_sharded_weights_download_whole_also_after_a_break(hub):
     hub.withheld = {shard(hub.folder)[-1]}
     with pytest.raises(DownloadError):
@@ -106,6 +122,35 @@ def test_one_set_of_weights_is_downloaded_and_no_other_format(hub):
         (hub.folder / name).write_text("{}")
     found = {path.name for path in locate(NAME, None).folder.iterdir()}
     assert found == {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"}
+
+
+@pytest.mark.parametrize(
+    ("config", "pooling", "warning"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, "cls", None),
+        ({"pooling_mode": "cls"}, "cls", None),
+        ({"pooling_mode_mean_tokens": True}, "mean", None),
+        ({"pooling_mode": "max"}, "mean", "it pools by max"),
+    ],
+)
+def test_a_sentence_transformers_model_comes_with_its_pooling(config, pooling, warning, hub, caplog):
+    add_sentence_transformers_files(hub.folder, config)
+    assert own_pooling(locate(NAME, None)) == pooling
+    assert warning in caplog.text if warning else "is used" not in caplog.text
+
+
+@pytest.mark.slow
+def test_its_pooling_and_length_hold_in_training_and_in_the_saved_model(tiny_bert):
+    folder = shutil.copytree(tiny_bert, Path("mine"))
+    add_sentence_transformers_files(folder, {"pooling_mode": "cls"})
+    dietlite.fit("run", {**SMALL_RUN, "trainer.max_epochs": 1, "features.encoder": folder}, train=small_rows())
+    text = "play the weather in a train " * 3
+    [expected] = Pretrained(locate("mine", None), Pooling("cls", max_length=10)).encode([text], [tokenize(text)])
+    [unlimited] = Pretrained(locate("mine", None), Pooling("cls")).encode([text], [tokenize(text)])
+    assert not np.allclose(expected.words, unlimited.words, atol=1e-3)
+    for in_torch in (False, True):
+        [found] = read_model(Path("run"), to_train=in_torch).featurizer.encoder.encode([text], [tokenize(text)])
+        np.testing.assert_allclose(np.vstack(found), np.vstack(expected), atol=1e-4)
 
 
 def test_a_folder_that_lacks_a_shard_is_refused(hub):

@@ -23,15 +23,23 @@ class Pooling(NamedTuple):
     sentence: str = "mean"  # the `mean` of the last layer's outputs, or its first output, `cls`
     layers: str = "last"  # tokens are read from the `last` layer, or from the mean of `all`
     word_by_word: bool = False  # a tokenizer without offsets gets each token alone, as in formats 1 to 3
+    max_length: int | None = None  # the most subwords in a window, where the encoder names its own limit
 
     def record(self) -> dict[str, Any]:
         """Returns these settings as the manifest names them."""
-        return {"pooling": self.sentence, "layers": self.layers, "word_by_word": self.word_by_word}
+        return {
+            "pooling": self.sentence,
+            "layers": self.layers,
+            "word_by_word": self.word_by_word,
+            "max_length": self.max_length,
+        }
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Pooling":
         """The reverse of `record`. What a manifest lacks is as it was before there was such a setting."""
-        return cls(record["pooling"], record.get("layers", "last"), record.get("word_by_word", True))
+        return cls(
+            record["pooling"], record.get("layers", "last"), record.get("word_by_word", True), record.get("max_length")
+        )
 
 
 class Encoder(Protocol):

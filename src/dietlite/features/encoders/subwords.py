@@ -30,9 +30,9 @@ class Window:
     tokens: list[range]  # for each id, the tokens that it touches; none for a special token
 
 
-def window_size(of_tokenizer: int, positions: int | None) -> int:
-    """Returns the most ids that a window may have, from the tokenizer's limit and the encoder's count of positions."""
-    size = min(of_tokenizer, LONGEST_WINDOW)
+def window_size(of_tokenizer: int, positions: int | None, max_length: int | None = None) -> int:
+    """Returns the most ids that a window may have, by the limits of the tokenizer, the positions and the model."""
+    size = min(of_tokenizer, max_length or LONGEST_WINDOW, LONGEST_WINDOW)
     if positions:
         size = min(size, positions - 2)  # RoBERTa and its kin use two of their positions for padding
     return int(size)

@@ -101,7 +101,7 @@ class OnnxEncoder:
     def _window_size(self) -> int:
         tokenizer_config = read_settings(self.origin.folder / "tokenizer_config.json")
         longest = tokenizer_config.get("model_max_length") or LONGEST_WINDOW
-        return window_size(longest, self._config.get("max_position_embeddings"))
+        return window_size(longest, self._config.get("max_position_embeddings"), self.pooling.max_length)
 
     def _run(self, windows: Sequence[Window]) -> Iterator[tuple[Window, NDArray[Any], NDArray[Any]]]:
         """Yields each window with the states that its tokens are pooled from, and those for its sentence."""

@@ -53,7 +53,7 @@ class FeaturesConfig:
     vectors: Annotated[str | Callable[[], WordVectors], PlainValidator(name_or_function)] | None
     encoder: EncoderSource | None
     revision: Annotated[str, Field(coerce_numbers_to_str=True)] | None
-    pooling: Literal["mean", "cls"]
+    pooling: Literal["mean", "cls"] | None
     bundle: bool | None
     cache_gigabytes: Annotated[float, Field(strict=True, ge=0)]
     convert: EncoderSource | None

@@ -11,6 +11,7 @@ from dietlite.features.encoders.cache import CachedEncoder
 from dietlite.features.encoders.convert import Precomputed
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Encoder, Pooling
+from dietlite.features.encoders.sentence_transformers import own_max_length, own_pooling
 from dietlite.inference.encoders import Storable
 from dietlite.inference.saved import SavedModel
 from dietlite.training.config.data import CONVERT, FeaturesConfig
@@ -50,7 +51,7 @@ def choose_encoder(
     if not isinstance(encoder, Storable):
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
-        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling))
+        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling or "mean"))
     return _use_pretrained(cast("Pretrained", encoder).to(device), settings, earlier, fine_tune)
 
 
@@ -81,7 +82,8 @@ def _open(settings: FeaturesConfig) -> Encoder | None:
 
     from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
 
-    return Pretrained(origin, Pooling(settings.pooling, settings.layers))
+    sentence = settings.pooling or own_pooling(origin)
+    return Pretrained(origin, Pooling(sentence, settings.layers, max_length=own_max_length(origin)))
 
 
 def _use_pretrained(
@@ -110,6 +112,8 @@ def _variant(encoder: "Pretrained") -> str:
         parts.append(pooling.layers)
     if not (encoder.subwords.has_offsets or pooling.word_by_word):
         parts.append("aligned")
+    if pooling.max_length:
+        parts.append(str(pooling.max_length))
     return "/".join(parts)
 
 
