@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 
 import numpy as np
@@ -162,6 +162,23 @@ def test_each_family_of_encoders_matches_transformers(family, with_head, tiny_be
         encodings = (kind(origin, pooling).encode(texts, tokens) for kind in (OnnxEncoder, Pretrained))
         for found, expected in zip(*encodings, strict=True):
             assert np.vstack(found) == pytest.approx(np.vstack(expected), abs=1e-4)
+
+    OnnxEncoder(origin, Pooling()).export(tmp_path / "int8", int8=True)
+    in_integers = OnnxEncoder(replace(origin, folder=tmp_path / "int8"), Pooling()).encode(texts, tokens)
+    for found, expected in zip(in_integers, OnnxEncoder(origin, Pooling()).encode(texts, tokens), strict=True):
+        assert np.vstack(found) == pytest.approx(np.vstack(expected), abs=0.1)
+
+
+def test_integer_arithmetic_gives_a_text_the_same_vectors_in_any_batch(two_layer_bert, tmp_path):
+    origin = locate(str(two_layer_bert), None)
+    OnnxEncoder(origin, Pooling()).export(tmp_path / "int8", int8=True)
+    assert "MatMulInteger" in {node.op_type for node in onnx.load(tmp_path / "int8/encoder.onnx").graph.node}
+    encoder = OnnxEncoder(replace(origin, folder=tmp_path / "int8"), Pooling())
+    texts = ["play the weather", "what is my", "a train ?"]
+    together = encoder.encode(texts, list(map(tokenize, texts)))
+    for text, found in zip(texts, together, strict=True):
+        [alone] = encoder.encode([text], [tokenize(text)])
+        assert np.array_equal(np.vstack(alone), np.vstack(found))
 
 
 def test_another_kind_of_encoder_runs_in_torch_and_is_not_exported(tiny_bert, cli):

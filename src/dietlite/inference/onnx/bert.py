@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dietlite.inference.onnx.builder import GraphBuilder, Value, Weights, merge_heads, split_heads
+from dietlite.inference.onnx.integer_builder import IntegerGraphBuilder
 
 Config = Mapping[str, Any]  # the contents of config.json
 
@@ -107,7 +108,7 @@ def build_bert(weights: Weights, config: Config, layers: str, int8: bool = False
     Its input is `words`, each subword's row of `WORD_EMBEDDINGS`. Its output is `states`, the last layer's. With
     `layers="all"`, it also gives `mean_of_layers`.
     """
-    graph = GraphBuilder(weights, int8)
+    graph = IntegerGraphBuilder(weights) if int8 else GraphBuilder(weights)
     bert = _Bert(graph, config)
     words = graph.input("words", ["batch", "length", weights[WORD_EMBEDDINGS].shape[1]])
     positions = graph.arange(words.length(1))

@@ -25,7 +25,7 @@ _AttributeProto = _messages.AttributeProto
 _TensorProto = _messages.TensorProto
 
 FLOAT = _TensorProto.FLOAT
-_DATA_TYPES = {"float32": FLOAT, "int8": _TensorProto.INT8, "int64": _TensorProto.INT64}
+_DATA_TYPES = {"float32": FLOAT, "int8": _TensorProto.INT8, "uint8": _TensorProto.UINT8, "int64": _TensorProto.INT64}
 _ATTRIBUTE_FIELDS = {  # the field that holds a value of each Python type, and ONNX's code for that type
     int: ("i", _AttributeProto.INT),
     float: ("f", _AttributeProto.FLOAT),

@@ -1,4 +1,4 @@
-"""Stores weights as int8. Computation stays in float32: scaled activations would make an answer depend on its batch."""
+"""Weights in eight bits."""
 
 from collections.abc import Mapping
 from typing import Any, Self

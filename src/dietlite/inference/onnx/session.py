@@ -18,6 +18,7 @@ _OPERATORS = {
     *("Add", "Cast", "Clip", "Concat", "Cos", "Expand", "Gather", "GatherElements", "Gelu", "Identity"),
     *("LayerNormalization", "MatMul", "Mul", "Pad", "Pow", "Range", "ReduceMax", "Relu", "Reshape"),
     *("ScatterElements", "Shape", "Sin", "Slice", "Softmax", "Split", "Squeeze", "Sub", "Transpose", "Unsqueeze"),
+    *("Div", "MatMulInteger", "QuantizeLinear", "ReduceMin"),  # for eight-bit arithmetic
 }
 
 
