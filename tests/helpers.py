@@ -39,6 +39,7 @@ WITHOUT_CHANCE = {
     "model.shallow_width": 0,
     "features.shapes": False,
     "features.expect": False,
+    "features.spelling": False,
 }
 TRAIN = [sys.executable, "-m", "dietlite.train"]
 GLOVE = "the 0.1 0.2 0.3\nto 0.5 -0.1 0.0\nplay -0.4 0.9 0.2\nweather 0.7 0.7 -0.6\noslo 0.0 -0.8 0.4\n"

@@ -14,6 +14,7 @@ from dietlite.features.featurizer import Featurizer
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.attention import RelativeAttention
+from dietlite.models.batching.bags import sum_bags
 from dietlite.models.batching.batch import Batch
 from dietlite.models.batching.grid import Grid
 from dietlite.models.dropout import Dropout
@@ -175,3 +176,16 @@ def test_masking_chooses_15_percent_and_treats_them_70_10_20():
 
 def test_masking_always_chooses_a_token():
     assert all(len(MASK_HEAD.corrupt(torch.ones(1, 1), batch_of("a"))[1].rows) == 1 for _ in range(20))
+
+
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_sparse_sums_have_the_gradient_of_dense_ones(count):
+    table = torch.randn(9, 3, requires_grad=True)
+    ids = torch.randint(6, (count,))
+    bag_of_id = torch.randint(5, (count,)).sort().values
+    upstream = torch.randn(3, 7).T
+    found, expected = (sum_bags(table, ids, bag_of_id, bags=7, sparse=sparse) for sparse in (True, False))
+    assert_close(found, expected)
+    (sparse,), (dense,) = (torch.autograd.grad(sums, table, upstream) for sums in (found, expected))
+    assert sparse.indices()[0].tolist() == sorted(set(ids.tolist()))
+    assert_close(sparse.to_dense(), dense)

@@ -1,0 +1,78 @@
+"""The step on two threads, held to the plain one."""
+
+import signal
+
+import pytest
+import torch
+from helpers import TINY, WITHOUT_CHANCE, assert_nearly_the_same_weights, weights
+from pytorch_lightning import Callback
+
+import dietlite
+from dietlite.lightning import build
+from dietlite.training.prepare.batches import LabelledBatch
+from dietlite.training.two_threads import TwoThreadModule
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def threads():
+    """Sets the count of torch's threads until the test ends."""
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
+def halves(monkeypatch):
+    """The size of each half that was computed."""
+    sizes = []
+    compute = TwoThreadModule._compute
+    monkeypatch.setattr(TwoThreadModule, "_compute", lambda *given: sizes.append(len(given[1])) or compute(*given))
+    return sizes
+
+
+@pytest.mark.parametrize("trainer", [{}, {"trainer.accumulate_grad_batches": 2, "trainer.gradient_clip_val": 1.0}])
+def test_a_run_ends_with_the_weights_of_one_thread(trainer, threads, halves):
+    settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 2, **trainer}
+    threads(1)
+    one = dietlite.fit("one", settings)
+    assert not halves
+    threads(2)
+    two = dietlite.fit("two", settings)
+    assert halves
+    assert torch.get_num_threads() == 2
+    assert_nearly_the_same_weights("one", "two")
+    assert two["logged"] == pytest.approx(one["logged"], rel=1e-3)
+
+
+def test_a_run_is_repeatable_and_resumes_to_the_same_weights(threads, halves, monkeypatch):
+    settings = {**TINY, "trainer.max_epochs": 2, "model.mask_loss": True}
+    threads(2)
+    dietlite.fit("whole", settings)
+    assert halves
+
+    def interrupt(callback, trainer, *_):
+        if trainer.global_step == trainer.num_training_batches + 1:
+            signal.raise_signal(signal.SIGTERM)
+
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr(Callback, "on_train_batch_end", interrupt)
+        dietlite.fit("stopped", settings)
+    dietlite.fit("stopped", settings)
+    assert weights("stopped") == weights("whole")
+
+
+def test_a_users_own_layers_stay_on_one_thread(threads, halves):
+    threads(2)
+    dietlite.fit("run", {**TINY, "model.transformer._target_": "own_parts.Attention"})
+    assert not halves
+
+
+def test_halves_hold_each_row_once_and_about_as_many_tokens():
+    _, data = build({"dataset": "demo"})
+    short, long = LabelledBatch(data.rows.train[:64]).halves()
+    assert sorted(map(id, [*short.rows, *long.rows])) == sorted(map(id, data.rows.train[:64]))
+    assert max(short.inputs.lengths) <= min(long.inputs.lengths)
+    assert len(short.inputs.words) + len(short) == pytest.approx(len(long.inputs.words) + len(long), rel=0.1)
+    assert [len(half) for half in LabelledBatch(data.rows.train[:2]).halves()] == [1, 1]
