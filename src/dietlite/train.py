@@ -10,4 +10,4 @@ __all__ = ["fit", "main"]
 
 if __name__ == "__main__":
     with friendly_exit():
-        main(sys.argv[1:])
+        main(sys.argv[1:], is_command=True)

@@ -11,7 +11,7 @@ import torch
 from helpers import TINY, TRAIN, overrides, started
 from omegaconf import OmegaConf
 
-from dietlite.hydra_app import sweep
+from dietlite.hydra_app import machine
 from dietlite.hydra_app.launch import Launch
 from dietlite.training.callbacks.resume import describe_progress
 
@@ -63,7 +63,7 @@ def test_sixteen_cores_are_divided_between_the_jobs(launcher, workers, jobs, ask
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     config = OmegaConf.create({"hydra": {"sweep": {"dir": "."}, "launcher": {"_target_": launcher, "n_jobs": workers}}})
-    sweep._divide_machine(config, jobs, launch := Launch())
+    machine.divide_machine(config, jobs, launch := Launch())
     assert (launch.slots, launch.threads) == expected
 
 

@@ -26,6 +26,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the subcommand that the arguments name. By default they are those of the process."""
+    is_command = arguments is None
     if arguments is None:
         arguments = sys.argv[1:]
     if arguments and arguments[0] in completion.FLAGS:
@@ -34,9 +35,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             return
         arguments = ["train", *arguments]
     with friendly_exit():
-        module, _ = _COMMANDS[_command_named(arguments[:1])]
+        command = _command_named(arguments[:1])
+        module, _ = _COMMANDS[command]
+        options = {"is_command": is_command} if command == "train" else {}
         # The rest of the line belongs to the subcommand's own parser, which for `train` is Hydra's.
-        import_module(module).main(arguments[1:])
+        import_module(module).main(arguments[1:], **options)
 
 
 def _command_named(first_word: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
+from dietlite.hydra_app.own_process import import_torchmetrics_alone, limit_threads
 from dietlite.signals import exit_for_signal, handling_signals
 from dietlite.storage import write_text
 
@@ -33,6 +34,8 @@ class Launch:
     worst_value: float | list[float] | None = None  # what a job that has failed returns to it
     slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
+    is_command: bool = False  # whether the process was started for this alone, and not by a program
+    may_run_users_code: bool = True
     process: int = field(default_factory=os.getpid)
     token: str = field(default_factory=lambda: uuid4().hex)
 
@@ -46,6 +49,13 @@ class Launch:
     def is_elsewhere(self) -> bool:
         """Whether this is another process than the one that launched the sweep."""
         return self.launcher.startswith("submitit") or os.getpid() != self.process
+
+    def prepare_process(self) -> None:
+        """Imports torch in the way that suits a job. A mistyped override has been refused by then."""
+        if self.is_command:
+            limit_threads()
+        if not self.may_run_users_code:
+            import_torchmetrics_alone()
 
     def note_failure(self, number: int, description: str) -> None:
         """Leaves a note for `failures`."""

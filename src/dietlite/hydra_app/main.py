@@ -23,6 +23,7 @@ from dietlite.hydra_app.completion import complete, is_completion
 from dietlite.hydra_app.compose import CONF, explained, given_overrides, run_job
 from dietlite.hydra_app.launch import Launch
 from dietlite.hydra_app.overrides import from_command_line
+from dietlite.hydra_app.own_process import may_name_code
 from dietlite.hydra_app.sweep import register_resolvers, show_best_trial
 from dietlite.reports.summary import format_summary
 from dietlite.runs.folder import JOB_FILE, RunFolder
@@ -33,9 +34,9 @@ log = logging.getLogger("dietlite.train")
 _OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
 
 
-def main(arguments: Sequence[str]) -> None:
-    """Runs one job or a sweep, as the overrides say."""
-    launch = Launch()
+def main(arguments: Sequence[str], is_command: bool = False) -> None:
+    """Runs one job or a sweep, as the overrides say. `is_command` says that the process was started for this alone."""
+    launch = Launch(is_command=is_command, may_run_users_code=not is_command or may_name_code(arguments))
     mistakes: list[DietliteError] = []
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
@@ -43,6 +44,7 @@ def main(arguments: Sequence[str]) -> None:
         hydra_cfg = HydraConfig.get()
         if hydra_cfg.mode is RunMode.MULTIRUN:
             return _run_in_sweep(cfg, hydra_cfg, launch)
+        launch.prepare_process()
         try:
             return _run_alone(cfg, hydra_cfg)
         except DietliteError as mistake:  # were it raised here, Hydra would print a line of its own before it
@@ -106,6 +108,7 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
             gc.set_threshold(_OBJECTS_A_COLLECTION)
             setting.enter_context(shown_log(f"[{number}] "))
             setting.enter_context(launch.in_slot(cfg.trainer.get("devices")))
+        launch.prepare_process()
         setting.callback(gc.collect)  # a trainer is a cycle, and holds the job's vectors
         log.info("Job %d: %s", number, description)
         try:

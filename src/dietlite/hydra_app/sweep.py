@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -21,14 +20,14 @@ from omegaconf.errors import OmegaConfBaseException
 from dietlite.evaluation.scores import MEAN_F1
 from dietlite.hydra_app.compose import given_overrides, to_job
 from dietlite.hydra_app.launch import CURRENT, Launch
+from dietlite.hydra_app.machine import choose_launcher, divide_machine
 from dietlite.runs.folder import RunFolder
-from dietlite.runs.job import is_incidental
+from dietlite.runs.job import Job, is_incidental
 
 log = logging.getLogger(__name__)
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")
 _LONGEST_NAME = 160
-_LAUNCHERS = {"JoblibLauncher": "joblib", "LocalLauncher": "submitit_local", "SlurmLauncher": "submitit_slurm"}
 _MISTAKES = (HydraException, OmegaConfBaseException, ValueError)  # Hydra meets the same one next, and reports it
 
 
@@ -57,19 +56,24 @@ class Planner(Callback):
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
-        combinations: list[Sequence[str]] = []
+        jobs: dict[Path, Job] = {}
+        count = 0
         if is_grid:
             with suppress(*_MISTAKES):
                 combinations = _combinations(config)
+                count = len(combinations)
+                jobs = _compose_jobs(config, kwargs["config_name"], combinations)
         else:
             _maximize_scores(config)
         if launch := CURRENT.get():
             launch.optimizes = not is_grid
             launch.worst_value = _worst_value(config.hydra.sweeper)
-            _divide_machine(config, len(combinations), launch)
+            if not launch.may_run_users_code:  # which may live in this process only
+                choose_launcher(config, jobs.values())
+            divide_machine(config, count, launch)
         if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
-            with suppress(*_MISTAKES):
-                _plan_folders(config, kwargs["config_name"], combinations)
+            for folder, job in jobs.items():
+                RunFolder(folder).plan(job)
 
 
 def show_best_trial(launch: Launch) -> None:
@@ -110,35 +114,11 @@ def _combinations(config: DictConfig) -> list[Sequence[str]]:
     return list(product(*options.values()))
 
 
-def _plan_folders(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> None:
-    """All jobs are composed first, so that a mistake in one leaves no folders."""
+def _compose_jobs(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> dict[Path, Job]:
+    """Each job, by its folder. All are composed before any folder is made, so that a mistake in one leaves none."""
     jobs = {}
     for overrides in combinations:
         cfg = hydra.compose(config_name, list(overrides), return_hydra_config=True)
         _, job = to_job(cfg, cfg.hydra)
         jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = job
-    for folder, job in jobs.items():
-        RunFolder(folder).plan(job)
-
-
-def _divide_machine(config: DictConfig, jobs: int, launch: Launch) -> None:
-    """Decides how many jobs run at once, and each one's threads. `jobs` is 0 if only the sweeper can count them."""
-    launcher = config.hydra.launcher
-    launch.sweep = Path(config.hydra.sweep.dir).absolute()
-    launch.launcher = _LAUNCHERS.get(launcher._target_.rpartition(".")[2], "basic")
-    if launch.launcher not in ("joblib", "submitit_local"):
-        return
-    from joblib import cpu_count  # heeds a container's quota
-
-    cores = cpu_count()
-    if launch.launcher == "joblib":
-        workers = launcher.n_jobs if launcher.n_jobs >= 0 else max(cores + 1 + launcher.n_jobs, 1)
-        launch.slots = min(workers, jobs or workers)
-        with read_write(launcher):
-            launcher.n_jobs = launch.slots
-            launcher.batch_size = "1"  # finished jobs would make it take many at once
-    else:
-        launch.slots = jobs or cores  # it starts all at once
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    most = int(asked) if asked.isdecimal() else cores
-    launch.threads = max(min(cores // max(launch.slots, 1), most), 1)
+    return jobs

@@ -1,4 +1,4 @@
-"""How many threads prediction may use."""
+"""How many threads this process may keep busy."""
 
 import os
 
@@ -6,17 +6,20 @@ _MOST_THREADS = 4
 
 
 def count_threads() -> int:
-    """Returns OMP_NUM_THREADS if it is set, and otherwise the cores that this process may use, up to four.
+    """For prediction: OMP_NUM_THREADS if it is set, and otherwise the cores that this process may use, up to four."""
+    return requested_threads() or min(count_cores(), _MOST_THREADS)
 
-    onnxruntime's own default ignores that variable, and counts the host's cores even in a container.
-    """
+
+def requested_threads() -> int | None:
+    """The value of OMP_NUM_THREADS, if it is a count."""
     requested = os.environ.get("OMP_NUM_THREADS", "")
     if requested.isdecimal() and int(requested) > 0:
         return int(requested)
-    return min(_count_cores(), _MOST_THREADS)
+    return None
 
 
-def _count_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def count_cores() -> int:
+    """The cores that this process may use. onnxruntime and torch count the host's, even under a container's quota."""
+    from joblib import cpu_count  # takes a while, and one short text needs no threads
+
+    return cpu_count()
