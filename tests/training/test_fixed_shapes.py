@@ -25,6 +25,8 @@ from dietlite.training.prepare.batches import LabelledBatch
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 PAPER = {"model": "diet_paper", "model.sparse_width": 16}
+# With one offset, its key has no effect, and Adam makes whole steps of the rounding in its gradient.
+PAPER_WITHOUT_CHANCE = {**PAPER, "model.mask_loss": False, "model.negatives": None, "model.max_offset": 1}
 VARIANTS = {
     "diet": {"model.mask_loss": True},
     "paper": PAPER,
@@ -97,7 +99,7 @@ def test_draws_never_fall_on_padding(with_everything):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("variant", [{}, {**PAPER, "model.mask_loss": False, "model.negatives": None}])
+@pytest.mark.parametrize("variant", [{}, PAPER_WITHOUT_CHANCE])
 def test_a_run_ends_with_the_weights_of_an_eager_one(variant, device, monkeypatch):
     monkeypatch.setattr(graphed, "_has_bfloat16", lambda device: False)
     settings = {**TINY, **WITHOUT_CHANCE, **variant, "trainer.max_epochs": 3, "trainer.accelerator": device}

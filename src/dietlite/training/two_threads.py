@@ -13,6 +13,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
+from dietlite.models.batching.batch import NO_LABEL
 from dietlite.models.randomness import own_generator
 from dietlite.training.config import Config
 from dietlite.training.module import DietModule
@@ -76,8 +77,8 @@ class TwoThreadModule(DietModule):
         # With like lengths in a half, attention pads little and the CRF takes few steps.
         short, long = batch.halves()
         seeds = torch.randint(2**62, (2,)).tolist()
-        other = self._second_thread.pool.submit(self._compute, short, len(batch), seeds[0])
-        first = self._compute(long, len(batch), seeds[1])
+        other = self._second_thread.pool.submit(self._compute, short, batch, seeds[0])
+        first = self._compute(long, batch, seeds[1])
         second = other.result()
 
         losses = {name: _add(first.losses.get(name), second.losses.get(name)) for name in first.losses | second.losses}
@@ -87,16 +88,22 @@ class TwoThreadModule(DietModule):
         gradients = list(map(_add, first.gradients, second.gradients))
         return _WithGradients.apply(losses["total"], gradients, *self._weights)
 
-    def _compute(self, half: LabelledBatch, batch_size: int, seed: int) -> _Half:
+    def _compute(self, half: LabelledBatch, batch: LabelledBatch, seed: int) -> _Half:
         with own_generator(seed):
             losses = self.network.losses(self.network.encode(half.inputs, for_loss=True), half.targets)
         if not losses:
             return _Half({}, [None] * len(self._weights))
-        share = len(half) / batch_size
-        terms = torch.stack(list(losses.values())) * share
+        terms = torch.stack([loss * _share(name, half, batch) for name, loss in losses.items()])
         total = terms.sum()
         gradients = torch.autograd.grad(total, self._weights, allow_unused=True)
         return _Half({**dict(zip(losses, terms.detach(), strict=True)), "total": total.detach()}, gradients)
+
+
+def _share(loss_name: str, half: LabelledBatch, batch: LabelledBatch) -> float:
+    """A loss is a mean over the sentences. That of one intent a text is over those that have one."""
+    if not loss_name.endswith("intent") or half.targets.intent_sets is not None:
+        return len(half) / len(batch)
+    return sum(row.intent != NO_LABEL for row in half.rows) / sum(row.intent != NO_LABEL for row in batch.rows)
 
 
 def _add(first: Any, second: Any) -> Any:
