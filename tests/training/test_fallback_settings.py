@@ -6,6 +6,7 @@ from helpers import write_files
 
 from dietlite.data.corpus import Resources
 from dietlite.data.readers import read_corpus
+from dietlite.hydra_app.compose import compose
 from dietlite.inference.intents import IntentChooser
 from dietlite.inference.policy import Policy
 from dietlite.training.prepare.policy import choose_fallback
@@ -59,3 +60,21 @@ def test_a_low_confidence_is_unsure_if_the_intents_share_it_and_unfamiliar_if_no
     policy = Policy(threshold=0.4, knows_gibberish=True)
     assert answer(policy, a=0.35, b=0.33, c=0.3, nlu_fallback=0.02) == ("nlu_fallback", "unsure")
     assert answer(policy, a=0.2, b=0.01, c=0.01, nlu_fallback=0.78) == ("nlu_fallback", "unfamiliar")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "is_on"),
+    [
+        ("dataset=hint3", True),
+        ("dataset=restaurants8k", True),
+        ("dataset=files dataset.train=a model=diet_paper", False),
+        ("dataset=nlu_benchmark", False),
+        ("dataset=atis features=sparse+minilm", False),
+        ("dataset=clinc150", False),
+    ],
+)
+def test_the_papers_model_and_corpora_go_without_the_help_for_real_messages(overrides, is_on):
+    cfg = compose(overrides.split())
+    switches = [cfg.features.spelling, cfg.features.expect, cfg.model.training.variants, cfg.model.training.restyled]
+    switches += [cfg.inference.ridge, cfg.inference.lists, cfg.inference.entity_temperature != 1]
+    assert set(map(bool, switches)) == {is_on}

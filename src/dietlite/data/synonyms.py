@@ -14,17 +14,17 @@ Claims = dict[tuple[str, str], Counter[str]]  # by entity type and wording: how 
 def gather_claims(examples: Sequence[Example], resources: Resources) -> Claims:
     """A value in an example holds for its own type. It outranks the `synonym:` lists, which name no type."""
     claims: Claims = defaultdict(Counter)
-    wordings: dict[str, set[str]] = defaultdict(set)  # all that each type is known to have
     for example in examples:
         for span in example.entities:
             said = example.text[span.start : span.end]
-            wordings[span.entity] |= {wording(said), wording(span.value or said)}
             if span.value is not None and span.value != said:
                 claims[span.entity, wording(said)][span.value] += 1
-    if resources.synonyms:
-        for name, phrases in resources.lookups.items():
-            wordings[name].update(map(wording, phrases))
-    in_examples, types_of = set(claims), _types_by_wording(wordings)
+    if not resources.synonyms:
+        return claims
+
+    in_examples = set(claims)
+    wordings = _wordings_by_type(examples, resources.lookups)
+    types_of = _types_by_wording(wordings)
     kin = {one: {other for other in wordings if _are_kin(wordings[one], wordings[other])} for one in wordings}
     for value, forms in resources.synonyms.items():
         keys = {wording(form) for form in (value, *forms)}
@@ -46,10 +46,24 @@ def to_table(claims: Claims) -> dict[str, dict[str, str]]:
 
 
 def conflicts(claims: Claims) -> Iterator[str]:
+    """Describes each wording that is given several values, and which of them wins."""
     for (entity, key), values in sorted(claims.items()):
         if len(values) > 1:
             first, *others = (repr(value) for value, _ in values.most_common())
-            yield f"{key!r}{f' as {entity}' if entity else ''} gives {first}, not {' or '.join(others)}"
+            subject = f"{key!r} as {entity}" if entity else repr(key)
+            yield f"{subject} gives {first}, not {' or '.join(others)}"
+
+
+def _wordings_by_type(examples: Sequence[Example], lookups: Mapping[str, Sequence[str]]) -> dict[str, set[str]]:
+    """All that each type is known to have."""
+    wordings: dict[str, set[str]] = defaultdict(set)
+    for example in examples:
+        for span in example.entities:
+            said = example.text[span.start : span.end]
+            wordings[span.entity] |= {wording(said), wording(span.value or said)}
+    for name, phrases in lookups.items():
+        wordings[name].update(map(wording, phrases))
+    return wordings
 
 
 def _types_by_wording(wordings: Mapping[str, Iterable[str]]) -> dict[str, set[str]]:
