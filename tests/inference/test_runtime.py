@@ -155,8 +155,6 @@ def test_each_family_of_encoders_matches_transformers(family, with_head, tiny_be
     model.save_pretrained(folder)
     texts = ["play the", "What is [SEP] 成 3pm?", "\u200bx\ud800", "a train to oslo " * 40]
     tokens, origin = list(map(tokenize, texts)), locate(str(folder), None)
-    if family != "bert" and family not in ("albert", "distilbert"):  # their padding is id 1, which is [UNK] here
-        texts, tokens = texts[::3], tokens[::3]
     assert runs_without_torch(folder)
     for pooling in (Pooling(), Pooling("cls", "all")):
         encodings = (kind(origin, pooling).encode(texts, tokens) for kind in (OnnxEncoder, Pretrained))

@@ -89,6 +89,23 @@ def test_the_encoder_reads_what_its_own_tokenizer_gives(folder):
     assert len(windows[2].ids) == 3  # and not letter by letter, as from a vocabulary that was not loaded
 
 
+def test_texts_that_share_a_row_get_the_vectors_that_each_has_alone(folder):
+    encoder = Pretrained(locate(str(folder), None), Pooling())
+    texts = [*TEXTS, *TEXTS[2:] * 3]
+    for text, found in zip(texts, encoder.encode(texts, list(map(tokenize, texts))), strict=True):
+        alone = encoder.model(input_ids=torch.tensor([encoder.tokenizer(text)["input_ids"]]))[0]
+        assert found.sentence == pytest.approx(alone[0].mean(dim=0).detach().numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("folder", ["camembert"], indirect=True)
+def test_little_of_a_batch_is_padding(folder):
+    encoder = Pretrained(locate(str(folder), None), Pooling())
+    texts = ["à " * count for count in range(1, 15)]
+    windows = encoder.subwords.windows(texts, list(map(tokenize, texts)))
+    [rectangle] = encoder.layout.rectangles(windows)
+    assert rectangle.size < 1.15 * sum(len(window.ids) for window in windows)
+
+
 @pytest.mark.slow
 def test_the_classifier_learns_and_is_saved(folder, tmp_path):
     lines = [

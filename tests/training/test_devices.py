@@ -42,9 +42,7 @@ def strictly(monkeypatch):
     return call
 
 
-@pytest.mark.parametrize(
-    "mistake", [lambda: torch.ones(2), lambda: torch.from_numpy(np.ones(2))]
-)
+@pytest.mark.parametrize("mistake", [lambda: torch.ones(2), lambda: torch.from_numpy(np.ones(2))])
 def test_the_rules_catch_a_tensor_without_a_device(mistake, strictly):
     on_device = torch.ones(2)
     with pytest.raises((RuntimeError, AssertionError), match=r"meta|unmoved"):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
-from helpers import TINY, assert_answers_as_recorded, overrides, save_tiny_bert, weights
+import torch
+from helpers import SMALL_RUN, TINY, assert_answers_as_recorded, overrides, save_tiny_bert, small_rows, weights
 from safetensors.torch import load_file
 
 import dietlite
@@ -140,3 +141,19 @@ def test_fine_tuning_has_dropout_and_resumes_to_the_same_weights(tiny_bert, monk
 
 def test_fine_tuning_without_an_encoder_says_what_to_add(cli):
     assert "Add features=bert" in cli("train", "model=diet_finetune", *overrides(TINY))[2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("given", "expected"), [({}, torch.bfloat16), ({"trainer.precision": 32}, torch.float32)])
+def test_an_encoder_is_tuned_in_bfloat16_where_that_is_fast(given, expected, tiny_bert, monkeypatch):
+    monkeypatch.setattr("dietlite.training.run.has_bfloat16", lambda device: True)
+    seen = set()
+
+    def note(module, _, output):
+        if isinstance(module, torch.nn.Linear) and module.weight.shape == (16, 16) and module.training:
+            seen.add(output.dtype)
+
+    settings = {**SMALL_RUN, "model": "diet_finetune", "model.width": 8, "features.encoder": tiny_bert, **given}
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        dietlite.fit("run", settings, train=small_rows())
+    assert seen == {expected}

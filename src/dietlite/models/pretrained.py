@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -15,23 +15,28 @@ from torch import Tensor, nn
 from dietlite.errors import ConfigError, DataError
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
-from dietlite.features.encoders.subwords import BATCH_SUBWORDS, Subwords, Window, window_size
+from dietlite.features.encoders.subwords import Subwords, window_size
+from dietlite.models.batching.windows import Rectangle, WindowLayout
 from dietlite.text.tokenizer import Token
-
-_MOST_PADDED = 1.5  # the longest window of a batch against its shortest
 
 
 class Pretrained(nn.Module):
+    """An `Encoder` in torch. With `in_bfloat16`, it multiplies in that precision while it is fine-tuned."""
+
     def __init__(self, origin: Origin, pooling: Pooling, allow_pickle: bool = True) -> None:
         super().__init__()
-        self.origin, self.pooling = origin, pooling
-        self.name, self.revision = origin.name, origin.revision
+        self.origin = origin
+        self.pooling = pooling
+        self.name = origin.name
+        self.revision = origin.revision
+        self.in_bfloat16 = False
         try:
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
             positions = getattr(self.model.config, "max_position_embeddings", None)
             size = window_size(self.tokenizer.model_max_length, positions, pooling.max_length)
             self.subwords = Subwords(self.tokenizer, size, pooling.word_by_word)
-            self.width: int = self.eval()._states(self.subwords.windows(["a"], [[Token("a", 0, 1)]]))[0].shape[1]
+            self.layout = WindowLayout(self.model.config, self.tokenizer.pad_token_id or 0)
+            self.width = len(self.eval().encode(["a"], [[Token("a", 0, 1)]])[0].sentence)
         except Exception as error:  # the library's errors have no common base
             reason = str(error).strip().partition("\n")[0]
             raise DataError(f"Cannot use {origin.folder} as a text encoder: {reason}") from error
@@ -40,16 +45,18 @@ class Pretrained(nn.Module):
         """`[tokens, width]`, text after text, and `[texts, width]`."""
         first_token = [0, *accumulate(len(row) for row in tokens)]
         states: list[tuple[Tensor, Tensor]] = []
-        of_tokens: list[tuple[int, int]] = []  # a row of `states`, and the token or text whose mean it is part of
+        of_tokens: list[tuple[int, int]] = []  # a cell, and the token or the text whose mean it is part of
         of_texts: list[tuple[int, int]] = []
-        row = 0
-        for batch in _batches(self.subwords.windows(texts, tokens)):
-            states.append(self._states(batch))
-            for window in batch:
-                start, pooled = first_token[window.text], 1 if self.pooling.sentence == "cls" else len(window.ids)
-                of_tokens += [(row + at, start + token) for at, owners in enumerate(window.tokens) for token in owners]
-                of_texts += [(row + at, window.text) for at in range(pooled)]
-                row += len(batch[-1].ids)
+        cells_before = 0
+        for rectangle in self.layout.rectangles(self.subwords.windows(texts, tokens)):
+            states.append(self._states(rectangle))
+            for window, first_cell in rectangle.placed():
+                cells = range(cells_before + first_cell, cells_before + first_cell + len(window.ids))
+                for cell, touched in zip(cells, window.tokens, strict=True):
+                    of_tokens += [(cell, first_token[window.text] + token) for token in touched]
+                pooled = cells[:1] if self.pooling.sentence == "cls" else cells
+                of_texts += [(cell, window.text) for cell in pooled]
+            cells_before += rectangle.size
         for_tokens, for_texts = map(torch.cat, zip(*states, strict=True))
         return _means(for_tokens, of_tokens, first_token[-1]), _means(for_texts, of_texts, len(texts))
 
@@ -91,29 +98,17 @@ class Pretrained(nn.Module):
                 raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise
 
-    def _states(self, batch: Sequence[Window]) -> tuple[Tensor, Tensor]:
-        """What tokens and what sentences are pooled from, each `[windows * longest, width]`."""
-        lengths, longest = [len(window.ids) for window in batch], len(batch[-1].ids)
-        padding, device = [self.tokenizer.pad_token_id or 0], self.model.device
-        ids = torch.tensor([window.ids + padding * (longest - len(window.ids)) for window in batch], device=device)
-        mask = torch.arange(longest, device=device) < ids.new_tensor(lengths)[:, None]
+    def _states(self, rectangle: Rectangle) -> tuple[Tensor, Tensor]:
+        """What tokens and what sentences are pooled from, each `[cells, width]`."""
+        device = self.model.device
+        dtype = self.model.dtype
         reader = self.model.get_encoder() if self.model.config.is_encoder_decoder else self.model
         mixes = self.pooling.layers == "all"
-        output = reader(input_ids=ids, attention_mask=mask.long(), output_hidden_states=mixes, return_dict=True)
+        inputs = self.layout.inputs(rectangle, device, dtype)
+        with torch.autocast(device.type, torch.bfloat16) if self.in_bfloat16 and self.training else nullcontext():
+            output = reader(**inputs, output_hidden_states=mixes, return_dict=True)
         for_tokens = torch.stack(output.hidden_states[1:]).mean(dim=0) if mixes else output[0]
-        return for_tokens.flatten(0, 1), output[0].flatten(0, 1)
-
-
-def _batches(windows: Sequence[Window]) -> Iterator[list[Window]]:
-    """Sorted by length, so that little is padded."""
-    batch: list[Window] = []
-    for window in sorted(windows, key=lambda window: len(window.ids)):
-        length = len(window.ids)
-        if batch and ((len(batch) + 1) * length > BATCH_SUBWORDS or length > _MOST_PADDED * len(batch[0].ids)):
-            yield batch
-            batch = []
-        batch.append(window)
-    yield batch
+        return for_tokens.flatten(0, 1).to(dtype), output[0].flatten(0, 1).to(dtype)
 
 
 def _means(states: Tensor, pairs: Sequence[tuple[int, int]], groups: int) -> Tensor:

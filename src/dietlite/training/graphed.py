@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dietlite.models.batching.padded import BatchShape, DeviceDataset
 from dietlite.training.datamodule import NluDataModule
+from dietlite.training.hardware import has_bfloat16
 from dietlite.training.module import DietModule
 from dietlite.training.prepare.batches import LabelledBatch
 
@@ -66,7 +67,7 @@ class GraphedModule(DietModule):
         self._on_device = DeviceDataset(everything.inputs, everything.targets, self.device)
         self._smallest_batch = data.batch_size
         self._steps: dict[BatchShape, ReplayedStep] = {}
-        self._in_bfloat16 = _has_bfloat16(self.device)
+        self._in_bfloat16 = self.device.type == "cuda" and has_bfloat16("cuda")
         for group in self.trainer.optimizers[0].param_groups:  # a recording would keep a plain number as it was
             group.update(lr=torch.zeros((), device=self.device), capturable=self.device.type == "cuda")
 
@@ -111,7 +112,3 @@ class GraphedModule(DietModule):
         optimizer.step()
         optimizer.zero_grad()
         return {name: loss.detach() for name, loss in {**losses, "total": total}.items()}
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

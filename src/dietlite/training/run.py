@@ -18,6 +18,7 @@ from dietlite.errors import DamagedModelError
 from dietlite.runs.folder import RunFolder, read_json
 from dietlite.runs.job import Job
 from dietlite.storage import to_json, write_text
+from dietlite.training.blueprint import Blueprint
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.config import Config
@@ -25,6 +26,7 @@ from dietlite.training.config.needs_validation import check_validation
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fitting import fit
 from dietlite.training.graphed import GraphedModule
+from dietlite.training.hardware import has_bfloat16
 from dietlite.training.loggers import finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
@@ -71,7 +73,7 @@ def run(
         with costs.preparing():
             data.setup()
             blueprint = data.blueprint
-        module = _module_class(config)(blueprint)
+        module = _make_module(config, blueprint)
         with folder.occupied(job, records), finalizing(trainer.loggers):
             epochs = _train(config, folder, plan, trainer, module, data)
             module.write(folder.model, data)
@@ -83,11 +85,16 @@ def run(
     return metrics
 
 
-def _module_class(config: Config) -> type[DietModule]:
-    """They differ only in how they compute a step."""
+def _make_module(config: Config, blueprint: Blueprint) -> DietModule:
+    """The module that computes a step fastest for these settings on this machine."""
     if config.trainer.graph:
-        return GraphedModule
-    return TwoThreadModule if suits_two_threads(config) else DietModule
+        return GraphedModule(blueprint)
+    if suits_two_threads(config):
+        return TwoThreadModule(blueprint)
+    module = DietModule(blueprint)
+    if module.tuned and "precision" not in config.trainer.arguments:
+        module.tuned.in_bfloat16 = has_bfloat16(config.trainer.accelerator)
+    return module
 
 
 def _train(
