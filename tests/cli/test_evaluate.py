@@ -114,6 +114,28 @@ def test_likely_wrong_labels_are_sure_mistakes_and_contradictions():
     assert assessment["unknown_intents"] == ["c"]
 
 
+def test_a_sure_model_is_believed_only_if_the_other_examples_agree():
+    cards = [(Example(f"block my {kind} card", "a"), "a", 0.9, ()) for kind in ("red", "old", "new", "visa", "bank")]
+    doubtful = [(Example(text, "b"), "a", 0.99, ()) for text in ("please block my card", "adios", "card fees")]
+    rows = [*cards, *doubtful, (Example("what card fees", "b"), "b", 0.9, ())]
+    assert [case["text"] for case in assessed(rows, "ab")["likely_wrong_labels"]] == ["please block my card"]
+
+
+@pytest.mark.parametrize(
+    ("answers", "recommended"),
+    [
+        ([("a", 0.9), ("a", 0.15)], 0.4),  # nothing out of scope shows what a lower one would let through
+        ([("a", 0.9), ("a", 0.15), ("other", 0.05)], 0.1),
+        ([("a", 0.9), ("b", 0.55), ("other", 0.65)], 0.7),
+    ],
+)
+def test_the_recommended_threshold(answers, recommended):
+    assessment = assessed([(Example("x", label), "a", confidence, ()) for label, confidence in answers], "ab")
+    assert assessment["recommended_threshold"] == recommended
+    page = to_html(assessment | {"data": "a", "model": "m", "folds": None})
+    assert f"The recommended threshold is <b>{recommended}</b>" in page
+
+
 def test_with_many_intents_the_first_matrix_has_the_commonest_mistakes():
     names = [f"intent{n:03}" for n in range(150)]
     rows = [(Example("a", name), other, 0.5, ()) for name, other in zip(names, names[::-1], strict=True)]

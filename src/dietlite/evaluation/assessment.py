@@ -1,18 +1,15 @@
 """All that `dietlite evaluate` finds, as plain data. docs/formats.md describes the keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from dietlite.data.audit import by_wording
 from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
 from dietlite.evaluation.scores import confusion, score, score_further
 from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, score_served
+from dietlite.evaluation.suspects import find_suspects
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example, Prediction, Span
-
-_SURE = 0.8  # a model this sure of another intent is worth a second look at the label
-_SURE_OF_ENTITY = 0.95
 
 
 def assess(
@@ -30,6 +27,8 @@ def assess(
     ]
     in_scope = [answer for answer in answers if answer.in_scope]
     cases = [_case(record, found, labels, "entity_exact" in scores) for record, found in pairs]
+    known_labels = {one.intent for one in examples if one.intent and _is_known(one.intent, labels)}
+    suspects = find_suspects(records, predictions, cases, known_labels)
     return {
         "examples": len(examples),
         "scores": scores,
@@ -45,9 +44,28 @@ def assess(
         "calibration_error": calibration_error(in_scope),
         "confidence_bins": confidence_bins(in_scope),
         "thresholds": [at_threshold(answers, one) for one in sorted({*THRESHOLDS, threshold})] if answers else [],
+        "recommended_threshold": _recommend_threshold(answers, threshold),
         "mistakes": [case for case in cases if case["wrong"]],
-        "likely_wrong_labels": sorted(_suspects(records, cases, labels), key=lambda case: -case["confidence"]),
+        "likely_wrong_labels": sorted(suspects, key=lambda case: -case["confidence"]),
     }
+
+
+def _recommend_threshold(answers: Sequence[Answer], present: float) -> float | None:
+    """The threshold with the most right answers less wrong ones. Of equally good ones, the nearest to the present one.
+
+    Without examples out of scope, nothing shows the harm of a lower threshold, so none is recommended.
+    """
+    if not answers:
+        return None
+    lowest = present if all(answer.in_scope for answer in answers) else 0
+
+    def merit(threshold: float) -> tuple[int, float]:
+        given = [answer for answer in answers if answer.confidence >= threshold]
+        right = sum(answer.is_right and answer.in_scope for answer in given)
+        wrong = len(given) - right
+        return right - wrong, -abs(threshold - present)
+
+    return max((one for one in sorted({*THRESHOLDS, present}) if one >= lowest), key=merit)
 
 
 def _intents_of(examples: Sequence[Example], labels: Labels) -> set[str]:
@@ -98,28 +116,3 @@ def _intent_fault(intent: str, found: Prediction, labels: Labels) -> str | None:
 
 def _essence(span: Span) -> tuple[Any, ...]:
     return span.start, span.end, span.entity, span.role, span.group
-
-
-def _suspects(records: Sequence[Record], cases: Sequence[dict[str, Any]], labels: Labels) -> Iterator[dict[str, Any]]:
-    """The mistakes that may be the label's rather than the model's, each with a reason."""
-    twins = {}
-    for group in by_wording(records).values():
-        twins.update(dict.fromkeys(group, group))
-    for record, case in zip(records, cases, strict=True):
-        if "intent" in case["wrong"] and _is_known(case["intent"], labels):
-            twin = next((one for one in twins[record] if one.example.intent == case["predicted_intent"]), None)
-            if twin:
-                where = twin.place.seen_from(record.place)
-                yield case | {"reason": f"the same text is {twin.example.intent} at {where}"}
-            elif case["confidence"] >= _SURE:
-                yield case | {"reason": f"the model is sure of {case['predicted_intent']}"}
-        elif "entities" in case["wrong"] and (unmarked := _unmarked(case)):
-            yield case | {"reason": f"the model is sure of an unmarked {unmarked}"}
-
-
-def _unmarked(case: dict[str, Any]) -> str | None:
-    for found in case["predicted_entities"]:
-        touches = any(gold["start"] < found["end"] and found["start"] < gold["end"] for gold in case["entities"])
-        if found["confidence_entity"] >= _SURE_OF_ENTITY and not touches:
-            return found["entity"]
-    return None
