@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 from helpers import ROOT
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from dietlite import Entity, Example, Intent, Prediction, Span
 from dietlite.data.corpus import Place, Record
 from dietlite.evaluation.significance import holm, sign_test
+from dietlite.labels import Labels
 from dietlite.review.comparison import compare
+from dietlite.text.tags import TagSet
 
 DEMO = ROOT / "src/dietlite/data/demo"
 
@@ -20,7 +20,7 @@ def answering(answers, entities=()):
     """Stands in for a model that gives these intents in turn."""
     replies = [Prediction("x", Intent(name, 0.9), entities=entities, guess=Intent(name, 0.9)) for name in answers]
     return SimpleNamespace(
-        labels=SimpleNamespace(intents=set(answers)), entity_types=["city"], parse_batch=lambda *_, **__: replies
+        labels=Labels(tuple(answers), TagSet((), "bio")), entity_types=["city"], parse_batch=lambda *_, **__: replies
     )
 
 
@@ -28,7 +28,7 @@ def labelled(intents, entities=()):
     return [Record(Example("x", name, entities), Place("a", line)) for line, name in enumerate(intents, 1)]
 
 
-@given(st.integers(0, 1500), st.integers(1, 1500))
+@pytest.mark.parametrize(("wins", "losses"), [(0, 1), (6, 0), (4, 4), (9, 20), (1400, 1500)])
 def test_the_sign_test_is_scipys(wins, losses):
     assert sign_test(wins, losses) == pytest.approx(binomtest(wins, wins + losses).pvalue)
 

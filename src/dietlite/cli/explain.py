@@ -54,6 +54,8 @@ def _describe(explanation: Mapping[str, Any]) -> Iterator[str]:
     reply = explanation["reply"]
     intent = reply["intent"]
     yield f"Intent: {intent.get('full_retrieval_intent_name') or intent['name'] or 'none'}"
+    if reply.get("intents"):
+        yield "All intents that apply: " + ", ".join(one["name"] for one in reply["intents"])
     if reply["entities"]:
         yield "Entities: " + ", ".join(f"{one['entity']} = {one['value']}" for one in reply["entities"])
     yield explanation["fallback"]["why"]

@@ -33,7 +33,7 @@ def to_html(assessment: Record) -> str:
         **assessment,
         task_names=ALL_TASK_NAMES,
         matrices=_matrices(_cells(assessment)),
-        filters=Filters(),
+        filters=Filters(_is_multi_intent(assessment)),
         short_path=shortener(assessment["data"], files),
     )
 
@@ -105,11 +105,17 @@ def _pieces(text: str, spans: Sequence[Record], others: Sequence[Record]) -> Ite
     yield text[position:], None, True
 
 
+def _is_multi_intent(assessment: Record) -> bool:
+    return "intent_set" in assessment["scores"]
+
+
 def _cells(assessment: Record) -> list[dict[str, Any]]:
     """Returns the cells of the confusion matrix, the largest first.
 
     An example that is out of scope and got the fallback is no mistake, so it counts in the fallback's column.
     """
+    if _is_multi_intent(assessment):  # there a mistake may be in several cells
+        return [{**cell, "is_wrong": cell["intent"] != cell["predicted"]} for cell in assessment["confusion"]]
     wrong = Counter(
         (case["intent"], case["predicted_intent"]) for case in assessment["mistakes"] if "intent" in case["wrong"]
     )

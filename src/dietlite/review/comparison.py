@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from dietlite.data.corpus import Record
 from dietlite.evaluation.evaluate import predict_examples
-from dietlite.evaluation.served import is_served_rightly
+from dietlite.evaluation.served import is_out_of_scope, is_served_rightly
 from dietlite.evaluation.significance import holm, p_value, ratio, sign_test, terms
 from dietlite.inference.model import Model
-from dietlite.schema import FALLBACK, Example, Prediction, Span
+from dietlite.schema import INTENT_JOINER, Example, Prediction, Span
 
 SIGNIFICANCE = 0.05
 
@@ -30,7 +30,8 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
     intents = {*old.labels.intents, *new.labels.intents}
     has_entities = bool(old.entity_types or new.entity_types) and any(example.entities for example in examples)
 
-    served: dict[str, list[_Pair]] = defaultdict(list)
+    served = []
+    by_intent: dict[str, list[_Pair]] = defaultdict(list)
     guessed = []
     cases = []
     for record, first, second in zip(records, before, after, strict=True):
@@ -38,9 +39,11 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
         pairs = {}
         if gold.intent and intents:
             pairs["intent"] = _Pair(*(is_served_rightly(gold.intent, one, intents) for one in (first, second)))
-            served[gold.intent].append(pairs["intent"])
-            if gold.intent in intents and gold.intent != FALLBACK:
-                guessed.append(_Pair(first.guess.name == gold.intent, second.guess.name == gold.intent))
+            served.append(pairs["intent"])
+            for name in new.labels.intents_in(gold.intent) or [gold.intent]:
+                by_intent[name].append(pairs["intent"])
+            if not is_out_of_scope(gold.intent, intents):
+                guessed.append(_Pair(first.has_guessed(gold.intent), second.has_guessed(gold.intent)))
         if has_entities:
             pairs["entities"] = _Pair(*(_same_spans(gold.entities, one.entities) for one in (first, second)))
         if any(pair.old != pair.new for pair in pairs.values()):
@@ -48,7 +51,7 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
 
     scores = {}
     if served:
-        scores["served"] = _compare_shares([pair for pairs in served.values() for pair in pairs])
+        scores["served"] = _compare_shares(served)
     if guessed:
         scores["intent"] = _compare_shares(guessed)
     if has_entities:
@@ -57,7 +60,7 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
         "examples": len(examples),
         "verdict": _overall([score["verdict"] for score in scores.values()]),
         "scores": scores,
-        "intents": _by_intent(served),
+        "intents": _compare_intents(by_intent),
         "mended": [case for case in cases if case["mended"]],
         "broken": [case for case in cases if case["broken"]],
     }
@@ -82,8 +85,11 @@ def _case(record: Record, old: Prediction, new: Prediction, pairs: Mapping[str, 
 
 
 def _answer(prediction: Prediction) -> dict[str, Any]:
+    intent = prediction.intent.full_name or prediction.intent.name
+    if prediction.intents:
+        intent = INTENT_JOINER.join(sorted(str(one.name) for one in prediction.intents))
     return {
-        "intent": prediction.intent.full_name or prediction.intent.name,
+        "intent": intent,
         "guess": prediction.guess.name,
         "confidence": prediction.guess.confidence,
         "entities": [entity.to_dict() for entity in prediction.entities],
@@ -108,9 +114,9 @@ def _compare_entities(
     return _score(old, new, p_value(old_terms, new_terms)) | {"support": sum(len(one.entities) for one in examples)}
 
 
-def _by_intent(served: Mapping[str, Sequence[_Pair]]) -> dict[str, dict[str, Any]]:
+def _compare_intents(by_intent: Mapping[str, Sequence[_Pair]]) -> dict[str, dict[str, Any]]:
     """The greatest loss first. Among many intents some would differ by chance, so the p-values are corrected."""
-    scores = {intent: _compare_shares(pairs) for intent, pairs in sorted(served.items())}
+    scores = {intent: _compare_shares(pairs) for intent, pairs in sorted(by_intent.items())}
     corrected = holm([score["p_value"] for score in scores.values()])
     for score, p in zip(scores.values(), corrected, strict=True):
         score |= _score(score["old"], score["new"], p)

@@ -55,10 +55,13 @@ def _doubt_of_intent(prediction: Prediction, threshold: float) -> float:
         return 0
     if prediction.fallback_reason == "ambiguous":
         return 1
-    confidence = _confidence(prediction)
-    if confidence < threshold:
-        return max(confidence / threshold, _DOUBT_OF_UNKNOWN)
-    return (1 - confidence) / (1 - threshold)
+    confidences = [_confidence(prediction)]
+    if prediction.intents is not None:  # each intent is a decision of its own
+        confidences = [one.confidence for one in prediction.intent_ranking if one.name != FALLBACK]
+    doubt = max(min(confidence / threshold, (1 - confidence) / (1 - threshold)) for confidence in confidences)
+    if _confidence(prediction) < threshold:
+        return max(doubt, _DOUBT_OF_UNKNOWN)
+    return doubt
 
 
 def _doubt_of_entities(prediction: Prediction) -> float:

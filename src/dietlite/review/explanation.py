@@ -14,7 +14,7 @@ from dietlite.inference.policy import Policy
 from dietlite.review.attribution import weigh_words
 from dietlite.review.neighbours import Neighbours
 from dietlite.review.vocabulary import unknown_words
-from dietlite.schema import FALLBACK, Intent, Prediction
+from dietlite.schema import FALLBACK, Intent, Prediction, split_intents
 
 _INTENTS_EXPLAINED = 3
 _LEAST_CONFIDENCE = 0.01  # for an intent after the first two to be explained
@@ -49,7 +49,8 @@ class Explainer:
 
     def _explain_intents(self, prediction: Prediction, expect: Expect) -> list[dict[str, Any]]:
         ranked = _real_intents(prediction)
-        top = ranked[:2] + [one for one in ranked[2:_INTENTS_EXPLAINED] if one.confidence >= _LEAST_CONFIDENCE]
+        most = max(_INTENTS_EXPLAINED, len(prediction.intents or ()))
+        top = ranked[:2] + [one for one in ranked[2:most] if one.confidence >= _LEAST_CONFIDENCE]
         if not top:
             return []
         words, weights = weigh_words(prediction.text, partial(self._confidences, top, expect))
@@ -72,7 +73,11 @@ class Explainer:
 
 
 def _real_intents(prediction: Prediction) -> list[Intent]:
-    return [intent for intent in prediction.intent_ranking if intent.name != FALLBACK]
+    """The ranking without the fallback, and without a name that joins several intents."""
+    ranked = [intent for intent in prediction.intent_ranking if intent.name != FALLBACK]
+    if prediction.intents is None:
+        return ranked
+    return [intent for intent in ranked if len(split_intents(intent.name)) == 1]
 
 
 def _why_fallback(prediction: Prediction, policy: Policy) -> str:
@@ -86,7 +91,7 @@ def _why_fallback(prediction: Prediction, policy: Policy) -> str:
         if policy.threshold == 0:
             return "The fallback did not fire, as the threshold is 0."
         return f"The fallback did not fire: {best.name} has {best.confidence:.3f}, which reaches {threshold}."
-    if prediction.guess.name == FALLBACK:
+    if prediction.guess.name == FALLBACK and prediction.intents is None:
         return f"The fallback fired: the message is most like the examples of {FALLBACK}."
     if prediction.fallback_reason == "ambiguous":
         return (
@@ -96,5 +101,5 @@ def _why_fallback(prediction: Prediction, policy: Policy) -> str:
     if prediction.fallback_reason == "unfamiliar":
         cause = "The message is unlike the examples of any intent."
     else:
-        cause = "The message could have several intents."
+        cause = "The model is unsure which intent it has."
     return f"The fallback fired: the best intent, {best.name}, has {best.confidence:.3f}, below {threshold}. {cause}"
