@@ -30,7 +30,9 @@ def draw_confusion(pairs: Mapping[tuple[str, str], int]) -> NDArray[np.uint8]:
 
 def _draw(counts: NDArray[np.int64], intents: Sequence[str]) -> Figure:
     side = 5 + 0.12 * min(len(intents), _MOST_NAMED)
-    figure = Figure(figsize=(side, side), dpi=100, layout="constrained")
+    figure = Figure(figsize=(side, side), dpi=100)
+    margin = (0.5 + 0.065 * max(len(_shortened(intent)) for intent in intents)) / side  # measuring takes far longer
+    figure.subplots_adjust(left=margin, bottom=margin, right=1 - 0.2 / side, top=1 - 0.4 / side)
     axes = figure.add_subplot(xlabel="predicted intent", ylabel="gold intent", title="Shaded by share of the row")
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
     axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # the root keeps rare mistakes visible

@@ -126,7 +126,8 @@ class ResumeCheckpoint(Checkpoint):
         return signals > 0
 
     def _save(self, trainer: Trainer, module: Any) -> None:
-        if not all(weight.isfinite().all() for weight in module.parameters() if weight.requires_grad):
+        sums = (weight.detach().sum() for weight in module.parameters() if weight.requires_grad)
+        if not all(total.isfinite() for total in sums):
             raise _diverged("Some weights ceased to be finite", trainer)
         if self._path:
             trainer.save_checkpoint(self._path, weights_only=False)
