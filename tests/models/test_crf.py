@@ -128,6 +128,18 @@ def test_every_method_computes_in_the_weights_dtype_under_autocast(kind):
     assert_close(*(torch.autograd.grad(losses.sum(), crf.transitions) for losses in (found[0], expected[0])))
 
 
+@settings(max_examples=40)
+@given(seeds, st.lists(st.integers(1, 8), min_size=1, max_size=4), st.sampled_from([2, 30]), st.integers(1, 4))
+def test_the_loss_in_bilous_blocks_is_the_dense_one(seed, lengths, scale, types):
+    _, crf, emissions, gold = make_case(seed, "bilou", lengths, scale=scale, types=types)
+    weights = torch.randn(len(lengths)).double()
+    expected = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
+    with patch.object(layer, "_FEWEST_TYPES_IN_BLOCKS", 1):
+        assert crf._fast_form()
+        found = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
+    assert_close(found, expected)
+
+
 def between_types(tags):
     """`[from, to]`: whether the two tags belong to different entity types."""
     types = [name[2:] for name in tags.names]

@@ -4,7 +4,7 @@ Inside, rows are in step order (see `Steps`), so a step is one slice and nothing
 transition has the score -inf.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dietlite.models.crf.transitions import DenseTransitions, TiedTransitions, Tying
+from dietlite.models.crf.transitions import DenseTransitions, Transitions
 
 # If a step keeps less of its weight than this, paths that float32 has rounded to zero might have mattered.
 _LEAST_SAFE_TOTAL = 1e-12
@@ -45,7 +45,7 @@ class Chains(NamedTuple):
     transitions: Tensor  # [from, to]
     edges: Tensor  # [2, tags]: the scores of beginning and of ending with each tag, which are not learnt
     steps: Steps
-    tying: Tying | None = None  # if given, it has the constraints, and `transitions` need not
+    form: Callable[[Tensor], Transitions] = DenseTransitions  # another has the constraints built in
 
     def scores(self) -> Tensor:
         """`[rows, tags]`: the emissions in step order, with the edges' scores added."""
@@ -60,11 +60,8 @@ class _Lattice:
 
     def __init__(self, scores: Tensor, chains: Chains) -> None:
         self.steps = chains.steps
-        self.transitions: DenseTransitions | TiedTransitions
-        if chains.tying:
-            self.transitions = TiedTransitions(chains.transitions.to(scores.dtype), chains.tying)
-        else:
-            self.transitions = DenseTransitions(chains.transitions.to(scores.dtype))
+        self.transitions = chains.form(chains.transitions.to(scores.dtype))
+        scores = self.transitions.arrange(scores)
         sentences = len(self.steps.last)
         self.tiny = torch.finfo(scores.dtype).tiny * 1e8  # dividing by this cannot overflow
         self.filtered = scores.softmax(dim=1)  # becomes P(tag | the tokens so far)
@@ -94,7 +91,8 @@ class _Lattice:
         for (later, ratio), (earlier, _) in pairwise(reversed(self._by_step(marginals, ratios))):
             earlier[: len(later)] *= self.transitions.backward(ratio.mul_(later))
         before = self.filtered.index_select(0, self.steps.previous)
-        return marginals, self.transitions.expected_counts(before, ratios[len(weights) :])
+        counts = self.transitions.expected_counts(before, ratios[len(weights) :])
+        return self.transitions.restore(marginals), counts
 
     def _by_step(self, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
         """For each step, its rows of each tensor."""

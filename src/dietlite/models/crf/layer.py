@@ -1,7 +1,7 @@
 """A linear-chain conditional random field over packed tokens, with two back ends that share their weights."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -12,11 +12,14 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from dietlite.models.crf import chain
-from dietlite.models.crf.transitions import Tying
+from dietlite.models.crf.bilou import BilouTransitions
+from dietlite.models.crf.transitions import DenseTransitions, TiedTransitions, Transitions, Tying
 from dietlite.text.tags import OUTSIDE, TagSet
 from dietlite.viterbi.decoder import Decoder, has_many_types
 
+_FEWEST_TYPES_IN_BLOCKS = 48
 _MOST_UNTIED_TYPES = 200
+_Form = Callable[[Tensor], Transitions]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -36,6 +39,8 @@ class Crf(nn.Module):
 
     `emissions` is always `[tokens, tags]`. Whatever its dtype, every method computes in that of the weights.
     """
+
+    _DECODES_IN_NUMPY = True
 
     def __init__(self, tags: TagSet, constrained_loss: bool) -> None:
         super().__init__()
@@ -57,7 +62,7 @@ class Crf(nn.Module):
     @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
         """`[sentences]`: the negative log-likelihood of each one's `tags`."""
-        chains = self._chains(emissions, lengths, self.constrained_loss, self._tying())
+        chains = self._chains(emissions, lengths, self.constrained_loss, self._fast_form())
         return chain.negative_log_likelihood(chains, tags)
 
     @_in_weights_dtype
@@ -92,14 +97,14 @@ class Crf(nn.Module):
     @_in_weights_dtype
     def predict(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The likeliest tags, and the probability of each."""
-        if has_many_types(self._tags):
+        if has_many_types(self._tags) or (emissions.is_cpu and self._DECODES_IN_NUMPY):
             return self._predict_in_numpy(emissions, lengths)
         tags = self.decode(emissions, lengths)
         probabilities = self.marginals(emissions, lengths).gather(1, tags[:, None])[:, 0]
         return tags.cpu().numpy(), probabilities.cpu().numpy()
 
     def _predict_in_numpy(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """With the saved model's decoder, which skips most of the transitions."""
+        """With the saved model's decoder, which skips most of the transitions, and Viterbi where it can."""
         transitions = self.transitions.numpy(force=True)
         if self._decoder is None or not np.array_equal(transitions, self._decoder_transitions):
             self._decoder = Decoder(transitions, self._tags)  # making one takes longer than decoding a batch
@@ -108,9 +113,19 @@ class Crf(nn.Module):
         tags, probabilities = zip(*(self._decoder(sentence[None]) for sentence in sentences), strict=True)
         return np.hstack(tags)[0], np.hstack(probabilities)[0]
 
+    def _fast_form(self) -> _Form | None:
+        """A form of the transitions that has the constraints built in, where one is faster than their matrix."""
+        if not self.constrained_loss:
+            return None
+        if tying := self._tying():
+            return partial(TiedTransitions, tying=tying)
+        if self._tags.scheme == "bilou" and len(self._tags.entities) >= _FEWEST_TYPES_IN_BLOCKS:
+            return BilouTransitions
+        return None
+
     def _tying(self) -> Tying | None:
         """With very many types, most pairs of them never meet in the examples, so their transitions are not learnt."""
-        if not self.constrained_loss or len(self._tags.entities) <= _MOST_UNTIED_TYPES:
+        if len(self._tags.entities) <= _MOST_UNTIED_TYPES:
             return None
         places = (len(self._tags.names) - 1) // len(self._tags.entities)
         allowed = ~self.forbidden[: places + 1, : places + 1]  # among O and the first type's tags
@@ -118,15 +133,16 @@ class Crf(nn.Module):
         return tying if tying.holds_for(self.transitions) else None
 
     def _chains(
-        self, emissions: Tensor, lengths: Sequence[int], constrained: bool, tying: Tying | None = None
+        self, emissions: Tensor, lengths: Sequence[int], constrained: bool, form: _Form | None = None
     ) -> chain.Chains:
         transitions: Tensor = self.transitions
         edges = emissions.new_zeros(2, len(transitions))
         if constrained:
             edges.masked_fill_(torch.stack(self._forbidden_at_edges()), -torch.inf)
-        if constrained and not tying:
+        if constrained and not form:
             transitions = transitions.masked_fill(self.forbidden, -torch.inf)
-        return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, emissions.device), tying)
+        steps = chain.Steps(lengths, emissions.device)
+        return chain.Chains(emissions, transitions, edges, steps, form or DenseTransitions)
 
     def _forbidden_at_edges(self) -> tuple[Tensor, Tensor]:
         """The tags that cannot begin a sentence, and those that cannot end one."""
@@ -136,6 +152,7 @@ class Crf(nn.Module):
 class PytorchCrf(Crf):
     """Takes the loss and the best path from pytorch-crf, which has no marginals."""
 
+    _DECODES_IN_NUMPY = False
     _PENALTY = -1e4  # it has no constraints either, and -inf would make its gradients NaN
 
     @_in_weights_dtype

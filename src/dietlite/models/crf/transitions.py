@@ -4,6 +4,7 @@ Both work on weights: the exponentials of the scores, less `offset`.
 """
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import torch
@@ -13,28 +14,51 @@ from torch.nn.functional import pad
 _LOG2_E = math.log2(math.e)
 
 
-class DenseTransitions:
-    """Any matrix of scores, `[from, to]`. A step's time grows with the square of the tags."""
+class Transitions(ABC):
+    """A matrix of scores, `[from, to]`, in a form that makes a step fast."""
+
+    offset: Tensor
+
+    @abstractmethod
+    def forward(self, before: Tensor, out: Tensor) -> Tensor:
+        """`[rows, tags]`: the weight that arrives at each tag from the tags `before`."""
+
+    @abstractmethod
+    def backward(self, after: Tensor) -> Tensor:
+        """`[rows, tags]`: the weight that each tag can pass on to the tags `after`."""
+
+    @abstractmethod
+    def expected_counts(self, before: Tensor, after: Tensor) -> Tensor:
+        """`[from, to]`, in the tags' own order: the weight that takes each transition, summed over the rows."""
+
+    def is_learnt(self, source: Tensor, target: Tensor) -> Tensor:
+        """Whether each of these transitions gets a gradient."""
+        return torch.ones_like(source, dtype=torch.bool)
+
+    def arrange(self, rows: Tensor) -> Tensor:
+        """`[rows, tags]`, with the tags in the order that a step takes."""
+        return rows
+
+    def restore(self, rows: Tensor) -> Tensor:
+        """The reverse of `arrange`."""
+        return rows
+
+
+class DenseTransitions(Transitions):
+    """Any matrix. A step's time grows with the square of the tags."""
 
     def __init__(self, scores: Tensor) -> None:
         self.offset = scores.max()
         self._weights = ((scores - self.offset) * _LOG2_E).exp2()  # exp is twenty times slower on -inf
 
     def forward(self, before: Tensor, out: Tensor) -> Tensor:
-        """`[rows, tags]`: the weight that arrives at each tag from the tags `before`."""
         return torch.mm(before, self._weights, out=out)
 
     def backward(self, after: Tensor) -> Tensor:
-        """`[rows, tags]`: the weight that each tag can pass on to the tags `after`."""
         return after @ self._weights.T
 
     def expected_counts(self, before: Tensor, after: Tensor) -> Tensor:
-        """`[from, to]`: the weight that takes each transition, summed over the rows."""
         return (before.T @ after) * self._weights
-
-    def is_learnt(self, source: Tensor, target: Tensor) -> Tensor:
-        """Whether each of these transitions gets a gradient."""
-        return torch.ones_like(source, dtype=torch.bool)
 
 
 class Tying(NamedTuple):
@@ -53,8 +77,8 @@ class Tying(NamedTuple):
         return bool(scores[1:, 1:].count_nonzero() == _blocks(scores, places).count_nonzero())
 
 
-class TiedTransitions:
-    """`DenseTransitions` for a tied matrix, with the scheme's constraints. A step's time grows only with the tags.
+class TiedTransitions(Transitions):
+    """A tied matrix, with the scheme's constraints. A step's time grows only with the tags.
 
     What is learnt is O's row, O's column, and a small block on the diagonal for each type.
     """
