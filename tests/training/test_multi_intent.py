@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL_RUN, write_files
+from helpers import ROOT, SMALL_RUN, write_files
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -144,6 +144,11 @@ def test_the_graph_gives_the_networks_probabilities(model, tiny_bert):
 def test_what_cannot_work_with_sets_is_refused(settings, message):
     with pytest.raises(dietlite.ConfigError, match=message):
         dietlite.fit("run", {**SMALL_RUN, "model.multi_intent": True, **settings}, train=examples())
+
+
+def test_retrieval_intents_are_refused():
+    with pytest.raises(dietlite.ConfigError, match="chooses no responses"):
+        dietlite.fit("run", {"model.multi_intent": True}, train=ROOT / "tests/saved/v2/examples.yml")
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from dietlite.data.corpus import Resources
 from dietlite.data.readers.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.data.variants import find_answer_intents
-from dietlite.errors import listed, some_of
+from dietlite.errors import ConfigError, listed, some_of
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
 from dietlite.inference.policy import Policy
@@ -59,6 +59,11 @@ def choose_policy(
         entity_temperature=settings.entity_temperature,
         **_extraction(settings.extract, resources, labels, hints, earlier),
     )
+    if labels.multi_intent and retrieval:
+        raise ConfigError(
+            f"model.multi_intent chooses no responses, and the data has the retrieval intent {retrieval[0]}. "
+            "Leave out the setting, or the responses."
+        )
     if labels.multi_intent:
         labelled = sorted({example.intent for example in examples if example.intent and example.intent != FALLBACK})
         policy = replace(policy, combinations=list(extended(earlier.combinations, labelled)))
