@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from defusedxml.ElementTree import ParseError, fromstring
 
 from dietlite.data.readers.collector import Collector, LineError
 from dietlite.data.readers.decoding import read_bytes
