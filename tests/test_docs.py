@@ -102,6 +102,12 @@ def test_a_pages_commands_run(page, reader):
 
 
 @pytest.mark.slow
+def test_the_example_of_several_intents_prints_a_pair_that_it_never_saw(capsys):
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/several-intents.md").read_text("utf-8"))[1], {})
+    assert sorted(re.findall(r"\w+", capsys.readouterr().out)) == ["lost", "pin"]
+
+
+@pytest.mark.slow
 def test_the_commands_for_converting_run(reader):
     shutil.make_archive("agent", "zip", ROOT / "tests/cases/readers/dialogflow-agent/input")
     reader.follow("docs/converting.md")

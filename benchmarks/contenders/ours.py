@@ -1,5 +1,6 @@
 """dietlite. Its training is the whole of `dietlite train`, which also scores and plots a corpus's own splits."""
 
+import sys
 from pathlib import Path
 
 from protocol import Parser, Spans, take_part
@@ -13,7 +14,8 @@ def train(data: Path, model: Path, *overrides: str) -> None:
     arguments = ["train", *overrides, "trainer.accelerator=cpu", f"hydra.run.dir='{model}'"]
     if "dataset=files" in overrides:
         arguments.append(f"dataset.train='{data / 'train.yml'}'")
-    main(arguments)
+    sys.argv[1:] = arguments  # as the command has them
+    main()
 
 
 def load(model: Path) -> Parser:

@@ -53,6 +53,7 @@ def test_the_intent_is_the_fullest_label_of_the_examples_that_applies():
     assert choose([0.9, 0.8, 0.1]).intent == Intent("lost+card", 0.8)
     assert choose([0.9, 0.8, 0.7]).intent.name == "lost+card"
     assert choose([0.6, 0.1, 0.9]).intent.name == "card"
+    assert choose([0.9, 0.35, 0.1]).intent.name == "card"
     assert choose([0.1, 0.6, 0.9]).intent.name == "new"  # the examples have no label for it, so it is the surest part
 
     choice = choose([0.6, 0.1, 0.9])

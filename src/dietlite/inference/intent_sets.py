@@ -1,5 +1,7 @@
 """`model.multi_intent`: from each intent's own probability to the intents that apply, and one name for them all."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dietlite.inference.decoding import rounded
@@ -9,6 +11,7 @@ from dietlite.labels import Floats, Labels
 from dietlite.schema import FALLBACK, INTENT_JOINER, FallbackReason, Intent, split_intents
 
 APPLIES_FROM = 0.3  # chosen on training rows; saved models depend on it
+_NAMED_FROM = 0.5  # an assistant acts on `intent`, so a doubtful part stays out of it
 _NONE_IS_NEAR = 0.1  # below this, even the likeliest intent is no candidate
 
 
@@ -40,7 +43,8 @@ class IntentSetChooser:
             intent = Intent(FALLBACK, self._threshold)
             applying = ()
         else:
-            intent = self._known_label(applying) or best
+            least = max(self._threshold, _NAMED_FROM)
+            intent = self._known_label([one for one in applying if one.confidence >= least]) or best
         others = [other for other in ranking[:RANKING_LENGTH] if other.name != intent.name]
         return Choice(intent, (intent, *others), guess, fallback_reason=reason, intents=applying)
 
@@ -50,7 +54,7 @@ class IntentSetChooser:
         label = self._combinations.get(frozenset(names), INTENT_JOINER.join(sorted(names)))
         return Intent(label, min(intent.confidence for intent in intents))
 
-    def _known_label(self, applying: tuple[Intent, ...]) -> Intent | None:
+    def _known_label(self, applying: Sequence[Intent]) -> Intent | None:
         """The examples' label that covers most of these intents and no other, since a Rasa domain knows only those."""
         confidences = {intent.name: intent.confidence for intent in applying}
         fitting = [parts for parts in self._combinations if parts <= confidences.keys()]
