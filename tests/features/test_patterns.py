@@ -26,7 +26,10 @@ phrases = st.lists(st.sampled_from(["a", "b", "ab", "A"]), min_size=1, max_size=
 @given(st.lists(phrases, min_size=1), st.lists(phrases).map(" ".join), st.booleans())
 def test_a_lookup_matches_as_an_alternation_of_its_phrases_would(entries, text, ignore_case):
     slow = re.compile(rf"\b({'|'.join(sorted(entries, key=len, reverse=True))})\b", re.IGNORECASE * ignore_case)
-    assert list(Lookup(entries, ignore_case).find(tokenize(text))) == [match.span() for match in slow.finditer(text)]
+    table = Lookup(entries, ignore_case)
+    tokens = tokenize(text)
+    found = table.find(tokens, [table.fold(token.text) for token in tokens])
+    assert list(found) == [match.span() for match in slow.finditer(text)]
 
 
 def test_lookups_follow_tokens_in_any_script_and_regexes_heed_case():

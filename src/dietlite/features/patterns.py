@@ -28,10 +28,10 @@ class Lookup:
     """
 
     def __init__(self, phrases: Iterable[str], ignore_case: bool, loose: bool = False) -> None:
-        self._fold: Callable[[str], str] = str
+        self.fold: Callable[[str], str] = str
         if ignore_case:
-            self._fold = fold if loose else normalize
-        self._phrases = set(map(self._fold, phrases))
+            self.fold = fold if loose else normalize
+        self._phrases = set(map(self.fold, phrases))
         if ignore_case and loose:
             self._phrases |= {phrase.replace(" ' ", "") for phrase in self._phrases if "'" in phrase}
         self._longest: dict[str, int] = {}  # in tokens, by first word
@@ -40,11 +40,10 @@ class Lookup:
             self._longest[first] = max(self._longest.get(first, 0), phrase.count(" ") + 1)
 
     def __contains__(self, word: str) -> bool:
-        return self._fold(word) in self._phrases
+        return self.fold(word) in self._phrases
 
-    def find(self, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
-        """The start and end of each match, in characters."""
-        words = [self._fold(token.text) for token in tokens]
+    def find(self, tokens: Sequence[Token], words: Sequence[str]) -> Iterator[tuple[int, int]]:
+        """The start and end of each match, in characters. `words` has the `fold` of each token."""
         first = 0
         while first < len(words):
             stop = self._end_of_match(words, first) if words[first] in self._longest else None
@@ -97,6 +96,8 @@ class Patterns:
         matches = []
         for name, pattern in self._compiled:
             matches += [Span(start, end, name) for start, end in find_spans(pattern, text)]
+        words: list[str] = []
         for name, table in self._tables.items():
-            matches += [Span(start, end, name) for start, end in table.find(tokens)]
+            words = words or [table.fold(token.text) for token in tokens]  # all tables fold alike
+            matches += [Span(start, end, name) for start, end in table.find(tokens, words)]
         return matches

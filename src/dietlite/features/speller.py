@@ -55,7 +55,7 @@ class Speller:
 
     def knows(self, word: str) -> bool:
         """Whether the examples have this word, with or without its accents."""
-        return _letters(word) in self._by_letters
+        return word in self._known or _letters(word) in self._by_letters
 
     def __call__(self, tokens: Sequence[Token]) -> list[Token]:
         """The tokens as the examples spell them. Their offsets remain those of what was typed."""
@@ -81,7 +81,8 @@ class Speller:
         return respelt
 
     def _respell(self, token: Token, is_first: bool) -> list[Token]:
-        if not _is_word(token) or len(token.text) > _LONGEST_WORD:
+        is_usual = self._known.get(token.text) == token.text
+        if is_usual or not _is_word(token) or len(token.text) > _LONGEST_WORD:
             return [token]
         usual = self._usual_spelling(token.text)
         is_name = not is_first and token.text.istitle() and len(token.text) < _CAPITALIZED_FROM

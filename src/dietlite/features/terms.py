@@ -4,6 +4,7 @@ Terms are hashed, so that a saved model does not spell out the word pairs of its
 rules and weights, so changing them takes a new format version.
 """
 
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,8 +43,8 @@ def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
     words = [fold(token.text) for token in tokens]
     is_negated = negated(words)
     telling = [index for index, word in enumerate(words) if word[0].isalnum() or word in _CURRENCIES]
-    hashes: list[int] = []
-    weights: list[float] = []
+    hashes = array("I")  # unlike lists, these become numpy's arrays without a copy
+    weights = array("f")
     starts = []
     previous = "<start>"
     for index in telling or range(len(words)):
@@ -55,7 +56,7 @@ def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
         for mark, weight in variants:
             own = _word_terms(word, mark)
             hashes += own
-            weights += [scale * weight] * len(own)
+            weights += array("f", [scale * weight]) * len(own)
         if entity:
             word = f"<{entity.entity}>"
             if word == previous:
@@ -67,7 +68,7 @@ def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
         previous = word
     hashes.append(_hash(f"{previous}\t<end>"))
     weights.append(_PAIR_WEIGHT)
-    return Terms(np.array(hashes, np.uint32), np.array(weights, np.float32), starts)
+    return Terms(np.frombuffer(hashes, np.uint32), np.frombuffer(weights, np.float32), starts)
 
 
 def _generalized(word: str) -> str:
@@ -85,12 +86,12 @@ def _entity_at(token: Token, entities: Sequence[Span]) -> Span | None:
 
 
 @lru_cache(_WORDS_KEPT)
-def _word_terms(word: str, mark: str) -> tuple[int, ...]:
+def _word_terms(word: str, mark: str) -> "array[int]":
     padded = f" {word} "
     names = [f"{mark}:word:{word}"]
     for length in _NGRAM_LENGTHS:
         names += [f"{mark}:{padded[start : start + length]}" for start in range(len(padded) - length + 1)]
-    return tuple(map(_hash, dict.fromkeys(names)))
+    return array("I", map(_hash, dict.fromkeys(names)))
 
 
 def _hash(name: str) -> int:

@@ -71,7 +71,7 @@ class Ridge:
     def score_terms(self, terms: Terms) -> Floats32:
         """The scores of the regression on terms alone."""
         rows, values, squares = weigh(terms, self.hashes, self.rarities)
-        weights = self.term_weights[rows]
+        weights = self.term_weights.take(rows, axis=0)
         whole = values @ weights / np.sqrt(squares.sum())
         if len(terms.starts) < _LONG_FROM:
             return whole
