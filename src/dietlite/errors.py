@@ -42,6 +42,7 @@ class TrainingError(DietliteError):
 
 
 def some_of(things: Sequence[object], most: int = 5) -> str:
+    """The first few things, for a message, with a count of the rest."""
     more = f" and {len(things) - most:,} more" if len(things) > most else ""
     return ", ".join(map(str, things[:most])) + more
 

@@ -2,6 +2,7 @@
 
 
 def installed_version() -> str:
+    """The version of this package."""
     from importlib.metadata import version  # takes as long as loading a small model
 
     return version("dietlite")

@@ -10,6 +10,7 @@ from dietlite.storage import megabytes_in
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Runs `dietlite cache`."""
     parser = ArgumentParser(prog="dietlite cache", description="Shows or clears the cached vectors.")
     parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
     clearing = parser.parse_args(arguments).action == "clear"

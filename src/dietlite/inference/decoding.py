@@ -14,15 +14,18 @@ DIGITS = 6  # of a confidence; the later ones depend on the order of additions
 
 
 def rounded(confidence: float) -> float:
+    """A confidence as replies have it."""
     return round(float(confidence), DIGITS)
 
 
 def softmax(scores: Floats) -> Floats:
+    """Probabilities that add up to 1 along the last axis."""
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def sigmoid(scores: Floats) -> Floats:
+    """A probability for each score by itself."""
     return (1 + np.tanh(scores / 2)) / 2  # unlike the usual form, it cannot overflow
 
 
@@ -30,7 +33,9 @@ def decode_entities(sentences: Sequence[Sentence], output: Output, labels: Label
     """For each sentence. An entity is as sure as its least sure token."""
     stop = 0
     for sentence in sentences:
-        first, stop, entities = stop, stop + len(sentence.tokens), []
+        first = stop
+        stop += len(sentence.tokens)
+        entities = []
         if output.tags is not None and output.marginals is not None:
             for chunk in labels.tags.decode(output.tags[first:stop].tolist()):
                 span = to_span(chunk, sentence.tokens, sentence.text)

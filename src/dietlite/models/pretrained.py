@@ -139,7 +139,8 @@ def _load(folder: Path, allow_pickle: bool) -> tuple[Any, Any]:
 def _quiet() -> Iterator[None]:
     """Hides the library's progress bars, and its report of unused heads."""
     logs = transformers.utils.logging
-    verbosity, had_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    verbosity = logs.get_verbosity()
+    had_bars = logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
     logs.disable_progress_bar()
     try:

@@ -38,11 +38,14 @@ def align(spans: Iterable[Span], tokens: Sequence[Token]) -> list[Chunk]:
 
 
 def to_span(chunk: Chunk, tokens: Sequence[Token], text: str) -> Span:
-    start, end = tokens[chunk.first].start, tokens[chunk.stop - 1].end
+    """The characters that a chunk covers, with their text as the value."""
+    start = tokens[chunk.first].start
+    end = tokens[chunk.stop - 1].end
     return Span(start, end, chunk.entity, text[start:end])
 
 
 def to_tags(chunks: Iterable[Chunk], length: int, scheme: Scheme) -> list[str]:
+    """The tag of each of `length` tokens."""
     tags = [OUTSIDE] * length
     for first, stop, entity in chunks:
         prefixes = ["I"] * (stop - first)

@@ -31,17 +31,21 @@ _FOLDED = str.maketrans("‘’ʼ“”", "'''\"\"", "\xad\u2060\ufe0e\ufe0f")
 
 
 class Token(NamedTuple):
+    """A word, a number or a sign, at `start:end` of its text."""
+
     text: str
     start: int
     end: int
 
 
 def tokenize(text: str) -> list[Token]:
+    """Cuts a text into tokens. Spaces and invisible characters belong to none."""
     matches = _ASCII_TOKEN.finditer(text) if text.isascii() else _TOKEN.finditer(text)
     return [Token(match[0], match.start(), match.end()) for match in matches]
 
 
 def has_tokens(text: str) -> bool:
+    """Whether the text is not blank."""
     return _TOKEN.search(text) is not None
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from dietlite.errors import ConfigError
 
 Cost = dict[str, float | None]  # seconds, watt_hours and grams; None where the meter gave nothing
+_QUANTITIES = ("seconds", "watt_hours", "grams")
 _COUNTERS = ("intel_rapl", "intel_power_gadget", "windows_emi")
 
 
@@ -42,24 +43,28 @@ class Meter:
 
     @property
     def is_running(self) -> bool:
+        """Whether a piece of work has begun and not ended."""
         return self._started is not None
 
     def start(self) -> None:
+        """Begins a piece of work."""
         self._tracker.start_task()
         self._started = time.perf_counter()
 
     def stop(self) -> Cost:
-        seconds, self._started = time.perf_counter() - (self._started or 0), None
+        """Ends the piece of work, and returns what it cost."""
+        assert self._started is not None
+        cost: Cost = {"seconds": time.perf_counter() - self._started, "watt_hours": None, "grams": None}
+        self._started = None
         used = self._tracker.stop_task()
-        computed = used is not None and used.cpu_energy + used.gpu_energy > 0  # without a counter, some report 0
-        return {
-            "seconds": seconds,
-            "watt_hours": 1000 * used.energy_consumed if computed else None,
-            "grams": 1000 * used.emissions or None if computed else None,
-        }
+        if used is not None and used.cpu_energy + used.gpu_energy > 0:  # without a counter, some report 0
+            cost["watt_hours"] = 1000 * used.energy_consumed
+            cost["grams"] = 1000 * used.emissions or None
+        return cost
 
     @contextmanager
     def measuring(self, costs: list[Cost]) -> Iterator[None]:
+        """Appends the cost of the block to `costs`."""
         self.start()
         yield
         costs.append(self.stop())
@@ -73,20 +78,27 @@ class Meter:
         }
 
     def close(self) -> None:
+        """Ends the library's thread."""
         if self.is_running:
             self.stop()
         self._tracker.stop()
 
 
 def mean_cost(costs: Sequence[Cost]) -> dict[str, Any]:
+    """The mean and the standard deviation of each quantity. One that any of the costs lacks is None."""
     summary: dict[str, Any] = {"runs": len(costs)}
-    for key in ("seconds", "watt_hours", "grams"):
-        known = [value for cost in costs if (value := cost[key]) is not None]
-        summary[key] = fmean(known) if known and len(known) == len(costs) else None
-        summary[f"{key}_sd"] = stdev(known) if summary[key] and len(known) > 1 else None
+    for key in _QUANTITIES:
+        values = _all_values(costs, key)
+        summary[key] = fmean(values) if values else None
+        summary[f"{key}_sd"] = stdev(values) if len(values) > 1 else None
     return summary
 
 
 def total_cost(costs: Sequence[Cost]) -> Cost:
-    mean = mean_cost(costs)
-    return {key: mean[key] and mean[key] * len(costs) for key in ("seconds", "watt_hours", "grams")}
+    """The sum of each quantity. One that any of the costs lacks is None."""
+    return {key: sum(values) if (values := _all_values(costs, key)) else None for key in _QUANTITIES}
+
+
+def _all_values(costs: Sequence[Cost], key: str) -> list[float]:
+    known = [value for cost in costs if (value := cost[key]) is not None]
+    return known if len(known) == len(costs) else []
