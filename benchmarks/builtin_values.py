@@ -52,13 +52,13 @@ def nlupp(data: Path, folds: range, show: bool) -> bool:
     """Prints the scores on these folds, and returns whether they meet their targets."""
     rows = [row for fold in folds for row in json.loads((data / f"nlupp/banking/fold{fold}.json").read_bytes())]
     extractor = Extractor("en_GB", "Europe/London")
-    extractor.find("call 020 7946 0958 tomorrow", DIMENSIONS, NOW)  # loads what is loaded on first use
+    extractor.parse("call 020 7946 0958 tomorrow", NOW).values(DIMENSIONS)  # loads what is loaded on first use
     right: dict[str, list[bool]] = {slot: [] for slot in TARGETS}
     false_times = []
     milliseconds = []
     for row in rows:
         started = time.process_time()
-        values = extractor.find(row["text"], DIMENSIONS, NOW)
+        values = extractor.parse(row["text"], NOW).values(DIMENSIONS)
         milliseconds.append(1000 * (time.process_time() - started))
         slots = row.get("slots", {})
         for name in TARGETS.keys() & slots.keys():
@@ -106,12 +106,12 @@ def agrees(value: Value, resolution: dict[str, str]) -> bool:
     return any(resolution["end"] in str(found[1] - step) for step in steps)
 
 
-def recognizer_cases(path: Path, extractor: Extractor, dimensions: list[str], show: bool) -> Iterator[bool]:
-    """For each result in the file that has a value, whether a built-in value overlaps it and agrees."""
-    for case in json.loads(path.read_text("utf-8-sig")):
+def recognizer_cases(cases: list[Any], extractor: Extractor, dimensions: list[str], show: bool) -> Iterator[bool]:
+    """For each result in these cases that has a value, whether a built-in value overlaps it and agrees."""
+    for case in cases:
         now = datetime.fromisoformat(case.get("Context", {}).get("ReferenceDateTime", "2016-11-07")[:19])
         text = case["Input"]
-        values = extractor.find(text, dimensions, now)
+        values = extractor.parse(text, now).values(dimensions)
         for result in case["Results"]:
             resolution = result.get("Resolution") or {}
             resolutions = [one for one in resolution.get("values", [resolution]) if is_resolved(one)]
@@ -134,10 +134,15 @@ def recognizers(data: Path, show: bool) -> None:
     for language, locale in LOCALES.items():
         extractor = Extractor(locale, "UTC")
         for name, dimensions in DIMENSIONS_OF_FILE.items():
-            hits = list(
-                recognizer_cases(data / f"recognizers/{language}/{name}Model.json", extractor, dimensions, show)
+            cases = json.loads((data / f"recognizers/{language}/{name}Model.json").read_text("utf-8-sig"))
+            # Many French cases that Recognizers itself fails have lost the reference time that their values count from.
+            supported = [case for case in cases if "dotnet" not in case.get("NotSupported", "")]
+            hits = list(recognizer_cases(cases, extractor, dimensions, show))
+            of_supported = list(recognizer_cases(supported, extractor, dimensions, show=False))
+            print(
+                f"{language} {name}: {percent(hits):.1f}% of {len(hits)} agree, "
+                f"and {percent(of_supported):.1f}% of the {len(of_supported)} that Recognizers itself supports"
             )
-            print(f"{language} {name}: {percent(hits):.1f}% of {len(hits)} agree")
 
 
 def main() -> None:

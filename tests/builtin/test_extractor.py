@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dietlite.builtin.extractor import Extractor
+from dietlite.builtin.extractor import Extractor, Value
 from dietlite.builtin.options import DIMENSIONS, REGIONS
 
 NOW = datetime(2022, 3, 15, 9)
@@ -17,7 +17,7 @@ TABLES = Path(__file__).parent / "tables"
 
 
 def find(text, locale="en_GB", dimensions=DIMENSIONS, now=NOW):
-    return Extractor(locale, "Europe/Paris").find(text, dimensions, now)
+    return Extractor(locale, "Europe/Paris").parse(text, now).values(dimensions)
 
 
 def short_time(side):
@@ -92,7 +92,7 @@ def test_a_time_has_its_grain_and_its_next_readings():
         "3pm": "hour",
         "3:15": "minute",
     }
-    assert {text: Extractor("en_GB").resolve(text, "time", NOW)["grain"] for text in grains} == grains
+    assert {text: find(f"in {text}")[0].details["grain"] for text in grains} == grains
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_daylight_saving_and_the_turn_of_the_year(now, text, wanted):
 
 
 def test_without_now_it_counts_from_the_clock():
-    (value,) = Extractor("en_US", "Asia/Tokyo").find("in 60 seconds", ["time"])
+    (value,) = Extractor("en_US", "Asia/Tokyo").parse("in 60 seconds").values(["time"])
     assert 50 < (datetime.fromisoformat(value.details["value"]) - datetime.now(UTC)).total_seconds() <= 60
 
 
@@ -129,19 +129,39 @@ def test_a_value_inside_another_comes_only_if_that_one_is_not_asked_for():
 
 
 @pytest.mark.parametrize(
-    ("text", "dimension", "wanted"),
+    ("marked", "dimension", "wanted"),
     [
-        ("7", "time", "2022-03-15T19:00:00.000+01:00"),
-        ("18th", "time", "2022-03-18T00:00:00.000+01:00"),
-        ("20", "amount-of-money", 20),
-        ("two adults", "number", 2),
-        ("a", "number", 1),
-        ("whenever", "time", None),
+        ("[7]", "time", "03-15 19:00"),
+        ("[18th]", "time", "03-18"),
+        ("from [3] to 10 May", "time", "05-03"),
+        ("from the 3rd to [10 May]", "time", "05-10"),
+        ("from 28 Dec to the [2nd]", "time", "2023-01-02"),
+        ("next [Friday]", "time", "03-25"),
+        ("[tomorrow] at 7pm", "time", "03-16"),
+        ("tomorrow at [7] pm", "time", "03-16 19:00"),
+        ("from 3 to [5pm] tomorrow", "time", "03-16 17:00"),
+        ("[from 3 to 5 May]", "time", "05-03..05-06"),
+        ("[3]/16", "time", "03-16"),
+        ("[20]", "amount-of-money", "20 unknown"),
+        ("over [20] euros", "amount-of-money", "20 EUR"),
+        ("[two adults] and 3 children", "number", "2"),
+        ("[a] room", "number", "1"),
+        ("[three] nights", "duration", "3 day"),
+        ("[whenever]", "time", None),
     ],
 )
-def test_a_text_of_a_known_dimension_needs_no_further_sign(text, dimension, wanted):
-    details = Extractor("en_GB", "Europe/Paris").resolve(text, dimension, NOW)
-    assert (details and details["value"]) == wanted
+def test_a_stretch_of_a_known_dimension_is_read_in_its_context(marked, dimension, wanted):
+    parsed = Extractor("en_GB", "Europe/Paris").parse(re.sub(r"[][]", "", marked), NOW)
+    details = parsed.resolve(marked.index("["), marked.index("]") - 1, dimension)
+    assert (details and short(Value(dimension, 0, 0, details))) == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"), [("maybe 7?", ["03-15 19:00"]), ("7 people", []), ("8pm", ["03-15 20:00"])]
+)
+def test_a_bare_number_is_a_time_if_one_is_expected(text, wanted):
+    values = Extractor("en_GB", "Europe/Paris").parse(text, NOW).values(["time"], expected=["time"])
+    assert list(map(short, values)) == wanted
 
 
 @pytest.mark.slow

@@ -15,6 +15,8 @@ _BARE_URL = re.compile(rf"(?<![\w@./-])(?P<host>{_HOST})(?!@){_PORT_AND_PATH}")
 # Without www or a path, "thanks.it works" is a missing space. So endings that are words too do not count.
 _SURE_ENDING = re.compile("com|org|net|edu|gov|info|biz|io|ai|app|dev|co|eu|uk|fr|de|ch|ca|au|nz|ie|nl|mx|ar|br")
 _FEWEST_PHONE_DIGITS = 7
+_GROUPS_OF_FOUR = re.compile(r"\d{4}(?:[ -]\d{4})+")  # the end of a card's number
+_GROUP_BEFORE = re.compile(r"\d{4}[ -]$")
 
 
 def emails(text: str) -> Iterator[Match]:
@@ -45,7 +47,8 @@ def phone_numbers(text: str, region: str) -> Iterator[Match]:
         written = match.raw_string
         number = match.number
         digits = phonenumbers.normalize_digits_only(written)
-        if len(digits) < _FEWEST_PHONE_DIGITS:
+        is_part_of_longer = _GROUP_BEFORE.search(text, max(match.start - 5, 0), match.start)
+        if len(digits) < _FEWEST_PHONE_DIGITS or (is_part_of_longer and _GROUPS_OF_FOUR.fullmatch(written)):
             continue
         looks_like_an_amount = written.isdecimal() and not written.startswith("0") and len(written) < 10
         if looks_like_an_amount and not (len(written) == 9 and phonenumbers.is_valid_number(number)):

@@ -1,10 +1,11 @@
 """Checks the settings of built-in values. It imports none of the libraries that find them."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
+from typing import Any
 from zoneinfo import available_timezones
 
 from dietlite.errors import ConfigError, DataError
@@ -21,11 +22,33 @@ REGIONS = {
 _YEARS = range(1900, 3000)  # of the present. Every phrase then stays within the years that Python knows
 
 
+def read_settings(
+    builtin: str | Iterable[str] | None,
+    types: Mapping[str, str] | None,
+    locale: str | None,
+    timezone: str | None,
+    prefix: str = "",
+) -> dict[str, Any]:
+    """Those of the settings that are given, checked and in their proper spelling. `prefix` is for the errors."""
+    settings: dict[str, Any] = {}
+    if builtin is not None:
+        settings["builtin"] = list(read_dimensions(builtin, f"{prefix}builtin"))
+    if types is not None:
+        settings["types"] = {name: read_dimension(its, f"{prefix}types.{name}") for name, its in types.items()}
+    if locale is not None:
+        settings["locale"] = read_locale(locale, f"{prefix}locale")
+    if timezone is not None:
+        settings["timezone"] = read_timezone(timezone, f"{prefix}timezone")
+    return settings
+
+
 def read_dimensions(written: str | Iterable[str], setting: str = "builtin") -> tuple[str, ...]:
-    """The dimensions in a list, or in a text such as `time,number`. `all` stands for every one."""
+    """The dimensions in a list, or in a text such as `time,number`. There are also `all` and `none`."""
     if not isinstance(written, str):
         written = ",".join(map(str, written))
     names = written.replace(",", " ").split()
+    if names == ["none"]:
+        return ()
     if "all" in names:
         names = [*DIMENSIONS, *(name for name in names if name != "all")]
     return tuple(dict.fromkeys(read_dimension(name, setting) for name in names))

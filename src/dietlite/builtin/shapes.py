@@ -1,4 +1,4 @@
-"""Values and entities in Duckling's shape."""
+"""Values in Duckling's shape."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -49,10 +49,3 @@ def _period(period: Period) -> dict[str, Any]:
 def _moment(moment: datetime, grain: str) -> dict[str, Any]:
     on_the_clock = moment.astimezone(UTC).astimezone(moment.tzinfo)  # moves a time that daylight saving skips
     return {"value": on_the_clock.isoformat(timespec="milliseconds"), "grain": grain}
-
-
-def value_of(details: Mapping[str, Any]) -> Any:
-    """The `value` that Rasa gives an entity with these details."""
-    if details.get("type") == "interval":
-        return {side: details.get(side, {}).get("value") for side in ("to", "from")}
-    return details.get("value")

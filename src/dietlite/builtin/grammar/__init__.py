@@ -37,6 +37,7 @@ DIMENSION_OF_LATENT_KIND = {
     "bare_day": "time",
     "bare_period": "time",
     "bare_hours": "time",
+    "numbered_day": "time",
     "bare_amount": "amount-of-money",
     "bare_duration": "duration",
     "article_as_one": "number",

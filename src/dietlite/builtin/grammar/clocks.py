@@ -15,7 +15,7 @@ rules.same("bare_clock", "<hour>")
 rules.same("marked_hour", "<hour> oclock|hour_mark", "<hour:named_clock>")
 rules.same("clock", "<marked_hour>", "<written_clock> oclock|hour_mark?", "<bare_clock> oclock", "<clock> sharp")
 rules.same("clock", "<bare_clock> sharp")
-rules.same("linked_part", "part_link <part_of_day>", "early_or_late <linked_part>")
+rules.same("linked_part", "part_link <part_of_day>", "early_or_late <part:linked_part|part_of_day>")
 rules.same("part_of_day", "early_or_late <part_of_day>")
 rules.same("any_clock", "<clock:clock|bare_clock>")
 
@@ -35,7 +35,7 @@ def noon_or_midnight(named_hour: int) -> Clock:
 
 @rules.add("minute", "<minute:digits|spelled>")
 def minute_of_hour(minute: str | float) -> int | None:
-    """Two digits, or words. "Five" alone is taken only where the hour is marked."""
+    """Two digits, or words."""
     is_minute = len(minute) == 2 if isinstance(minute, str) else isinstance(minute, int)
     return int(minute) if is_minute and int(minute) < 60 else None
 
@@ -55,20 +55,17 @@ def late_hour(hour: Clock) -> Time | None:
     "<minute:minutes_before|fraction_of_hour> dash? past <hour:hour|marked_hour>",
     "<minute:half_past> <hour> &pause|oclock|meridiem|part_link",  # half seven
 )
+@rules.add("bare_clock", "<hour> <minute>", "<hour> +dash &spelled <minute>")
 @rules.add("bare_clock", "<hour> and? <minute:past_minutes>", "<hour> oh <minute>", "<hour> hour_and <minute>")
 def past(hour: Clock, minute: int) -> Clock | None:
     return hour.at_minute(minute)
 
 
-@rules.add("bare_clock", "<hour> <minute>", "<hour> +dash +<minute:spelled>")
-def spoken(hour: Clock, minute: int) -> Clock | None:
-    return hour.at_minute(minute) if isinstance(minute, int) and minute < 60 else None
-
-
-@rules.add("clock", "<spelled> dash? <minute:spelled> &pause")
-def spoken_alone(spelled: float, minute: float, language: Language) -> Clock | None:
-    hour = hour_of_day(spelled, language)
-    return hour.at_minute(int(minute)) if hour and 1 <= spelled <= 12 and minute in (15, 30, 45) else None
+@rules.add("clock", "<hour> <minute> &pause", "<hour> +dash &spelled <minute> &pause")
+def spoken_alone(hour: Clock, minute: int, language: Language) -> Clock | None:
+    """As in "seven thirty" and "6 45"."""
+    is_round = minute % 5 == 0 and minute != 5 and not language.hours_need_a_mark
+    return hour.at_minute(minute) if is_round else None
 
 
 @rules.add("minutes_before", "<whole> minute_word?")

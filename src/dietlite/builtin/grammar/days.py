@@ -14,7 +14,7 @@ rules = Rules()
 rules.same("month", "<clear_month>")
 rules.same("weekday", "<clear_weekday>")
 rules.same("counted", "<word:unit|night_unit|currency|cent|percent|meridiem|oclock|hour_mark>")
-rules.same("day", "on|the? <date>", "on the <date>", "on <day:named_day>", "<day:named_day>")
+rules.same("day", "on|the? <date>", "on the <date>", "on|day_article <day:named_day>", "<day:named_day>")
 
 
 @rules.add("day", "<relative_day>")
@@ -143,6 +143,11 @@ def in_digits(written: tuple[int | None, int, int], now: datetime) -> Time | Non
 @rules.add("date", "<day_number> of? <month:relative_month>", "<day_number> of the? month_word")
 def day_of_relative_month(day_number: int, month: Time | None = None) -> Time:
     return month.narrowed_to(monthly(day_number)) if month else monthly(day_number)
+
+
+@rules.add("day", "in? <month:any_month> comma? on the <day_number> &pause")
+def day_after_its_month(month: Time, day_number: int) -> Time:
+    return day_of_relative_month(day_number, month)
 
 
 @rules.add("date", "<ordinal> <weekday> of|in <month:any_month>", "last <weekday> of|in <month:any_month>")

@@ -36,7 +36,7 @@ def between_clocks(first: Clock, last: Clock) -> Time:
     return daily_range(first, last)
 
 
-@rules.add("hour_range", "<first:bare_clock> to|until <last:clock>", "<first:bare_clock> dash <last:clock>")
+@rules.add("hour_range", "<first:bare_clock> !at|at_marked until_or_to <last:clock>")
 def between_clocks_unannounced(first: Clock, last: Clock) -> Time | None:
     """Takes "5 to 7 pm", but leaves "20 to 7 pm" to be twenty minutes before seven."""
     could_be_minutes = first.grain == last.grain == "hour" and first.hour in (5, 10, 15, 20)
@@ -69,6 +69,8 @@ def between(first: Time, last: Time, now: datetime) -> Time | None:
     starts = first.readings(now)
     ends = last.readings(now)
     if not (starts and ends):
+        return None
+    if last.cycle == "day" and starts[0].shape == "interval":  # "ce soir à 20h"
         return None
     is_coming_weekday = first.cycle == "week" and starts[0].start < ends[0].start
     if _CYCLES.index(last.cycle) > _CYCLES.index(first.cycle) and not is_coming_weekday:
