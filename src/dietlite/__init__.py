@@ -12,7 +12,7 @@ from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, T
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.inference.model import Model, load
-from dietlite.schema import Entity, Example, Intent, Prediction, Response, Span
+from dietlite.schema import Entity, Example, Intent, Part, Prediction, Response, Span
 from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ __all__ = [
     "Intent",
     "Model",
     "ModelError",
+    "Part",
     "Prediction",
     "Response",
     "Span",

@@ -73,13 +73,17 @@ class Intent:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entity(Span):
-    """A predicted span."""
+    """A predicted span. The `value` of a built-in one may also be a number, or an interval's `from` and `to`."""
 
+    value: Any = field(default=None, hash=False, kw_only=False)
     confidence: float
     role_confidence: float | None = None
     group_confidence: float | None = None
     by_pattern: bool = False  # a regex or lookup table found it
     by_synonym: bool = False  # `value` is not the text as written
+    builtin_text: str | None = None  # the text at the span, if it is a built-in value
+    resolved: Any = field(default=None, hash=False)  # the worked-out value, if `inference.types` names the type
+    details: Mapping[str, Any] | None = field(default=None, hash=False)  # of either value, such as its grain or unit
 
     def to_dict(self) -> dict[str, Any]:
         """The entity as Rasa's replies have it. Keys that do not apply are left out."""
@@ -90,15 +94,35 @@ class Entity(Span):
             "confidence_group": self.group_confidence,
             "extractor": "RegexEntityExtractor" if self.by_pattern else None,
             "processors": ["EntitySynonymMapper"] if self.by_synonym else None,
+            "resolved": self.resolved,
+            "additional_info": deepcopy(self.details),
         }
-        return {
-            "entity": self.entity,
-            "start": self.start,
-            "end": self.end,
-            "value": self.value,
-            "confidence_entity": self.confidence,
-            **_without_none(optional),
-        }
+        entity = {"entity": self.entity, "start": self.start, "end": self.end, "value": self.value}
+        if self.builtin_text is None:
+            return entity | {"confidence_entity": self.confidence} | _without_none(optional)
+        return entity | _without_none(optional) | {"text": self.builtin_text, "confidence": 1.0, "extractor": "builtin"}
+
+
+def value_in(details: Mapping[str, Any]) -> Any:
+    """The `value` that Rasa gives an entity for which Duckling gives these details."""
+    if details.get("type") == "interval":
+        return {side: details.get(side, {}).get("value") for side in ("to", "from")}
+    return details.get("value")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of a message's requests, at `text[start:end]`. Its entities' offsets count in the whole text too."""
+
+    start: int
+    end: int
+    intent: Intent
+    entities: tuple[Entity, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The part as a reply has it."""
+        entities = [entity.to_dict() for entity in self.entities]
+        return {"start": self.start, "end": self.end, "intent": self.intent.to_dict(), "entities": entities}
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +170,7 @@ class Prediction:
     response: Response | None = None  # if the model has retrieval intents
     fallback_reason: FallbackReason | None = None  # if the intent is `nlu_fallback`
     intents: tuple[Intent, ...] | None = None  # with `model.multi_intent`, all that apply
+    parts: tuple[Part, ...] = field(default=(), kw_only=True)  # with `split`, if the text has several requests
 
     def has_guessed(self, label: str | None) -> bool:
         """Whether `label` is the guess. The order of several intents does not count."""
@@ -167,4 +192,6 @@ class Prediction:
             reply["response_selector"] = self.response.to_dict()
         if self.fallback_reason:
             reply["fallback_reason"] = self.fallback_reason
+        if self.parts:
+            reply["parts"] = [part.to_dict() for part in self.parts]
         return reply

@@ -295,6 +295,17 @@ def test_ducklings_entities_join_the_models_and_its_failure_loses_only_them(mock
         assert entities() == own
 
 
+@pytest.mark.slow
+def test_duckling_outranks_the_built_in_values_and_gets_their_settings(mock_duckling):
+    mock_duckling.reply = [{"dim": "number", "start": 0, "end": 1, "value": {"type": "value", "value": 7}}]
+    flags = ("--builtin", "number", "--locale", "fr", "--timezone", "UTC")
+    with serving(SAVED / "v2/diet", "--duckling-url", mock_duckling.url, *flags) as server:
+        _, reply = server.ask("/model/parse", {"text": "2 ou 3", "reference_time": "2022-03-15T08:00"})
+    assert [one["value"] for one in reply["entities"] if one["entity"] == "number"] == [7]
+    wanted = {"locale": "fr_FR", "tz": "UTC", "dims": '["number"]', "reftime": "1647331200000", "text": "2 ou 3"}
+    assert mock_duckling.forms == [{key: [value] for key, value in wanted.items()}]
+
+
 def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypatch):
     monkeypatch.setattr(duckling, "_WAIT_SECONDS", 0.3)
     mock_duckling.hangs = True

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from dietlite.builtin.options import DEFAULT_LOCALE, DIMENSIONS
 from dietlite.errors import ModelError
 from dietlite.storage import require_writable
 
@@ -51,3 +52,14 @@ def add_loading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", metavar="X", type=share, help=explanation)
     explanation = "let a model with a transformer of its own import and run the code that it names"
     parser.add_argument("--trust-code", action="store_true", help=explanation)
+
+
+def add_parsing(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags for built-in values and for splitting."""
+    explanation = f"find these values too: any of {', '.join(DIMENSIONS)}; or all, or none. The default is the model's"
+    parser.add_argument("--builtin", metavar="A,B", help=explanation)
+    explanation = f"of built-in values, such as fr_FR. The default is the model's, or {DEFAULT_LOCALE}"
+    parser.add_argument("--locale", metavar="NAME", help=explanation)
+    explanation = "of built-in values, such as Europe/Paris. The default is the model's, or this machine's"
+    parser.add_argument("--timezone", metavar="NAME", help=explanation)
+    parser.add_argument("--split", action="store_true", help="divide a message into its requests, as its parts")

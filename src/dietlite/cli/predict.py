@@ -5,10 +5,12 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from dietlite.cli.options import add_file_layout, add_loading
+from dietlite.builtin.options import read_now
+from dietlite.cli.options import add_file_layout, add_loading, add_parsing
 from dietlite.console import ArgumentParser
 from dietlite.data.corpus import Place
 from dietlite.errors import ConfigError, DataError
@@ -26,18 +28,20 @@ class _Message(NamedTuple):
     text: str
     place: Place
     expect: Sequence[str] = ()
+    now: datetime | None = None
 
 
 def main(arguments: Sequence[str]) -> None:
     """Runs the command."""
     options = _parser().parse_intermixed_args(arguments)
+    options.now = None if options.now is None else read_now(options.now, "--now")
     source = options.input
     if source is None and not options.texts and not sys.stdin.isatty():
         source = "-"
 
     with ExitStack() as opened:
         messages, at_once = _open_input(source, options, opened)  # first, so that its faults show at once
-        model = load(options.model, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
+        model = _load(options)
         if source is None and not options.texts:
             _converse(model, options)
             return
@@ -55,9 +59,28 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--input", metavar="FILE", help=explanation)
     explanation = "the entity types that the bot has just asked for. A row's own expect goes first"
     parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+    explanation = "what 'tomorrow' counts from, such as 2022-03-15T09:00"
+    parser.add_argument("--now", metavar="TIME", help=explanation)
     add_file_layout(parser)
     add_loading(parser)
+    add_parsing(parser)
     return parser
+
+
+def _load(options: argparse.Namespace) -> Model:
+    model = load(
+        options.model,
+        encoder=options.encoder,
+        threshold=options.threshold,
+        trust_code=options.trust_code,
+        builtin=options.builtin,
+        locale=options.locale,
+        timezone=options.timezone,
+        split=options.split,
+    )
+    if options.now and not (model.policy.builtin or model.policy.types):
+        raise ConfigError("--now is for built-in values. Ask for some, as in --builtin time.")
+    return model
 
 
 def _names(text: str) -> list[str]:
@@ -130,7 +153,8 @@ def _answer_up_to_fault(model: Model, messages: Sequence[_Message], options: arg
 def _answer(model: Model, messages: Sequence[_Message], options: argparse.Namespace) -> None:
     texts = [message.text for message in messages]
     expect = [message.expect or options.expect for message in messages]
-    replies = "".join(to_json(prediction.to_dict()) + "\n" for prediction in model.parse_batch(texts, expect=expect))
+    predictions = model.parse_batch(texts, expect=expect, now=[message.now or options.now for message in messages])
+    replies = "".join(to_json(prediction.to_dict()) + "\n" for prediction in predictions)
     sys.stdout.buffer.write(replies.encode())
     sys.stdout.flush()
 
@@ -144,7 +168,8 @@ def _converse(model: Model, options: argparse.Namespace) -> None:
             try:
                 text = input("> " if sys.stdout.isatty() else "")
                 if text.strip():
-                    print(to_json(model.parse(text, expect=options.expect).to_dict(), indent=2), flush=True)
+                    prediction = model.parse(text, expect=options.expect, now=options.now)
+                    print(to_json(prediction.to_dict(), indent=2), flush=True)
             except (DataError, UnicodeError) as error:
                 log.error("%s", error)
     print(file=sys.stderr)

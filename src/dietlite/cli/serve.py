@@ -6,12 +6,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.cli.options import add_loading
+from dietlite.builtin.options import DEFAULT_LOCALE, read_settings
+from dietlite.cli.options import add_loading, add_parsing
 from dietlite.console import ArgumentParser
 from dietlite.errors import ConfigError
 from dietlite.inference.saved import model_folder
 from dietlite.runs.examples import find_examples, why_no_examples
-from dietlite.serving.duckling_options import DEFAULT_LOCALE, duckling_options
+from dietlite.serving.duckling_options import duckling_options
 from dietlite.serving.message_log import MessageLog
 from dietlite.serving.server import serve
 from dietlite.serving.settings import MESSAGE_LOG_MEGABYTES, Settings
@@ -37,14 +38,15 @@ def main(arguments: Sequence[str]) -> None:
         _require_examples(Path(options.model).expanduser())
     if not token and options.host not in ("127.0.0.1", "::1", "localhost"):
         log.warning("Without a token, anyone who can reach this address can use the model.")
-    duckling = duckling_options(
-        options.duckling_url, options.duckling_locale, options.duckling_timezone, options.duckling_dimensions
-    )
     settings = Settings(
         model=options.model,
         encoder=options.encoder,
         threshold=options.threshold,
         trust_code=options.trust_code,
+        builtin=options.builtin,
+        locale=options.locale,
+        timezone=options.timezone,
+        split=options.split,
         token=token,
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,
@@ -52,11 +54,24 @@ def main(arguments: Sequence[str]) -> None:
         message_log_megabytes=options.message_log_megabytes or MESSAGE_LOG_MEGABYTES,
         show_examples=options.show_examples,
         duckling_url=options.duckling_url,
-        duckling_options=duckling,
+        duckling_options=_duckling_options(options),
     )
     if settings.message_log:
         MessageLog(Path(settings.message_log), settings.message_log_megabytes).require_writable()
     serve(settings, options.host, options.port, options.workers)
+
+
+def _duckling_options(options: argparse.Namespace) -> dict[str, str]:
+    """Duckling takes the place of the built-in values, so their flags hold for it unless it has its own."""
+    shared = read_settings(options.builtin, None, options.locale, options.timezone, prefix="--")
+    if not options.duckling_url:
+        shared = {}
+    return duckling_options(
+        options.duckling_url,
+        options.duckling_locale or shared.get("locale"),
+        options.duckling_timezone or shared.get("timezone"),
+        options.duckling_dimensions or ",".join(shared.get("builtin", [])),
+    )
 
 
 def _require_examples(model: Path) -> None:
@@ -85,7 +100,10 @@ def _parser() -> argparse.ArgumentParser:
     explanation = "let explanations, as in the playground, quote the run's training examples"
     parser.add_argument("--show-examples", action="store_true", help=explanation)
     add_loading(parser)
-    parser.add_argument("--duckling-url", metavar="URL", help="add that Duckling server's entities")
+    add_parsing(parser)
+    parser.add_argument(
+        "--duckling-url", metavar="URL", help="add that Duckling server's entities, in place of built-in ones"
+    )
     parser.add_argument("--duckling-locale", metavar="NAME", help=f"the default is {DEFAULT_LOCALE}")
     parser.add_argument("--duckling-timezone", metavar="NAME", help="such as Europe/Berlin")
     parser.add_argument("--duckling-dimensions", metavar="A,B", help="such as time,number; the default is all")

@@ -34,6 +34,11 @@ class Policy:
     joining_signs: dict[str, str] = field(default_factory=dict)  # by entity type: signs at which its values do not end
     entity_temperature: float = 1.0
 
+    builtin: list[str] = field(default_factory=list)  # the dimensions of the built-in values that replies get
+    types: dict[str, str] = field(default_factory=dict)  # by learnt entity type: the dimension that it resolves as
+    locale: str | None = None
+    timezone: str | None = None  # None is that of the machine that predicts
+
     def with_threshold(self, threshold: float) -> Self:
         """The policy with a threshold that the user gave, for whom 0 means no fallback at all."""
         return replace(self, threshold=float(threshold), never_falls_back=threshold == 0, ambiguity_at_zero=False)

@@ -15,7 +15,15 @@ from dietlite.release import installed_version
 from dietlite.serving import openapi
 from dietlite.serving.metrics import Measured
 from dietlite.serving.refusals import RASA_VERSION, Refusal
-from dietlite.serving.requests import one_text, read_body, require_token, several_texts, wants_record, while_connected
+from dietlite.serving.requests import (
+    one_text,
+    read_body,
+    reference_time,
+    require_token,
+    several_texts,
+    wants_record,
+    while_connected,
+)
 from dietlite.serving.service import Service, map_cooperatively
 from dietlite.serving.settings import Settings
 from dietlite.serving.slot import Slot
@@ -62,7 +70,8 @@ def _add_parsing(app: FastAPI, service: Service, settings: Settings) -> None:
         text = one_text(body)
         if request.query_params.get("emulation_mode"):
             raise Refusal(400, "emulation_mode is not supported. Replies have Rasa's own shape only.")
-        [reply] = await while_connected(request, service.parse([text], [body.get("expect")], wants_record(body)))
+        parsing = service.parse([text], [body.get("expect")], wants_record(body), reference_time(body))
+        [reply] = await while_connected(request, parsing)
         return _json(reply)
 
     @app.post("/model/parse/batch", openapi_extra=openapi.PARSE_BATCH)
@@ -70,7 +79,8 @@ def _add_parsing(app: FastAPI, service: Service, settings: Settings) -> None:
         """A reply for each text, in order."""
         body = await read_body(request, settings.token)
         texts = several_texts(body)
-        replies = await while_connected(request, service.parse(texts, body.get("expect"), wants_record(body)))
+        parsing = service.parse(texts, body.get("expect"), wants_record(body), reference_time(body))
+        replies = await while_connected(request, parsing)
         written = await map_cooperatively(to_json, replies)
         return Response(f"[{', '.join(written)}]", media_type="application/json")
 

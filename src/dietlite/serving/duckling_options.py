@@ -2,14 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection
-from difflib import get_close_matches
 from urllib.parse import urlsplit
-from zoneinfo import available_timezones
 
+from dietlite.builtin.options import DEFAULT_LOCALE, read_timezone, suggestion
 from dietlite.errors import ConfigError
 
-DEFAULT_LOCALE = "en_US"
 _LOCALE = re.compile(r"(?P<language>[a-z]{2})(?:[_-](?P<region>[a-z]{2}))?", re.IGNORECASE | re.ASCII)
 _LANGUAGES = (
     "af ar bg bn ca cs da de el en es et fa fi fr ga gu he hi hr hu id is it ja ka "
@@ -43,7 +40,7 @@ def duckling_options(
     _check_url(url)
     options = {"locale": _read_locale(locale or DEFAULT_LOCALE)}
     if timezone:
-        options["tz"] = _read_timezone(timezone)
+        options["tz"] = read_timezone(timezone, "--duckling-timezone")
     if dimensions:
         options["dims"] = json.dumps(_read_dimensions(dimensions))
     return options
@@ -70,23 +67,10 @@ def _read_locale(written: str) -> str:
     return f"{language}_{region.upper()}"
 
 
-def _read_timezone(written: str) -> str:
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    if written.lower() not in zones:
-        advice = _suggestion(written, zones.values()) or " Name one such as Europe/Berlin."
-        raise ConfigError(f"--duckling-timezone: there is no time zone {written!r}.{advice}")
-    return zones[written.lower()]
-
-
 def _read_dimensions(written: str) -> list[str]:
     names = written.lower().replace(",", " ").split()
     for name in names:
         if name not in _DIMENSIONS:
-            advice = _suggestion(name, _DIMENSIONS) or f" It has: {', '.join(_DIMENSIONS)}."
+            advice = suggestion(name, _DIMENSIONS) or f" It has: {', '.join(_DIMENSIONS)}."
             raise ConfigError(f"--duckling-dimensions: Duckling has no dimension {name!r}.{advice}")
     return names
-
-
-def _suggestion(written: str, known: Collection[str]) -> str:
-    close = get_close_matches(written, known, n=1)
-    return f" Did you mean {close[0]}?" if close else ""

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from datetime import datetime
+from itertools import chain, islice, repeat
 from typing import Any
 
 from dietlite.errors import DataError
@@ -15,7 +16,7 @@ from dietlite.serving.settings import BATCH_TEXTS, QUEUE_CHARACTERS, QUEUE_TEXTS
 
 Replies = list[dict[str, Any]]
 Expects = Sequence[tuple[str, ...]]  # for each text, the entity types that the bot has asked for
-_Slice = Sequence[tuple[str, tuple[str, ...]]]  # texts, each with its expected types
+_Slice = Sequence[tuple[str, tuple[str, ...], datetime | None]]  # texts, each with its expected types and its present
 
 
 class Lanes:
@@ -25,14 +26,16 @@ class Lanes:
         self._short = _Lane()
         self._long = _Lane()
 
-    async def parse(self, model: Model, texts: Sequence[str], expects: Expects = ()) -> Replies:
+    async def parse(
+        self, model: Model, texts: Sequence[str], expects: Expects = (), now: datetime | None = None
+    ) -> Replies:
         """A reply for each text. If the caller is cancelled, the texts that still wait are dropped."""
         if not texts:
             return []
         expects = expects or [()] * len(texts)
         if _characters(texts) <= SHORT_CHARACTERS:
-            return await self._short.parse(model, texts, expects)
-        return await self._long.parse(model, texts, expects)
+            return await self._short.parse(model, texts, expects, now)
+        return await self._long.parse(model, texts, expects, now)
 
 
 @dataclass
@@ -42,6 +45,7 @@ class _Job:
     model: Model
     texts: Sequence[str]
     expects: Expects
+    now: datetime | None
     result: asyncio.Future[Replies]
     replies: Replies = field(default_factory=list)  # those that are ready
 
@@ -66,11 +70,11 @@ class _Lane:
         self._waiting_texts = 0
         self._waiting_characters = 0
 
-    async def parse(self, model: Model, texts: Sequence[str], expects: Expects) -> Replies:
+    async def parse(self, model: Model, texts: Sequence[str], expects: Expects, now: datetime | None) -> Replies:
         characters = _characters(texts)
         if self._waiting_texts + len(texts) > QUEUE_TEXTS or self._waiting_characters + characters > QUEUE_CHARACTERS:
             raise Refusal(503, "Too many texts are waiting. Try again in a moment.")
-        job = _Job(model, texts, expects, asyncio.get_running_loop().create_future())
+        job = _Job(model, texts, expects, now, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
@@ -84,7 +88,7 @@ class _Lane:
 
     async def _work(self) -> None:
         while jobs := self._take_turn():
-            slices = [list(zip(job.next_slice(), job.expects[len(job.replies) :], strict=False)) for job in jobs]
+            slices = [list(zip(job.next_slice(), job.expects[len(job.replies) :], repeat(job.now))) for job in jobs]
             outcomes = await asyncio.wrap_future(self._thread.submit(_parse_slices, jobs[0].model, slices))
             for job, outcome in zip(jobs, outcomes, strict=True):
                 self._advance(job, outcome)
@@ -131,8 +135,8 @@ def _parse_slices(model: Model, slices: Sequence[_Slice]) -> list[Replies | Exce
 
 
 def _parse_together(model: Model, slices: Sequence[_Slice]) -> list[Replies]:
-    texts, expects = zip(*chain.from_iterable(slices), strict=True)
-    predictions = model.parse_batch(texts, expect=expects)
+    texts, expects, nows = zip(*chain.from_iterable(slices), strict=True)
+    predictions = model.parse_batch(texts, expect=expects, now=nows)
     replies = (prediction.to_dict() for prediction in predictions)
     return [list(islice(replies, len(texts))) for texts in slices]
 

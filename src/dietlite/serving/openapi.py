@@ -24,14 +24,20 @@ _INTEGER = {"type": "integer"}
 _NULLABLE = {"type": ["string", "null"]}
 _TEXT = _STRING | {"maxLength": TEXT_CHARACTERS}
 _EXPECT = _list(_STRING, description="The entity types that the bot has just asked for")
+_NOW = {"type": ["string", "number", "null"], "description": "The present, as ISO 8601 or milliseconds since 1970"}
 _RECORD = {"type": "boolean", "description": "false keeps the texts out of the metrics and the message log"}
 _INTENT = _object(["name", "confidence"], name=_NULLABLE, confidence=_NUMBER, full_retrieval_intent_name=_STRING)
 _ENTITY = _object(
     ["entity", "start", "end", "value"],
-    **dict.fromkeys(["entity", "role", "group", "extractor"], _STRING),
+    **dict.fromkeys(["entity", "role", "group", "extractor", "text"], _STRING),
     **dict.fromkeys(["start", "end"], _INTEGER),
-    **dict.fromkeys(["confidence_entity", "confidence_role", "confidence_group"], _NUMBER),
+    **dict.fromkeys(["confidence", "confidence_entity", "confidence_role", "confidence_group"], _NUMBER),
     value={},
+    resolved={},
+    additional_info={"type": "object"},
+)
+_PART = _object(
+    ["start", "end", "intent", "entities"], start=_INTEGER, end=_INTEGER, intent=_INTENT, entities=_list(_ENTITY)
 )
 _REPLY = _object(
     ["text", "intent", "intent_ranking", "entities"],
@@ -39,6 +45,7 @@ _REPLY = _object(
     intent=_INTENT,
     intent_ranking=_list(_INTENT),
     entities=_list(_ENTITY),
+    parts=_list(_PART),
     response_selector={"type": "object"},
     fallback_reason={"enum": list(get_args(FallbackReason))},
 )
@@ -66,11 +73,14 @@ def _operation(body: dict[str, Any] | None, reply: Any = None) -> dict[str, Any]
     return operation | {"responses": responses}
 
 
-PARSE = _operation(_object(["text"], text=_TEXT, expect=_EXPECT, record=_RECORD, token=_NULLABLE), _REPLY)
+PARSE = _operation(
+    _object(["text"], text=_TEXT, expect=_EXPECT, reference_time=_NOW, record=_RECORD, token=_NULLABLE), _REPLY
+)
 _TEXTS = _list(_TEXT, maxItems=BATCH_TEXTS)
 _BATCH_EXPECT = {"anyOf": [_EXPECT, _list(_EXPECT)]}  # for all texts, or for each
 PARSE_BATCH = _operation(
-    _object(["texts"], texts=_TEXTS, expect=_BATCH_EXPECT, record=_RECORD, token=_NULLABLE), _list(_REPLY)
+    _object(["texts"], texts=_TEXTS, expect=_BATCH_EXPECT, reference_time=_NOW, record=_RECORD, token=_NULLABLE),
+    _list(_REPLY),
 )
 _SHORT_TEXT = _STRING | {"maxLength": EXPLAINED_CHARACTERS}
 EXPLAIN = _operation(_object(["text"], text=_SHORT_TEXT, expect=_EXPECT, token=_NULLABLE), _EXPLANATION)

@@ -3,12 +3,15 @@
 import asyncio
 import json
 from collections.abc import Coroutine
+from datetime import datetime
 from hmac import compare_digest
 from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
+from dietlite.builtin.options import read_now
+from dietlite.errors import DataError
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import BATCH_TEXTS, BODY_BYTES, BODY_SECONDS, TEXT_CHARACTERS
 
@@ -110,6 +113,15 @@ def wants_record(body: dict[str, Any]) -> bool:
     if not isinstance(record, bool):
         raise Refusal(400, 'Expected true or false as "record".')
     return record
+
+
+def reference_time(body: dict[str, Any]) -> datetime | None:
+    """What "tomorrow" counts from, if the client says."""
+    written = body.get("reference_time")
+    try:
+        return None if written is None else read_now(written, '"reference_time"')
+    except DataError as error:
+        raise Refusal(400, str(error)) from None
 
 
 def _checked(text: Any, name: str) -> str:

@@ -46,7 +46,9 @@ class Service:
         if settings.duckling_url:
             self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
-    async def parse(self, texts: Sequence[str], expect: BatchExpect = None, record: bool = True) -> Replies:
+    async def parse(
+        self, texts: Sequence[str], expect: BatchExpect = None, record: bool = True, now: datetime | None = None
+    ) -> Replies:
         """A reply for each text, in order. A shortcut is answered without the model, and is not logged."""
         loaded = self.slot.current()
         shortcuts = await map_cooperatively(read_shortcut, texts)
@@ -58,9 +60,9 @@ class Service:
         plain_texts = [text for text, _ in plain]
         await map_cooperatively(_require_few_tokens, plain_texts[1:])  # the model sees the first one at once
         expects = [types for _, types in plain]
-        replies = await self._lanes.parse(loaded.model, plain_texts, expects)
+        replies = await self._lanes.parse(loaded.model, plain_texts, expects, now)
         if self._duckling:
-            await self._add_duckling_entities(self._duckling, replies)
+            await self._add_duckling_entities(self._duckling, replies, now)
         if record:
             self.metrics.texts.inc(len(texts))
             self.metrics.count_replies(replies)
@@ -101,13 +103,16 @@ class Service:
             self.metrics.message_log_failures.inc(len(rows))
             log.error("Messages are missing from the message log: %s", str(error))
 
-    async def _add_duckling_entities(self, duckling: Duckling, replies: Sequence[dict[str, Any]]) -> None:
-        found = await duckling.entities_of_each([reply["text"] for reply in replies])
+    async def _add_duckling_entities(self, duckling: Duckling, replies: Replies, now: datetime | None) -> None:
+        found = await duckling.entities_of_each([reply["text"] for reply in replies], now)
         for reply, entities in zip(replies, found, strict=True):
             if entities is None:
                 self.metrics.duckling_failures.inc()
-            else:
-                reply["entities"] = merged(reply["entities"], entities)
+                continue
+            reply["entities"] = merged(reply["entities"], entities)
+            for part in reply.get("parts", []):
+                inside = [one for one in entities if part["start"] <= one["start"] and one["end"] <= part["end"]]
+                part["entities"] = merged(part["entities"], inside)
 
 
 async def map_cooperatively(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:

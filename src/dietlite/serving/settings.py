@@ -25,6 +25,10 @@ class Settings:
     encoder: str | None = None
     threshold: float | None = None
     trust_code: bool = False
+    builtin: str | None = None
+    locale: str | None = None
+    timezone: str | None = None
+    split: bool = False
     token: str | None = None
     model_folder: str | None = None  # whose models may be swapped in
     origins: list[str] = field(default_factory=list)  # for CORS

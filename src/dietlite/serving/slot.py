@@ -24,7 +24,16 @@ class Loaded:
 
 def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Loaded:
     """Loads a model as the settings say. Their `encoder` is for the first model alone, so it is passed apart."""
-    model = load(path, encoder=encoder, threshold=settings.threshold, trust_code=settings.trust_code)
+    model = load(
+        path,
+        encoder=encoder,
+        threshold=settings.threshold,
+        trust_code=settings.trust_code,
+        builtin="none" if settings.duckling_url else settings.builtin,
+        locale=settings.locale,
+        timezone=settings.timezone,
+        split=settings.split,
+    )
     manifest = model_folder(path) / "manifest.json"
     examples = read_examples(path) if settings.show_examples else None
     return Loaded(model, path.resolve().name, sha256_of(manifest)[:32], Explainer(model, examples))
