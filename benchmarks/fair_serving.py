@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
@@ -56,6 +57,16 @@ def time_short_requests(port: int, until: float) -> list[float]:
     return milliseconds
 
 
+def announced_port(log: Iterable[str]) -> int:
+    """Waits until the server names its port. Exits with the server's own message if it ends first."""
+    lines = []
+    for line in log:
+        if announcement := re.search(r"Serving on .*:(\d+),", line):
+            return int(announcement[1])
+        lines.append(line)
+    sys.exit("".join(lines))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a run's folder")
@@ -64,7 +75,7 @@ def main() -> None:
     command = [*DIETLITE, "serve", options.model, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(1) as other_client:
         try:
-            port = int(re.search(r":(\d+),", server.stderr.readline())[1])
+            port = announced_port(server.stderr)
             until = time.perf_counter() + options.seconds
             batches = other_client.submit(send_batches, port, until)
             milliseconds = time_short_requests(port, until)
