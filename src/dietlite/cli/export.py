@@ -39,7 +39,7 @@ def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="dietlite export", description=description)
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder")
-    parser.add_argument("--int8", action="store_true", help="store weights in eight bits, a quarter of the size")
+    parser.add_argument("--int8", action="store_true", help="a quarter of the size, and a faster encoder")
     parser.add_argument(
         "--data", metavar="PATH", type=Path, help="to compare scores on; by default the run's test split"
     )

@@ -45,7 +45,8 @@ def read_splits(
         records = _spare_part(training, part) if source is None else select(corpora[_identity(source)], part)
         splits.append([record.example for record in records])
     train, valid, test = splits
-    return SplitsWithResources(train, valid, test, training.resources)
+    places = {record.example: record.place for record in reversed(training.records)}  # the first copy counts
+    return SplitsWithResources(train, valid, test, training.resources, places)
 
 
 def select(corpus: Corpus, part: str) -> list[Record]:

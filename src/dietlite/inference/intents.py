@@ -107,7 +107,7 @@ class IntentChooser:
         if best < policy.threshold:
             # The confidence is a product: that the message has any of the intents, and that it then has the best.
             any_intent = of_intents.sum()
-            return "unfamiliar" if any_intent * any_intent <= best else "unsure"
+            return "unfamiliar" if any_intent * any_intent <= of_intents.max() else "unsure"
         checks_ambiguity = policy.threshold > 0 or policy.ambiguity_at_zero
         if checks_ambiguity and len(ranking) > 1 and best - ranking[1].confidence < policy.ambiguity_threshold:
             return "ambiguous"

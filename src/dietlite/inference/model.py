@@ -44,7 +44,7 @@ class Model:
             raise ConfigError("Splitting tells requests apart by their intents, and this model has learnt none.")
         self.labels = saved.labels
         self.policy = saved.policy if threshold is None else saved.policy.with_threshold(threshold)
-        self._featurizer = saved.featurizer
+        self.featurizer = saved.featurizer
         self._reply = Replier(saved.labels, self.policy, saved.featurizer, saved.ridge)
         self._learnt_types = set(self.entity_types)
         self._builtin = BuiltinEntities(self.policy) if self.policy.builtin or self.policy.types else None
@@ -129,7 +129,7 @@ class Model:
         for text, _ in messages:
             if not isinstance(text, str):
                 raise TypeError(f"A text must be a str, not {type(text).__name__}.")
-        return self._featurizer([text for text, _ in messages], [expect for _, expect in messages])
+        return self.featurizer([text for text, _ in messages], [expect for _, expect in messages])
 
     def _run(self, sentences: Sequence[Sentence]) -> Iterator[tuple[list[int], Output]]:
         """The indices of each batch's sentences, and the network's output for them."""

@@ -8,7 +8,7 @@ from dietlite.review.attribution import split_words
 
 def unknown_words(model: Model, text: str) -> list[dict[str, Any]]:
     """Each with its offsets and, under `read_as`, the known word that the model took it for. Numbers do not count."""
-    featurizer = model._featurizer  # no reply tells what the vocabulary has
+    featurizer = model.featurizer
     [sentence] = featurizer([text])
     unknown = []
     for word in split_words(text):

@@ -1,18 +1,14 @@
 """The figures that end a run. They come from the saved model, loaded as a user would load it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from pytorch_lightning import Trainer
 
-from dietlite.data import corpora
-from dietlite.data.corpus import Place
-from dietlite.data.readers import inspect
 from dietlite.data.splits import PARTS
-from dietlite.errors import ConfigError, DamagedModelError, DataError
+from dietlite.errors import ConfigError, DamagedModelError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
 from dietlite.inference.model import Model, load
@@ -23,7 +19,6 @@ from dietlite.runs.job import Job
 from dietlite.schema import Example, Prediction
 from dietlite.storage import to_json, write_text
 from dietlite.training.config import Config
-from dietlite.training.config.data import DatasetConfig
 from dietlite.training.config.needs_validation import optimized_names
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.loggers import RunTensorBoard
@@ -58,7 +53,7 @@ def measure(
         "intervals": {},
         "logged": _last_logged(trainer),
     }
-    write_examples(folder.path, data.splits.train, _find_places(config.dataset))
+    write_examples(folder.path, data.splits.train, data.splits.places)
     model = load_saved(folder, data)
     for split in ("valid", "test"):
         examples = getattr(data.splits, split)
@@ -85,19 +80,6 @@ def optimized_value(config: Config, metrics: Mapping[str, Any]) -> float | list[
         raise ConfigError(f"optimized_metric: this run has no {missing[0]}. It has: {', '.join(sorted(known))}.")
     values = [known[name] for name in names]
     return values[0] if isinstance(config.optimized_metric, str) else values
-
-
-def _find_places(dataset: DatasetConfig) -> dict[Example, Place]:
-    """Where each example first stands in the files of `dataset.train`. The splits do not keep that."""
-    corpus = dataset.corpus
-    if not isinstance(corpus, partial) or corpus.func is not corpora.files:
-        return {}
-    given = corpus.keywords
-    try:
-        records = inspect(given["train"], encoding=given.get("encoding"), columns=given.get("columns")).records
-    except DataError:  # the examples came from Python, or their files have gone since
-        return {}
-    return {record.example: record.place for record in reversed(records)}
 
 
 def _last_logged(trainer: Trainer) -> dict[str, float]:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from dietlite.data import corpora
 from dietlite.data.augment import gibberish, restyled
-from dietlite.data.corpus import Resources
 from dietlite.data.opposites import opposites
 from dietlite.data.pieces import in_pieces
 from dietlite.data.readers import Source, read_corpus
@@ -36,14 +35,15 @@ _VARIANTS_FOR_SMALL_DATA = 250
 def read_dataset(settings: DatasetConfig, sources: Mapping[str, Source] | Splits) -> SplitsWithResources:
     """The splits that a run trains, validates and tests on. `sources` replaces all of the corpus's, or some by name."""
     corpus = sources if isinstance(sources, Splits) else _read_corpus(settings, sources)
-    resources = corpus.resources if isinstance(corpus, SplitsWithResources) else Resources()
+    if not isinstance(corpus, SplitsWithResources):
+        corpus = SplitsWithResources(corpus.train, corpus.valid, corpus.test)
     train = corpus.train
     valid = corpus.valid
     if not valid:
         train, valid = hold_out_spare(train) if settings.hold_out == "auto" else hold_out(train, settings.hold_out)
     if settings.fraction is not None:  # after the validation rows are chosen, so that all fractions have the same
         train = stratified_fraction(train, settings.fraction)
-    return SplitsWithResources(train, valid, corpus.test, resources)
+    return replace(corpus, train=train, valid=valid)
 
 
 def _read_corpus(settings: DatasetConfig, sources: Mapping[str, Source]) -> Splits:
