@@ -173,7 +173,9 @@ def test_table_3_meters_offline_whatever_codecarbons_own_config_says(licensed, t
 def test_a_meter_that_gives_nothing_is_not_a_zero(monkeypatch):
     meter = Meter("FRA")
     with monkeypatch.context() as patch:
+        patch.setattr(meter._tracker, "start_task", lambda: None)
         patch.setattr(meter._tracker, "stop_task", lambda: SimpleNamespace(cpu_energy=0, gpu_energy=0))
+        meter.start()
         cost = meter.stop()
     assert mean_cost([cost, cost | {"watt_hours": 2.0}])["watt_hours"] is None
     with pytest.raises(dietlite.ConfigError, match="three-letter code"):
