@@ -27,7 +27,7 @@ rules.same("any_day", "<day:day|shifted_day>")
 
 @rules.add("hours", "at|at_marked|around? <clock>", "at around <clock>", "at around? <clock:bare_clock> &pause")
 @rules.add("bare_hours", "<clock:bare_clock>")
-@rules.add("likely_hours", "at|around <clock:bare_clock> !counted|ranked|colon")
+@rules.add("likely_hours", "at|around <clock:bare_clock> !counted|ranked|colon|currency_sign")
 def every_day(clock: Clock) -> Time:
     return clock.daily()
 
@@ -68,7 +68,7 @@ def whole_part(day_part: DayPart) -> Time:
 @rules.add(
     "moment",
     "<day_part> comma|for? <hours:hours|hour_range|likely_hours|likely_range>",
-    "<hours:hours|hour_range|likely_hours|likely_range|bare_hours> comma? <day_part>",
+    "<hours:hours|hour_range|likely_hours|likely_range> comma? <day_part>",
 )
 def within_part(day_part: DayPart, hours: Time) -> Time:
     def moved(day: Period) -> list[Period]:
