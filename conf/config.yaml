@@ -49,6 +49,10 @@ inference:  # docs/own-data.md explains these
   lists: false
   whole_words: false
   entity_temperature: 1.0
+  builtin: null  # docs/values.md explains this and the next three
+  types: null
+  locale: null
+  timezone: null
 
 search:  # population-based training; docs/french.md explains it
   population: null  # how many models; null trains one, with the settings as given

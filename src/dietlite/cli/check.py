@@ -84,6 +84,8 @@ def _describe(resources: Resources) -> Iterator[str]:
         yield f"fallback below {resources.threshold:g}, or within {resources.ambiguity_threshold:g} of the next intent"
     if resources.extraction:
         yield "entities are extracted by regexes and lookup tables"
+    if resources.duckling:
+        yield f"Duckling's dimensions: {', '.join(resources.duckling.dimensions or ['all'])}"
 
 
 def _show(heading: str, lines: Iterable[str]) -> None:

@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--input", metavar="FILE", help=explanation)
     explanation = "the entity types that the bot has just asked for. A row's own expect goes first"
     parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
-    explanation = "what 'tomorrow' counts from, such as 2022-03-15T09:00"
+    explanation = "what 'tomorrow' counts from, such as 2022-03-15T09:00. A row's own reference_time goes first"
     parser.add_argument("--now", metavar="TIME", help=explanation)
     add_file_layout(parser)
     add_loading(parser)
@@ -111,8 +111,11 @@ def _read_rows(path: Path, options: argparse.Namespace) -> list[_Message] | None
 
     if not readers.has_known_ending(path):
         return None
-    records = readers.read_messages(path, options.encoding, options.columns)
-    return [_Message(record.example.text, record.place, record.example.expect) for record in records]
+    corpus = readers.read_message_corpus(path, options.encoding, options.columns)
+    return [
+        _Message(record.example.text, record.place, record.example.expect, corpus.reference_times.get(index))
+        for index, record in enumerate(corpus.records)
+    ]
 
 
 def _read_lines(stream: BinaryIO, name: str) -> Iterator[_Message]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from dietlite.errors import some_of
@@ -36,6 +37,14 @@ class Extraction:
     case_sensitive: bool = False
 
 
+class DucklingSettings(NamedTuple):
+    """What a project's DucklingEntityExtractor is set to, as its config.yml writes it."""
+
+    dimensions: tuple[str, ...] | None  # None is all
+    locale: str | None
+    timezone: str | None
+
+
 @dataclass
 class Resources:
     """What Rasa's files have besides examples."""
@@ -49,6 +58,7 @@ class Resources:
     ambiguity_threshold: float | None = None
     extraction: Extraction | None = None
     pipeline: Literal["default", "own"] | None = field(default=None, compare=False)  # of the project's config.yml
+    duckling: DucklingSettings | None = field(default=None, compare=False)
 
     @property
     def lists(self) -> dict[str, dict[str, list[str]]]:
@@ -81,6 +91,7 @@ class Corpus:
     warnings: list[str] = field(default_factory=list)
     unread: dict[str, Counter[str]] = field(default_factory=dict)  # by file: columns, keys and the like
     missing_columns: dict[str, str] = field(default_factory=dict)  # by role: a chosen column that no file has
+    reference_times: dict[int, datetime] = field(default_factory=dict)  # of messages to predict on, by their index
 
     @property
     def examples(self) -> list[Example]:

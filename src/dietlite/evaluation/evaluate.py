@@ -41,6 +41,4 @@ def to_evaluation(
 
 def predict_examples(model: Model, examples: Sequence[Example]) -> list[Prediction]:
     """The model's replies, with what each example expects. A type that the model lacks can only be missed."""
-    known = set(model.entity_types)
-    expects = [[name for name in example.expect if name in known] for example in examples]
-    return model.parse_batch([example.text for example in examples], expect=expects)
+    return model.parse_learnt([example.text for example in examples], [example.expect for example in examples])

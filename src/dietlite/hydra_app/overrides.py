@@ -20,6 +20,7 @@ _OPEN = re.compile(
 )
 _IN_EVERY_TRAINER = ("trainer.accelerator", "trainer.max_epochs", "trainer.devices", "trainer.graph")
 _EMPTY_GROUPS = ("callbacks", "logger")
+_WHOLE_DICTS = ("dataset.columns", "inference.types")  # one setting each, whose keys are the user's
 
 _INPUTS = (
     *("dataset.train", "dataset.valid", "dataset.test", "init_from"),
@@ -32,7 +33,7 @@ def to_overrides(settings: Mapping[str, Any]) -> list[str]:
     """Settings from Python as overrides. A dict under a key stands for the dotted keys below it."""
     overrides = []
     for key, value in settings.items():
-        if isinstance(value, Mapping) and value and key != "dataset.columns":
+        if isinstance(value, Mapping) and value and key not in _WHOLE_DICTS:
             overrides += to_overrides({f"{key}.{name}": inner for name, inner in value.items()})
         else:
             overrides.append(f"{_with_prefix(key)}={_to_value(key, value)}")

@@ -1,11 +1,11 @@
-"""What applies of a Rasa project's config.yml: the fallback's thresholds, and extraction by patterns."""
+"""What applies of a Rasa project's config.yml: the fallback's thresholds, extraction by patterns, and Duckling."""
 
 from pathlib import Path
 from typing import Any
 
 from yaml import Node
 
-from dietlite.data.corpus import Extraction
+from dietlite.data.corpus import DucklingSettings, Extraction
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.yaml_nodes import fields_of, is_null, items_of, line_of, parse_documents, text_of, value_of
 from dietlite.errors import DataError
@@ -33,10 +33,11 @@ def read_config(path: Path, collector: Collector) -> None:
             continue
         for component in items_of(pipeline, "a list of components"):
             with collector.line(line_of(component)):
-                _read_component(fields_of(component, "a component such as '- name: DIETClassifier'"), collector)
+                settings = fields_of(component, "a component such as '- name: DIETClassifier'")
+                _read_component(settings, _text(fields.copy(), "language"), collector)
 
 
-def _read_component(settings: dict[str, Node], collector: Collector) -> None:
+def _read_component(settings: dict[str, Node], language: str | None, collector: Collector) -> None:
     """The defaults are Rasa's."""
     resources = collector.corpus.resources
     name = text_of(settings.pop("name")) if "name" in settings else "without a name"
@@ -46,10 +47,30 @@ def _read_component(settings: dict[str, Node], collector: Collector) -> None:
     elif name.endswith("RegexEntityExtractor"):
         defaults = {"use_regexes": True, "use_lookup_tables": True, "case_sensitive": False}
         resources.extraction = Extraction(*(_switch(settings, key, default) for key, default in defaults.items()))
+    elif name.endswith(("DucklingEntityExtractor", "DucklingHTTPExtractor")):
+        resources.duckling = _duckling(settings, language, resources.duckling)
     else:
         collector.pass_over(f"the component {name}")
         return
     collector.pass_over(*(f"{key} of {name}" for key in settings))
+
+
+def _duckling(settings: dict[str, Node], language: str | None, earlier: DucklingSettings | None) -> DucklingSettings:
+    """A pipeline may have several such components. Their dimensions add up."""
+    listed = settings.pop("dimensions", None)
+    dimensions = None
+    if listed is not None and not is_null(listed) and listed.value:
+        dimensions = tuple(map(text_of, items_of(listed, "a list of dimensions, such as [time, number]")))
+    own = DucklingSettings(dimensions, _text(settings, "locale") or language, _text(settings, "timezone"))
+    if earlier is None:
+        return own
+    dimensions = earlier.dimensions and dimensions and earlier.dimensions + dimensions
+    return DucklingSettings(dimensions, earlier.locale or own.locale, earlier.timezone or own.timezone)
+
+
+def _text(settings: dict[str, Node], key: str) -> str | None:
+    node = settings.pop(key, None)
+    return None if node is None or is_null(node) else text_of(node)
 
 
 def _share(settings: dict[str, Node], key: str, default: float) -> float:

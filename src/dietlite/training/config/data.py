@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, model_validator
 from pydantic.dataclasses import dataclass
 
+from dietlite.builtin.options import read_settings
 from dietlite.data.splits import Splits
+from dietlite.errors import ConfigError
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Count
@@ -99,3 +101,15 @@ class InferenceConfig:
     lists: bool = False
     whole_words: bool = False
     entity_temperature: Positive = 1.0
+    builtin: list[str] | str | None = None
+    types: dict[str, str] | None = None
+    locale: str | None = None
+    timezone: str | None = None
+
+    @model_validator(mode="after")
+    def _check_builtin_values(self) -> Self:
+        try:
+            read_settings(self.builtin, self.types, self.locale, self.timezone, prefix="inference.")
+        except ConfigError as error:
+            raise ValueError(str(error).removesuffix(".")) from None
+        return self

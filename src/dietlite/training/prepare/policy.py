@@ -17,6 +17,7 @@ from dietlite.inference.saved import SavedModel
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
 from dietlite.training.config.data import InferenceConfig
+from dietlite.training.prepare.builtin import with_builtin_values
 from dietlite.training.prepare.habits import (
     find_bare_intents,
     find_bare_name_type,
@@ -82,7 +83,7 @@ def choose_policy(
         policy = replace(policy, mends_values=True, listed_values=earlier.listed_values | resources.lookups)
     if settings.lists and hints and settings.extract is None:
         policy = _with_trusted_lookups(policy, examples, resources, labels, hints)
-    return policy
+    return with_builtin_values(policy, settings, resources.duckling, earlier, labels.tags.entities)
 
 
 def choose_fallback(threshold: float | None, resources: Resources, earlier: Policy | None) -> Policy:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from dietlite.builtin.options import read_now
 from dietlite.data.readers.collector import Collector
 from dietlite.data.readers.columns import Roles
 from dietlite.data.readers.corpora.massive import read_massive_row
@@ -37,6 +38,9 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
     taken = {roles[role][0] for role in ("text", "expect") if role in roles}
     expect = read_expect(row[roles["expect"][0]]) if "expect" in roles else ()
     if not collector.wants_labels:
+        if row.get("reference_time") not in (None, ""):
+            corpus = collector.corpus
+            corpus.reference_times[len(corpus.records)] = read_now(row["reference_time"], "reference_time")
         collector.add(Example(_message(row, roles, is_table), expect=expect))
         return
     if roles.get("text", [""])[0] == "utt" and "annot_utt" in row:
