@@ -122,10 +122,11 @@ def test_the_weekly_loop_runs(reader):
     assert Path("review/review.html").exists() and Path("comparison/comparison.html").exists()
 
 
-def test_the_commands_for_serving_run(reader):
+@pytest.mark.parametrize("page", ["docs/serving.md", "docs/values.md", "docs/splitting.md"])
+def test_the_commands_for_a_trained_model_run(page, reader):
     for place in ("outputs/bot", "models/monday", "models/tuesday"):
         shutil.copytree(ROOT / "tests/saved/v2/diet", place)
-    reader.follow("docs/serving.md")
+    reader.follow(page)
     assert reader.commands
 
 

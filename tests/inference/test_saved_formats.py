@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 import torch
-from helpers import ROOT, assert_answers_as_recorded, json_lines
+from helpers import ROOT, assert_answers_as_recorded, json_lines, roughly
 from omegaconf import OmegaConf
 
 import dietlite
 from dietlite.inference.saved import FORMAT_VERSION
+from dietlite.runs.folder import RunFolder
+from dietlite.runs.job import Job
 
 VERSIONS = range(1, FORMAT_VERSION + 1)
 
@@ -19,6 +21,22 @@ def test_models_of_every_format_version_still_give_their_answers(version, name):
     folder = ROOT / f"tests/saved/v{version}/{name}"
     assert any(row["entities"] for row in json_lines((folder / "predictions.jsonl").read_text("utf-8")))
     assert_answers_as_recorded(dietlite.load(folder, threshold=0), folder)
+
+
+@pytest.mark.parametrize("version", range(4, FORMAT_VERSION + 1))
+def test_models_of_several_intents_still_give_their_answers(version):
+    folder = ROOT / f"tests/saved/v{version}/multi_intent"
+    model = dietlite.load(folder, threshold=0)
+    assert_answers_as_recorded(model, folder)
+    for row in json_lines((folder / "predictions.jsonl").read_text("utf-8")):
+        assert [intent.to_dict() for intent in model.parse(row["text"]).intents] == list(map(roughly, row["intents"]))
+
+
+def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with():
+    earlier = RunFolder(ROOT / "tests/saved/v3/diet_paper").read_job()
+    today = Job(earlier.settings | {"model.max_offset": 0, "model.training.l2_everywhere": True}, earlier.choices)
+    assert today.as_known_to(earlier, overridden=()).settings == earlier.settings
+    assert today.as_known_to(earlier, overridden={"model.max_offset"}).settings["model.max_offset"] == 0
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -19,7 +19,7 @@ features:
   vectors: null
   encoder: null
   revision: null
-  pooling: mean
+  pooling: null
   layers: last
   frozen_layers: null
   bundle: null
@@ -35,10 +35,14 @@ inference:
   threshold: null
   extract: true
   calibrate: true
-  ridge: true
+  ridge: auto
   lists: true
   whole_words: true
   entity_temperature: 1.4
+  builtin: null
+  types: null
+  locale: null
+  timezone: null
 search:
   population: null
   interval: 1
@@ -63,6 +67,7 @@ trainer:
 model:
   intent_loss: true
   entity_loss: true
+  multi_intent: false
   mask_loss: false
   sparse_width: 4
   sparse_matches_dense: false
@@ -110,6 +115,7 @@ model:
     cosine_decay: true
     weight_decay: 0.1
     l2: 0.0
+    l2_everywhere: false
     restyled: 0.2
     gibberish: 0.04
     off_topic: false
