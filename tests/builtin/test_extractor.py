@@ -1,7 +1,7 @@
 """Each table gives a text, and its values in short. Now is Tuesday 15 March 2022, 09:00, in Paris."""
 
+import cProfile
 import re
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -191,11 +191,11 @@ def test_any_text_gives_values_in_order_and_apart(locale):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("piece", ["1 ", "1.", "9", "a.", "a@", "one ", "2 days after ", "from 3 to ", "1 h ", "-"])
-def test_time_grows_in_step_with_the_text(piece):
-    def seconds(count):
-        started = time.process_time()
-        find(piece * count + " Friday")
-        return time.process_time() - started
+def test_the_work_grows_in_step_with_the_text(piece):
+    def calls(count):
+        with cProfile.Profile() as profile:
+            find(piece * count + " Friday")
+        return sum(function.callcount for function in profile.getstats())
 
-    seconds(1)
-    assert seconds(800) < 24 * seconds(100) + 0.05  # 64 times as long, if it grew with the square
+    calls(1)
+    assert calls(200) < 6 * calls(50)  # 16 times as many, if it grew with the square

@@ -167,6 +167,7 @@ def test_a_label_that_is_surely_wrong_is_an_error(row, message, tmp_path):
         (city_at("🙂🙂🙂 to go at it", 10, 12), "read as 'at', and not 'go'"),
         (city_at(TEXT, 7, 11, status="Rejected"), "a span is left out"),
         ({"text": TEXT, "itent": "book"}, "intent is blank or missing"),
+        ({"text": TEXT, "intent": "book", "city": "Bern"}, "'city' looks like an entity"),
         ({"text": TEXT, "intent": "book", "bio": TAGS}, "'bio' looks like labels"),
         ({"text": TEXT, "intent": "book", "marked": "fly to [Bern](city)"}, "'marked' looks like labels"),
         ({"text": TEXT, "intent": "book", "parameters": {"city": "Bern"}}, "'parameters' looks like labels"),

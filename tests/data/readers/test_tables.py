@@ -227,6 +227,7 @@ def test_a_first_row_with_a_sentence_is_no_header_even_if_its_intent_is_there_on
     [
         ("holdout.csv", "text,intent\nbye,leave\n", "its name suggests test data"),
         ("more.txt", "bye\tleave\nciao\tleave\n", "this file is left out"),
+        ("more.yml", "leave:\n  utterances:\n  - bye\n", "this file is left out"),
         ("more.json", '[{"body": "bye", "topic": "leave"}]', "this file is left out"),
     ],
 )

@@ -27,6 +27,7 @@ _MAY_HOLD_EXAMPLES = {  # in a file that no reader recognises
         r'|"(intent|label|category|topic)"\s*:\s*"'
         r'|\A\s*\{\s*"[^"]*"\s*:\s*\[\s*"'  # texts by intent
     ),
+    **dict.fromkeys((".yml", ".yaml"), re.compile(r"(?m)^[ -]*+(utterances|patterns|examples|samples):")),
     ".txt": re.compile(r"\A\s*+([^\t\n]++\t[^\n]++\n){2}"),  # a table without a header
 }
 

@@ -46,6 +46,8 @@ def find_labels(row: dict[str, Any], roles: Roles, taken: set[str], collector: C
         could_be_labels = suggests_labels(key) or (key not in roles.get("tokens", ()) and _has_labels(value, text))
         if could_be_labels and not is_copy:
             collector.tell(f"{key!r} looks like labels, but is not used. To use it, name it with --columns")
+        elif _is_slot(value, text) and not is_copy:
+            collector.tell(f"{key!r} looks like an entity, but is not used. Mark it in the text, as in [words]({key})")
         else:
             collector.pass_over(repr(key))
     return labels
@@ -71,11 +73,14 @@ def _has_labels(value: Any, text: str) -> bool:
 
 
 def _is_label_field(name: str, field: Any, text: str) -> bool:
-    """A field may be a slot with its words, as in `{"city": "Bern"}`. Codes such as `en` are too short for that."""
     if is_empty(field):
         return False
-    is_slot = isinstance(field, str) and 2 < len(field) < len(text) and field in text
-    return is_slot or suggests_labels(name) or _has_offsets(field)
+    return _is_slot(field, text) or suggests_labels(name) or _has_offsets(field)
+
+
+def _is_slot(value: Any, text: str) -> bool:
+    """Whether it is a part of the text, as in `{"city": "Bern"}`. Codes such as `en` are too short for that."""
+    return isinstance(value, str) and 2 < len(value.strip()) < len(text.strip()) - 1 and value.strip() in text
 
 
 def _find_words(row: dict[str, Any], roles: Roles, taken: set[str]) -> list[str] | None:
