@@ -8,7 +8,6 @@ from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Batch
 from dietlite.models.constants import BAG_POWER, DENSE_NORM_EPSILON, DENSE_SCALE
 from dietlite.models.dropout import Dropout
-from dietlite.models.randomness import rand
 
 _HINT_DROPOUT = 0.25
 
@@ -47,8 +46,8 @@ class SparseLinear(EmbeddingTable):
             scale /= batch.count_features().clamp(min=1).to(scale.dtype).sqrt()
         is_kept = None
         if self.training:
-            is_word_kept = rand([token_count], ids.device) >= self.word_dropout
-            is_feature_kept = rand(ids.shape, ids.device) >= self.dropout
+            is_word_kept = torch.rand([token_count], device=ids.device) >= self.word_dropout
+            is_feature_kept = torch.rand(ids.shape, device=ids.device) >= self.dropout
             is_kept = is_feature_kept & is_word_kept[batch.token_of_entry]
             scale /= 1 - self.dropout
         sums = batch.sum_embeddings(self.weight, ids, batch.token_of_entry, is_kept, self.sparse_gradient)
@@ -71,7 +70,7 @@ class HintTable(EmbeddingTable):
         hints = batch.sum_embeddings(self.weight, batch.hint_ids, batch.token_of_hint, None, self.sparse_gradient)
         if not self.training:
             return hints
-        is_kept = rand([len(batch.lengths), 1], hints.device) >= self.dropout
+        is_kept = torch.rand([len(batch.lengths), 1], device=hints.device) >= self.dropout
         return hints * is_kept[batch.sentence_of_token]
 
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dietlite.models.randomness import rand, randint
-
 
 class Unpadded(NamedTuple):
     """In a padded batch, how many of the first rows and candidates count. None means all."""
@@ -88,9 +86,9 @@ def _draw_negatives(
     if negatives is None:
         drawn = torch.arange(len(classes), device=classes.device).expand(rows, -1)
     elif count is None:
-        drawn = randint(len(classes), (rows, negatives), classes.device)
+        drawn = torch.randint(len(classes), (rows, negatives), device=classes.device)
     else:
-        drawn = (rand((rows, negatives), classes.device) * count).long()
+        drawn = (torch.rand((rows, negatives), device=classes.device) * count).long()
     is_negative = classes[drawn] != own_classes[:, None]
     if count is not None:
         is_negative = is_negative & (drawn < count)

@@ -32,7 +32,7 @@ from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
 from dietlite.training.search.rounds import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run
-from dietlite.training.two_threads import TwoThreadModule, suits_two_threads
+from dietlite.training.two_cores import TwoCoreModule, suits_two_cores
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +89,8 @@ def _make_module(config: Config, blueprint: Blueprint) -> DietModule:
     """The module that computes a step fastest for these settings on this machine."""
     if config.trainer.graph:
         return GraphedModule(blueprint)
-    if suits_two_threads(config):
-        return TwoThreadModule(blueprint)
+    if suits_two_cores(config):
+        return TwoCoreModule(blueprint)
     module = DietModule(blueprint)
     if module.tuned and "precision" not in config.trainer.arguments:
         module.tuned.in_bfloat16 = has_bfloat16(config.trainer.accelerator)

@@ -16,7 +16,6 @@ from torch import Tensor
 from dietlite.features.featurizer import Sentence
 from dietlite.models.batching.bags import sum_bags
 from dietlite.models.batching.grid import Grid
-from dietlite.models.randomness import randint
 
 NO_LABEL = -1
 
@@ -126,7 +125,7 @@ class Batch:
 
     def draw_tokens(self) -> Tensor:
         """Draws the index of a random token for each token: `[tokens]`."""
-        return randint(len(self.words), self.words.shape, self.words.device)
+        return torch.randint(len(self.words), self.words.shape, device=self.words.device)
 
     def fill_padding(self, values: Tensor, fill: float) -> Tensor:
         """Sets the padding's rows of `[tokens, width]` to `fill`. A packed batch has none."""

@@ -11,7 +11,6 @@ from dietlite.models.batching.batch import Batch, Selection, Targets
 from dietlite.models.heads.base import Head, HeadSpec
 from dietlite.models.losses import Unpadded, dot_product_loss, two_sided_loss
 from dietlite.models.network import Encoded
-from dietlite.models.randomness import rand
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class MaskHead(Head):
 
     def corrupt(self, inputs: Tensor, batch: Batch) -> tuple[Tensor, Selection]:
         """Hides some tokens of `[tokens, input width]`. Returns the same shape, and the tokens that were chosen."""
-        choice, treatment = rand((2, len(inputs), 1), inputs.device)
+        choice, treatment = torch.rand((2, len(inputs), 1), device=inputs.device)
         choice = batch.fill_padding(choice, fill=1)
         is_chosen = choice <= choice.min().clamp(min=self.CHOSEN)  # at least one, so that the loss has a value
         random_tokens = inputs.index_select(0, batch.draw_tokens())

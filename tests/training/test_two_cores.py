@@ -1,18 +1,20 @@
-"""The step on two threads, held to the plain one."""
+"""The step on two cores, held to the plain one."""
 
 import signal
+from pathlib import Path
 
+import psutil
 import pytest
 import torch
-from helpers import TINY, WITHOUT_CHANCE, assert_nearly_the_same_weights, weights
+from helpers import TINY, TRAIN, WITHOUT_CHANCE, assert_nearly_the_same_weights, overrides, started, weights
 from pytorch_lightning import Callback
 
 import dietlite
 from dietlite.lightning import build
 from dietlite.training.prepare.batches import LabelledBatch
-from dietlite.training.two_threads import TwoThreadModule
+from dietlite.training.two_cores import TwoCoreModule, _can_fork
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not _can_fork(), reason="needs Linux without a GPU")]
 
 
 @pytest.fixture
@@ -25,10 +27,10 @@ def threads():
 
 @pytest.fixture
 def halves(monkeypatch):
-    """The size of each half that was computed."""
+    """The size of each half that this process has computed."""
     sizes = []
-    compute = TwoThreadModule._compute
-    monkeypatch.setattr(TwoThreadModule, "_compute", lambda *given: sizes.append(len(given[1])) or compute(*given))
+    compute = TwoCoreModule._compute
+    monkeypatch.setattr(TwoCoreModule, "_compute", lambda *given: sizes.append(len(given[1])) or compute(*given))
     return sizes
 
 
@@ -61,6 +63,23 @@ def test_a_run_is_repeatable_and_resumes_to_the_same_weights(threads, halves, mo
         dietlite.fit("stopped", settings)
     dietlite.fit("stopped", settings)
     assert weights("stopped") == weights("whole")
+
+
+def test_a_partner_that_dies_ends_the_run_with_a_message(threads, monkeypatch):
+    threads(2)
+    monkeypatch.setattr(TwoCoreModule, "_compute_request", lambda *_: signal.raise_signal(signal.SIGKILL))
+    with pytest.raises(dietlite.TrainingError, match="half of each batch has ended"):
+        dietlite.fit("run", TINY)
+
+
+def test_the_partner_ends_when_the_run_is_killed(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    command = [*TRAIN, *overrides({**TINY, "trainer.max_epochs": 100_000}), "hydra.run.dir=run"]
+    with started(command, until=Path("run/checkpoints/last.ckpt").exists) as process:
+        [partner] = psutil.Process(process.pid).children()
+        process.kill()
+        process.communicate(timeout=30)  # the partner holds stderr open for as long as it lives
+    assert not partner.is_running() or partner.status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_users_own_layers_stay_on_one_thread(threads, halves):
