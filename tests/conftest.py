@@ -23,6 +23,14 @@ tqdm.monitor_interval = 0  # its watchdog is a thread that never ends
 _SECONDS_TO_END = 5
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that needs the trained demo is slow, whichever comes first."""
+    for item in items:
+        if "demo_run" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 def _threads_and_processes():
     running = set(threading.enumerate())
     for child in psutil.Process().children(recursive=True):

@@ -20,6 +20,7 @@ TINY = {
     "model.width": 16,
     "model.feed_forward": 16,
     "model.layers": 1,
+    "model.training.variants": 0.0,
 }
 # With `small_rows`, an epoch has four steps.
 SMALL_RUN = {

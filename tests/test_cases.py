@@ -25,6 +25,7 @@ def test_a_file_gives_its_examples_or_names_its_fault(case, cli):
         assert (status, json_lines(out)) == (0, expected["examples"])
 
 
+@pytest.mark.slow
 @cases("behaviour")
 def test_a_model_with_the_defaults_answers_as_expected(case, tmp_path):
     dietlite.fit(tmp_path, {"dataset": "files", "dataset.train": case / "train.yml", "trainer.accelerator": "cpu"})

@@ -15,6 +15,8 @@ from dietlite.features.encoders.hub import locate
 from dietlite.training import datamodule
 from dietlite.training.prepare import encoders
 
+pytestmark = pytest.mark.slow
+
 NLU = "nlu:\n" + "".join(
     f"- intent: {intent}\n  examples: |\n" + "".join(f"    - {intent} my [{one}](thing)\n" for one in "abcde")
     for intent in ("pay", "block")
@@ -101,20 +103,17 @@ def test_a_pages_commands_run(page, reader):
     assert reader.commands
 
 
-@pytest.mark.slow
 def test_the_example_of_several_intents_prints_a_pair_that_it_never_saw(capsys):
     exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/several-intents.md").read_text("utf-8"))[1], {})
     assert sorted(re.findall(r"\w+", capsys.readouterr().out)) == ["lost", "pin"]
 
 
-@pytest.mark.slow
 def test_the_commands_for_converting_run(reader):
     shutil.make_archive("agent", "zip", ROOT / "tests/cases/readers/dialogflow-agent/input")
     reader.follow("docs/converting.md")
     assert "- lookup: size" in Path("nlu.yml").read_text()
 
 
-@pytest.mark.slow
 def test_the_weekly_loop_runs(reader):
     shutil.copytree(ROOT / "tests/saved/v1/diet", "outputs/bot")
     write_files(Path(), {"messages.jsonl": '{"text": "hello"}', "labelled.jsonl": '{"text": "hi", "intent": "pay"}'})

@@ -45,6 +45,7 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_an_installed_package_trains_and_predicts(package, source, tmp_path):
     site = tmp_path / "site"

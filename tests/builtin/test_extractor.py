@@ -176,6 +176,7 @@ def words_of(locale):
     return sorted({word for text in texts for word in re.findall(r"\w+|\S", text)} | {"0", "9" * 30, "٣", "²"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["en_GB", "fr_FR", "de_DE", "es_ES"])
 def test_any_text_gives_values_in_order_and_apart(locale):
     @settings(max_examples=50, derandomize=True, deadline=None)

@@ -43,6 +43,7 @@ def round_trip(folder, found, resources, to):
     return inspect(path), losses
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(examples())
 @pytest.mark.parametrize("to", WRITERS)
@@ -122,6 +123,7 @@ def test_check_lists_every_problem_and_fails(cli, tmp_path):
     assert "Bad rows skipped (70)" in out
 
 
+@pytest.mark.slow
 def test_check_finds_a_regex_that_never_ends(cli, tmp_path):
     write_files(tmp_path, {"a.md": f"## intent:a\n- {'a' * 60}!\n## regex:r\n- (a|aa)+$\n"})
     status, _, err = cli("data", "check", "a.md")

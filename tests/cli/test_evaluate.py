@@ -49,6 +49,7 @@ def test_a_model_gets_the_scores_of_its_own_run_and_can_fail_a_minimum(demo_run,
     assert found(tmp_path)["examples"] == 2
 
 
+@pytest.mark.slow
 def test_cross_validation_parses_each_example_once_with_a_model_that_lacks_it(cli, tmp_path):
     rows = [{"text": f"{word} {n}", "intent": word} for word in ("yes", "no") for n in range(4)]
     write_jsonl(tmp_path / "a.jsonl", [*rows, {"text": "unique", "intent": "lone"}])

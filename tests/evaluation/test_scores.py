@@ -39,6 +39,7 @@ def test_exact_spans_match_seqeval(sentences):
         assert scores == pytest.approx({key: expected[name][key.replace("f1", "f1-score")] for key in scores})
 
 
+@pytest.mark.slow
 @given(intent_pairs)
 def test_intent_scores_match_scikit_learn(pairs):
     gold, predicted = zip(*pairs, strict=True)
@@ -54,6 +55,7 @@ def test_intent_scores_match_scikit_learn(pairs):
     assert found["accuracy"] == pytest.approx(sum(one == other for one, other in pairs) / len(pairs))
 
 
+@pytest.mark.slow
 @given(tagged_pairs, intent_pairs, st.integers(1, 4))
 def test_the_torchmetric_gives_the_scorers_figures_whatever_the_batches(sentences, intents, size):
     rows = list(zip(*sides(sentences), intents, strict=False))

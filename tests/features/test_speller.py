@@ -45,6 +45,7 @@ def test_known_words_other_words_and_names_stay(text):
     assert respelt(text) == text
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([*"'’ ,1é", "cant", "cannot", "won't", "dont", "PYA", "hotel", "l", "ʼ"])).map("".join))
 def test_offsets_stay_in_order_and_cover_what_was_typed(text):
     typed = tokenize(text)

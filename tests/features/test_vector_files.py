@@ -107,6 +107,7 @@ def test_a_cached_table_without_a_checksum_gets_one_quietly(tmp_path, caplog):
     assert not caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["sparse", "glove"])
 def test_a_model_outlives_the_users_vectors_and_the_cache(features, cli, tmp_path):
     Path("mine.vec").write_text(f"5 3\n{GLOVE}")

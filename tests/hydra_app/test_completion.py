@@ -11,7 +11,7 @@ import pytest
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("dietlite tr", "train"),
+        ("dietlite tr", "train triage"),
         ("dietlite train dataset=at", "dataset=atis dataset=atis_fr"),
         ("dietlite train -m dataset=atis model.lay", "model.layers="),
         ("dietlite train callbacks=", "callbacks=best"),

@@ -19,6 +19,7 @@ SWEEP = [*TRAIN, *overrides(TINY), "-m", "hydra.sweep.dir=sweep"]
 JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("launcher", [JOBLIB, ["hydra/launcher=submitit_local"]])
 def test_a_failed_job_in_another_process_is_named_and_loses_no_other(launcher):
     done = subprocess.run([*SWEEP, *launcher, "model.dropout=2,0.1"], capture_output=True, text=True)
@@ -30,6 +31,7 @@ def test_a_failed_job_in_another_process_is_named_and_loses_no_other(launcher):
     assert not list(Path("sweep").glob(".launch*"))
 
 
+@pytest.mark.slow
 def test_a_signal_to_the_sweep_lets_each_running_job_save_and_starts_no_other():
     def checkpoints():
         return list(Path("sweep").glob("*/checkpoints/last.ckpt"))

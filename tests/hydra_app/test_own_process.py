@@ -25,6 +25,7 @@ def test_a_sparse_run_imports_nothing_for_encoders_audio_or_windows():
     assert imported.isdisjoint(HEAVY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("argument", ["--help", "model.layer=1"])
 def test_help_and_a_mistyped_override_need_no_torch(argument):
     imported = imported_by(argument)

@@ -18,6 +18,8 @@ from dietlite.reports.published import published_for
 from dietlite.runs.groups import find_runs
 from dietlite.training import run
 
+pytestmark = pytest.mark.slow
+
 SWEEP = ("train", "-m", *overrides(TINY), "hydra.sweep.dir=sweep")
 
 

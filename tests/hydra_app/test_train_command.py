@@ -13,6 +13,8 @@ from omegaconf import OmegaConf
 
 import dietlite
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("trainer.max_epochs=1", "trainer.accelerator=cpu")
 MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
 

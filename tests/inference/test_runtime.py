@@ -88,6 +88,7 @@ def random_network(model, featurizer, labels, **changes):
     return network
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "features", "labels", "layers"),
     [*product(["diet", "diet_paper"], FEATURES, LABELS, [2]), ("diet", "all", "both", 0)],
@@ -113,6 +114,7 @@ def test_the_classifiers_graph_computes_what_its_module_does(labels):
     )
 
 
+@pytest.mark.slow
 @given(
     st.integers(1, 12), st.sampled_from(["bare", "bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999)
 )
@@ -144,6 +146,7 @@ ENCODERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("family", "with_head"), [*product(ENCODERS, [False]), ("bert", True)])
 def test_each_family_of_encoders_matches_transformers(family, with_head, tiny_bert, tmp_path):
     folder = shutil.copytree(tiny_bert, tmp_path / family)
@@ -179,6 +182,7 @@ def test_integer_arithmetic_gives_a_text_the_same_vectors_in_any_batch(two_layer
         assert np.array_equal(np.vstack(alone), np.vstack(found))
 
 
+@pytest.mark.slow
 def test_another_kind_of_encoder_runs_in_torch_and_is_not_exported(tiny_bert, cli):
     config = shutil.copytree(tiny_bert, "odd") + "/config.json"
     transformers.BertConfig.from_pretrained(tiny_bert, hidden_act="relu").to_json_file(config)
@@ -187,6 +191,7 @@ def test_another_kind_of_encoder_runs_in_torch_and_is_not_exported(tiny_bert, cl
     assert "runs in torch only" in cli("export", "run", "--out", "out")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["diet", "diet_paper", "diet_finetune"])
 def test_an_export_keeps_roles_lookups_synonyms_and_responses(name, cli, tmp_path):
     assert cli("export", SAVED / name, "--out", "full")[0] == 0
@@ -272,6 +277,7 @@ main(["train"])
 """
 
 
+@pytest.mark.slow
 def test_the_packages_for_inference_suffice_and_training_names_what_they_lack():
     command = [sys.executable, "-c", ONLY_FOR_INFERENCE, ROOT / "requirements-inference.txt", SAVED]
     done = subprocess.run(command, capture_output=True, text=True)

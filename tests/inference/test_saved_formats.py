@@ -39,6 +39,7 @@ def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with():
     assert today.as_known_to(earlier, overridden={"model.max_offset"}).settings["model.max_offset"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 def test_run_folders_of_every_format_version_are_reported_and_resumed(version, cli, tmp_path):
     shutil.copytree(ROOT / f"tests/saved/v{version}", tmp_path, dirs_exist_ok=True)
@@ -65,6 +66,7 @@ def test_a_model_from_before_the_fallback_has_none_unless_it_is_asked_for():
     assert dietlite.load(folder, threshold=1).parse("qzx").intent.name == "nlu_fallback"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", VERSIONS)
 def test_training_goes_on_from_models_of_every_format_version(version, tmp_path):
     dietlite.fit(tmp_path, {"init_from": ROOT / f"tests/saved/v{version}/diet", "trainer.max_epochs": 1})

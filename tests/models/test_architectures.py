@@ -79,6 +79,7 @@ def folder(request, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_encoder_reads_what_its_own_tokenizer_gives(folder):
     encoder = Pretrained(locate(str(folder), None), Pooling())
     windows = encoder.subwords.windows(TEXTS, [tokenize(text) for text in TEXTS])

@@ -104,6 +104,7 @@ def test_a_tokenizer_without_offsets_gives_the_same_vectors(bert, monkeypatch):
     np.testing.assert_array_equal(encode(bert, "play jazz, now?")[0].words, expected.words)
 
 
+@pytest.mark.slow
 @given(st.text(st.characters(codec=None), max_size=60))
 def test_any_text_gets_a_vector_for_each_token(bert, roberta, text):
     for encoder in (bert, roberta):

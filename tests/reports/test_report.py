@@ -138,6 +138,7 @@ def test_what_the_paper_did_not_try_has_no_published_figure(changes):
     assert published_for(NLU | changes) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("energies", [(1.4, 1.5), (1.4, 19.4), (0.008, 300)])
 def test_the_energy_axis_is_readable_whatever_its_range(report, monkeypatch, energies):
     for layers, energy in enumerate(energies):

@@ -20,7 +20,7 @@ def answering(answers, entities=()):
     """Stands in for a model that gives these intents in turn."""
     replies = [Prediction("x", Intent(name, 0.9), entities=entities, guess=Intent(name, 0.9)) for name in answers]
     return SimpleNamespace(
-        labels=Labels(tuple(answers), TagSet((), "bio")), entity_types=["city"], parse_batch=lambda *_, **__: replies
+        labels=Labels(tuple(answers), TagSet((), "bio")), entity_types=["city"], parse_learnt=lambda *_: replies
     )
 
 

@@ -80,6 +80,7 @@ def test_the_lazy_choice_is_the_plain_greedy_one():
         covered = np.maximum(covered, helped[best])
 
 
+@pytest.mark.slow
 @given(st.lists(st.text("=+-@'\"[]()a1 \t\n\r;,\0\ud800\ufeff😀", max_size=10), min_size=1, max_size=5))
 def test_the_table_has_no_formula_and_reads_back_as_typed(tmp_path_factory, typed):
     texts = [one.message.text for one in count_messages(map(Message, [*typed, "see [a](b)", "=1+1"])).distinct]

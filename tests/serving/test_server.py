@@ -114,6 +114,7 @@ def test_a_large_body_is_refused_before_it_has_arrived(api, rest):
         assert client.recv(12) == b"HTTP/1.1 413"
 
 
+@pytest.mark.slow
 @given(st.text(st.sampled_from('/{}[]@":,.1e9aN \ud800')) | st.text())
 def test_any_text_is_answered(api, text):
     status, reply = api.parse(f"/{text}")
@@ -144,6 +145,7 @@ def test_shortcuts(text, name, confidence, entities):
     assert read_shortcut("/ ") is read_shortcut("a/b") is None
 
 
+@pytest.mark.slow
 def test_the_token_comes_in_the_query_or_the_body_and_stays_out_of_the_log():
     with serving(SAVED / "v2/diet", "--auth-token", TOKEN) as server:
         assert server.ask(f"/model/parse?token={TOKEN}", {"text": "open on Sundays", "token": None})[0] == 200
@@ -164,6 +166,7 @@ def test_the_token_comes_in_the_query_or_the_body_and_stays_out_of_the_log():
         assert server.process.communicate() == ("", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_a_swap_reaches_every_worker_and_drops_no_request(workers, models):
     def swap(path):
@@ -195,6 +198,7 @@ def test_a_swap_reaches_every_worker_and_drops_no_request(workers, models):
         assert server.ask("/health")[0] == 503
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_sigterm_finishes_a_request_in_flight(workers):
     with serving(SAVED / "v2/diet", "--workers", workers) as server:
@@ -259,6 +263,7 @@ def mock_duckling():
         httpd.shutdown()
 
 
+@pytest.mark.slow
 def test_ducklings_entities_join_the_models_and_its_failure_loses_only_them(mock_duckling):
     def entities():
         status, reply = server.parse("go to Oslo 2 May")
@@ -306,6 +311,7 @@ def test_duckling_outranks_the_built_in_values_and_gets_their_settings(mock_duck
     assert mock_duckling.forms == [{key: [value] for key, value in wanted.items()}]
 
 
+@pytest.mark.slow
 def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypatch):
     monkeypatch.setattr(duckling, "_WAIT_SECONDS", 0.3)
     mock_duckling.hangs = True

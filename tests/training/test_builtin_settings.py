@@ -56,6 +56,7 @@ def test_a_project_in_another_language_still_trains(tmp_path, caplog):
     assert not built_in(model, "2022-03-16")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

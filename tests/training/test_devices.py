@@ -49,12 +49,13 @@ def test_the_rules_catch_a_tensor_without_a_device(mistake, strictly):
         strictly(lambda: (on_device * mistake()).tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
         {"model.mask_loss": True, "model.negatives": 5},
         {"model": "diet_paper", "model.sparse_width": 8},
-        {"model.multi_intent": True},
+        {"model.multi_intent": True, "dataset.train": ROOT / "src/dietlite/data/demo/test.md"},
         {"model": "diet_finetune", "features.encoder": ...},
         {"model": "token_classifier", "features.encoder": ...},
     ],

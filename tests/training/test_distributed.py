@@ -13,6 +13,8 @@ from dietlite.training import distributed
 from dietlite.training.callbacks.progress import Progress
 from dietlite.training.metrics import ScoresMetric
 
+pytestmark = pytest.mark.slow
+
 TWO = {"trainer.devices": 2}
 
 
@@ -27,6 +29,7 @@ def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeyp
         "model.sparse_width": 16,
         "model.mask_loss": False,
         "model.negatives": None,
+        "model.max_offset": 1,  # a single offset's key has no effect, so Adam would follow rounding errors
         "model.training.batch_size": 1,
         "model.training.last_batch_size": 3,
         "trainer.max_epochs": 2,

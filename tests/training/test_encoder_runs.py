@@ -14,6 +14,8 @@ from dietlite.inference.saved import read_model
 from dietlite.models.pretrained import Pretrained
 from dietlite.training.callbacks.progress import Progress
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "a" * 40, "b" * 40
 
 
@@ -68,7 +70,7 @@ def test_the_choice_of_layers_reaches_the_cache_the_saved_model_and_its_export(c
 
 
 def test_the_probe_learns_by_itself_and_comes_with_a_sentence_encoder_and_few_examples(tiny_bert):
-    settings = {**TINY, "features": "sparse+mpnet", "features.encoder": tiny_bert}
+    settings = {**TINY, "features": "sparse+mpnet", "features.encoder": tiny_bert, "inference.ridge": False}
     dietlite.fit("enough", settings | {"model.training.probe_below": 10})
     assert "probe.labels" not in read_model(Path("enough")).weights
     dietlite.fit("run", settings)
@@ -143,7 +145,6 @@ def test_fine_tuning_without_an_encoder_says_what_to_add(cli):
     assert "Add features=bert" in cli("train", "model=diet_finetune", *overrides(TINY))[2]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("given", "expected"), [({}, torch.bfloat16), ({"trainer.precision": 32}, torch.float32)])
 def test_an_encoder_is_tuned_in_bfloat16_where_that_is_fast(given, expected, tiny_bert, monkeypatch):
     monkeypatch.setattr("dietlite.training.run.has_bfloat16", lambda device: True)

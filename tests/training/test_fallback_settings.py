@@ -62,6 +62,7 @@ def test_a_low_confidence_is_unsure_if_the_intents_share_it_and_unfamiliar_if_no
     assert answer(policy, a=0.2, b=0.01, c=0.01, nlu_fallback=0.78) == ("nlu_fallback", "unfamiliar")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "is_on"),
     [

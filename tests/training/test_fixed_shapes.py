@@ -59,6 +59,7 @@ def hide_some_words(head, inputs, batch):
     return torch.where(chosen, head.mask, inputs), batch.select(chosen[:, 0], most=len(inputs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_padding_changes_no_loss_and_no_gradient(variant, device, with_everything, monkeypatch):
@@ -98,6 +99,7 @@ def test_draws_never_fall_on_padding(with_everything):
         assert_close(*losses)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("variant", [{}, PAPER_WITHOUT_CHANCE])
 def test_a_run_ends_with_the_weights_of_an_eager_one(variant, device, monkeypatch):
@@ -122,6 +124,7 @@ class Operations(TorchDispatchMode):
         return operation(*arguments, **options or {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["diet", "paper"])
 def test_a_step_could_be_recorded_and_there_are_few_shapes(variant, with_everything, monkeypatch):
     steps, step = defaultdict(list), GraphedModule._step
@@ -148,6 +151,7 @@ def test_a_step_could_be_recorded_and_there_are_few_shapes(variant, with_everyth
         assert [name for name, _ in first if any(word in name for word in to_or_from_the_host)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 def test_it_learns_in_bfloat16_with_the_crf_in_float32(device, monkeypatch):
     from dietlite.models.crf import chain
@@ -166,6 +170,7 @@ def test_it_learns_in_bfloat16_with_the_crf_in_float32(device, monkeypatch):
     assert metrics["test"]["intent"]["accuracy"] > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_run_goes_on_without_the_graph_and_without_a_gpu(device, monkeypatch, caplog):
     def interrupt(module):

@@ -90,6 +90,7 @@ def test_media_from_columns_and_atis_with_its_faulty_rows(licensed, caplog):
     assert "dev_FR.tsv, line 3: 1 words, but 2 tags" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "words"), [("media", ["ELRA", "media/dev.txt", "media_lot1.xml"]), ("atis_fr", ["LDC", "dev_FR.tsv"])]
 )
@@ -118,6 +119,7 @@ def test_massive_comes_from_its_archive(server, monkeypatch):
     assert len(server.asked) == 1
 
 
+@pytest.mark.slow
 def test_the_intent_head_can_be_switched_off_and_an_encoder_is_needed(tiny_bert, cli):
     metrics = dietlite.fit("run", {**CLASSIFIER, "features.encoder": tiny_bert, "model.intent_loss": False})
     assert list(metrics["test"]) == ["entity_overlap", "entity_exact"]
@@ -127,6 +129,7 @@ def test_the_intent_head_can_be_switched_off_and_an_encoder_is_needed(tiny_bert,
     assert "model.width: should be" in cli("train", "model=token_classifier", "features=bert", "model.width=0")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [2, 3])
 def test_each_table_plans_the_papers_thirteen_encoders_on_both_corpora(table, cli, monkeypatch):
     only_check_jobs(monkeypatch)
@@ -140,6 +143,7 @@ def test_each_table_plans_the_papers_thirteen_encoders_on_both_corpora(table, cl
     }
 
 
+@pytest.mark.slow
 def test_table_2_searches_and_prints_intervals_concepts_and_lineage(licensed, tiny_bert, cli):
     small = ["features=mbert", f"features.encoder={tiny_bert}", "search.population=2", "trainer.max_epochs=2"]
     status, out, _ = cli("train", "experiment=french_table2", *small)
@@ -149,6 +153,7 @@ def test_table_2_searches_and_prints_intervals_concepts_and_lineage(licensed, ti
     assert "reponse" in Path("outputs/french_table2/concepts.csv").read_text()
 
 
+@pytest.mark.slow
 def test_table_3_meters_offline_whatever_codecarbons_own_config_says(licensed, tiny_bert, cli, server, monkeypatch):
     monkeypatch.setenv("CODECARBON_EMISSIONS_ENDPOINT", server.url)
     monkeypatch.setenv("CODECARBON_CO2_SIGNAL_API_TOKEN", "token")

@@ -51,6 +51,7 @@ def _heed_ctrl_c():
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [SETTINGS, PAPER])
 def test_after_any_number_of_signals_a_run_ends_with_the_weights_of_an_unbroken_one(settings, cli):
     command = ("train", *overrides(settings), "hydra.run.dir=run")
@@ -70,6 +71,7 @@ def test_after_any_number_of_signals_a_run_ends_with_the_weights_of_an_unbroken_
     assert weights("run") == weights("whole")
 
 
+@pytest.mark.slow
 def test_slurms_warning_reaches_submitit_once_the_checkpoint_is_saved():
     def requeue(number, frame):
         sys.exit(describe_progress(CHECKPOINT))
@@ -81,6 +83,7 @@ def test_slurms_warning_reaches_submitit_once_the_checkpoint_is_saved():
     signal.signal(signal.SIGUSR2, before)
 
 
+@pytest.mark.slow
 def test_a_signal_that_the_caller_uses_for_something_else_stops_nothing():
     heard = []
     before = signal.signal(signal.SIGUSR1, lambda number, frame: heard.append(number))
@@ -90,6 +93,7 @@ def test_a_signal_that_the_caller_uses_for_something_else_stops_nothing():
     assert heard == [signal.SIGUSR1]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_while_it_saves_resumes_to_the_same_weights(caplog):
     die_in_third_save = """
 import os, pathlib, sys, dietlite.cli
@@ -116,6 +120,7 @@ dietlite.cli.main(sys.argv[1:])
     assert list(CHECKPOINT.parent.iterdir()) == [CHECKPOINT]
 
 
+@pytest.mark.slow
 def test_a_second_process_is_kept_out_and_sigterm_is_no_success(monkeypatch):
     monkeypatch.setattr(folder, "_SECONDS_TO_LEAVE", 0)
     settings = {**TINY, "trainer.max_epochs": 100_000}
@@ -137,6 +142,7 @@ def fill_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_last_checkpoint_and_the_last_model(fill_disk, cli, monkeypatch):
     command = ("train", *overrides(SETTINGS), "hydra.run.dir=run")
     with before_batch(2, 1, fill_disk):
@@ -163,6 +169,7 @@ def test_a_folder_comes_back_if_its_successor_cannot_take_its_place():
     assert [str(path) for path in Path().rglob("*")] == ["model", "model/part"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", [False, True])
 def test_a_loss_that_is_not_finite_stops_the_run_and_is_not_saved(graph):
     def spoil(module):

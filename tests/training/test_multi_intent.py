@@ -133,6 +133,7 @@ def test_the_graph_gives_the_networks_probabilities(model, tiny_bert):
         assert [found[name] for name in data.labels.intents] == pytest.approx(expected, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

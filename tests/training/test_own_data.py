@@ -57,6 +57,7 @@ def entities(model, text):
     return [(one.entity, one.value, one.group) for one in model.parse(text).entities]
 
 
+@pytest.mark.slow
 def test_groups_synonyms_and_multi_intents(run):
     model = dietlite.load(run)
     assert entities(model, "a tiny tea and a big chai") == [
@@ -95,6 +96,7 @@ def test_the_projects_config_sets_threshold_and_extraction(run, cli):
     assert "zip" not in [entity for entity, *_ in found]  # no example marks one
 
 
+@pytest.mark.slow
 def test_overrides_outrank_the_config_and_what_is_not_learnt_is_told(run, tmp_path, caplog):
     overrides = {"inference.extract": True, "inference.threshold": 0.99}
     dietlite.fit(tmp_path, {**SMALL, **TINY, "dataset.train": run.parent, **overrides})
@@ -104,6 +106,7 @@ def test_overrides_outrank_the_config_and_what_is_not_learnt_is_told(run, tmp_pa
     assert "There is no response utter_faq/price" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_changed_lookup_is_another_job(tmp_path):
     settings = {**SMALL, **TINY, "dataset.train": "a.yml"}
     write_files(tmp_path, {"a.yml": NLU})
@@ -113,6 +116,7 @@ def test_a_changed_lookup_is_another_job(tmp_path):
         dietlite.fit("run", settings)
 
 
+@pytest.mark.slow
 def test_training_goes_on_with_new_words_intents_and_entity_types(run, tmp_path):
     more = intent("cancel", "scrap booking [K9](code)", "scrap booking [Z4](code)", "withdraw [J7](code)")
     write_files(tmp_path, {"a.yml": NLU + more})
@@ -124,6 +128,7 @@ def test_training_goes_on_with_new_words_intents_and_entity_types(run, tmp_path)
     assert model.parse("when do you open").response.variants == [{"text": "At nine."}]
 
 
+@pytest.mark.slow
 def test_going_on_starts_from_the_earlier_answers_and_warns_of_absent_labels(run, tmp_path, caplog):
     write_jsonl(tmp_path / "a.jsonl", [{"text": "xylophone", "intent": "aaa"}])
     still = {"model.training.learning_rate": 1e-9, "model.training.sparse_learning_rate": 1e-9, "trainer.max_epochs": 1}
@@ -139,6 +144,7 @@ def test_going_on_starts_from_the_earlier_answers_and_warns_of_absent_labels(run
         dietlite.fit("other", {"init_from": "nowhere"})
 
 
+@pytest.mark.slow
 def test_going_on_keeps_a_fine_tuned_encoder(tiny_bert, tmp_path):
     dietlite.fit("first", {**TINY, "model": "diet_finetune", "features.encoder": tiny_bert})
     assert dietlite.fit("second", {**TINY, "init_from": "first"})["features"] == ["sparse", "tiny-bert"]
@@ -151,6 +157,7 @@ def test_epochs_follow_the_count_of_steps(steps_an_epoch, epochs):
     assert count_epochs(steps_an_epoch, usual=18, min_steps=300, max_steps=4000) == epochs
 
 
+@pytest.mark.slow
 def test_training_stops_when_validation_stalls_also_after_an_interruption(tmp_path, monkeypatch):
     write_jsonl(tmp_path / "a.jsonl", [{"text": "yes", "intent": "a"}, {"text": "no", "intent": "b"}] * 20)
     recipe = {"epochs": 10, "min_steps": 0, "batch_size": 1, "patience": 2}
@@ -171,6 +178,7 @@ def test_training_stops_when_validation_stalls_also_after_an_interruption(tmp_pa
         (tmp_path / "broken/metrics.json").unlink()
 
 
+@pytest.mark.slow
 def test_validation_rows_calibrate_the_model(tmp_path):
     rows = [{"text": text, "intent": text} for text in ("yes", "no")]
     write_jsonl(tmp_path / "a.jsonl", rows * 10)

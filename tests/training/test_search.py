@@ -44,6 +44,7 @@ def test_the_worst_copies_the_best_and_settings_stay_in_their_ranges():
     assert population.best.learning_rate == 5e-5
 
 
+@pytest.mark.slow
 def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch, cli):
     turns, fit = [], rounds.fit
 
@@ -68,7 +69,7 @@ def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch
         (step["batch_size"], step["learning_rate"]) for step in history
     ]
     assert len({turn["start"] for turn in turns[:3]}) == 1
-    worst, *_, best = sorted(range(3), key=lambda index: history[index]["score"])
+    best, _, worst = sorted(range(3), key=lambda index: -history[index]["score"])
     assert turns[3 + worst]["start"] == turns[best]["end"]
     assert history[3 + worst]["learning_rate"] != history[best]["learning_rate"]
     assert max(turn["files"] for turn in turns) <= 5
@@ -78,6 +79,7 @@ def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch
     assert "- epochs 1 to " in cli("report", "run")[1]
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_to_the_same_model(monkeypatch):
     settings, fit = {**SEARCH, "search.population": 2, "search.epochs": [2, 2]}, rounds.fit
     dietlite.fit("whole", settings)

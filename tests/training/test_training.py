@@ -10,7 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import dietlite
 from dietlite.data import corpora
 
-QUICK = {"trainer.max_epochs": 2, "trainer.accelerator": "cpu"}
+pytestmark = pytest.mark.slow
+
+QUICK = {"trainer.max_epochs": 2, "trainer.accelerator": "cpu", "model.training.variants": 0.0}
 PAPER = {**QUICK, "model": "diet_paper", "model.width": 32, "model.feed_forward": 32}
 
 

@@ -36,7 +36,8 @@ class Pretrained(nn.Module):
             size = window_size(self.tokenizer.model_max_length, positions, pooling.max_length)
             self.subwords = Subwords(self.tokenizer, size, pooling.word_by_word)
             self.layout = WindowLayout(self.model.config, self.tokenizer.pad_token_id or 0)
-            self.width = len(self.eval().encode(["a"], [[Token("a", 0, 1)]])[0].sentence)
+            words, _ = self.eval()(["a"], [[Token("a", 0, 1)]])
+            self.width: int = words.shape[1]
         except Exception as error:  # the library's errors have no common base
             reason = str(error).strip().partition("\n")[0]
             raise DataError(f"Cannot use {origin.folder} as a text encoder: {reason}") from error

@@ -48,6 +48,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, content, enc
     assert read_examples(tmp_path / name) == EXAMPLES
 
 
+@pytest.mark.slow
 @given(phrases)
 def test_all_formats_agree(tmp_path_factory, phrases):
     folder = tmp_path_factory.mktemp("formats")
@@ -78,6 +79,7 @@ OPENINGS = ["nlu:\n- intent: a\n  examples:", "responses:\n ", "text,intent\n", 
 SCRAPS = [*'[](){}",:;|&*#-\t\n ', "a", "O", "B-a", "\n  - ", "text", "regex", '"common_examples"', "<<", "\\u0000"]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(
     st.binary(max_size=30)

@@ -238,6 +238,7 @@ def test_a_file_without_labels_is_named_with_the_keys_that_might_hold_them(tmp_p
     assert read_rows(tmp_path, {"text": "hello", "goal": "greet"}, columns="intent=goal").examples == [GREET]
 
 
+@pytest.mark.slow
 @given(st.text("aé成🙂 ", max_size=6), st.text("bé🙂", min_size=1, max_size=3), st.booleans())
 def test_a_tool_that_counts_utf16_units_gives_the_right_span(before, words, is_label_studio):
     start = len(f"{before} ".encode("utf-16-le")) // 2

@@ -74,6 +74,7 @@ def test_a_job_that_is_killed_while_it_writes_harms_no_other(database):
     assert computed(TEXTS) == TEXTS[20:]
 
 
+@pytest.mark.slow
 def test_the_size_is_bounded_and_what_was_used_longest_ago_goes(database):
     for text in TEXTS:
         computed([TEXTS[0], text], Counting(width=4096), gigabytes=0.0005)

@@ -39,6 +39,7 @@ def test_word_vectors_are_tiled_and_the_sentence_vector_feeds_cls():
     np.testing.assert_allclose(sentence.sentence_vector, arrays["sentences"][1], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_run_trains_on_supplied_vectors_and_parses_the_texts_that_have_some(cli):
     write_vectors(DEMO)
     metrics = dietlite.fit("run", {**TINY, "features": "sparse+convert", "features.convert": "convert.npz"})
@@ -57,12 +58,14 @@ def test_a_test_text_without_vectors_stops_the_run_before_it_starts(cli):
     assert repr(DEMO[-1]) in err
 
 
+@pytest.mark.slow
 def test_without_vectors_the_error_explains_and_points_to_minilm(cli):
     status, _, err = cli("train", "features=convert", *overrides(TINY))
     assert status == 1
     assert all(words in err for words in ("withdrew", "features.convert=", "minilm"))
 
 
+@pytest.mark.slow
 def test_vectors_that_no_feature_uses_are_a_warning(caplog):
     dietlite.fit("run", {**TINY, "features.convert": "convert.npz"})
     assert "features.convert is not used" in caplog.text
@@ -85,6 +88,7 @@ def test_malformed_vectors_are_refused(changes, message):
         Featurizer(None, None, Precomputed(Path("convert.npz")))(["a b"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", [["features=convert", "features.convert"], ["features=bert", "features.encoder"]])
 def test_a_users_own_encoder_trains_under_its_own_name_and_is_passed_again_to_load(choice, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(encoder=lambda: Lengths()))
