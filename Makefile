@@ -33,7 +33,7 @@ format: setup
 	$(BIN)/ruff check --fix .
 
 bench: setup
-	missed=0; for name in peers speed targets own_data reading inference many_types fair_serving builtin_values; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
+	missed=0; for name in messages peers speed targets own_data reading inference many_types builtin_values; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
 
 # Pins what .venv holds. A local version such as +cpu is cut, so that the pin holds on any machine.
 pins:
