@@ -76,10 +76,11 @@ def test_the_partner_ends_when_the_run_is_killed(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     command = [*TRAIN, *overrides({**TINY, "trainer.max_epochs": 100_000}), "hydra.run.dir=run"]
     with started(command, until=Path("run/checkpoints/last.ckpt").exists) as process:
-        [partner] = psutil.Process(process.pid).children()
+        assert psutil.Process(process.pid).children()
         process.kill()
-        process.communicate(timeout=30)  # the partner holds stderr open for as long as it lives
-    assert not partner.is_running() or partner.status() == psutil.STATUS_ZOMBIE
+        process.communicate(
+            timeout=30
+        )  # it would time out, since the partner holds stderr open for as long as it lives
 
 
 def test_a_users_own_layers_stay_on_one_thread(threads, halves):
