@@ -41,7 +41,7 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   spelling: false
   expect: false
 
-inference:  # docs/own-data.md explains these
+inference:  # docs/real-messages.md and docs/values.md explain these
   threshold: null
   extract: null
   calibrate: true
