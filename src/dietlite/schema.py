@@ -1,6 +1,6 @@
 """What goes into a model and what comes out. Offsets count Python characters in the text exactly as given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -15,6 +15,11 @@ def split_intents(label: str | None) -> frozenset[str]:
     """The intents that a label such as `card+lost` names. No label, and the fallback, name none."""
     names = {name.strip() for name in (label or "").split(INTENT_JOINER)}
     return frozenset(names - {"", FALLBACK})
+
+
+def join_intents(names: Iterable[str]) -> str:
+    """The reverse of `split_intents`, in alphabetical order. It is empty if there are none."""
+    return INTENT_JOINER.join(sorted(names))
 
 
 def _without_none(fields: Mapping[str, Any]) -> dict[str, Any]:

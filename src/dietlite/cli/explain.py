@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_loading
+from dietlite.cli.options import add_expect, add_loading
 from dietlite.console import ArgumentParser, escape_controls
 from dietlite.inference.model import load
 from dietlite.reports.tables import printable
@@ -40,14 +40,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder. A model by itself has no examples")
     parser.add_argument("text", metavar="TEXT")
     explanation = "the entity types that the bot has just asked for"
-    parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+    add_expect(parser, explanation)
     parser.add_argument("--json", action="store_true", help="print it as JSON")
     add_loading(parser)
     return parser
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _describe(explanation: Mapping[str, Any]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from dietlite.builtin.options import DEFAULT_LOCALE, DIMENSIONS
 from dietlite.errors import ModelError
@@ -63,3 +64,18 @@ def add_parsing(parser: argparse.ArgumentParser) -> None:
     explanation = "of built-in values, such as Europe/Paris. The default is the model's, or this machine's"
     parser.add_argument("--timezone", metavar="NAME", help=explanation)
     parser.add_argument("--split", action="store_true", help="divide a message into its requests, as its parts")
+
+
+def load_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_loading` and `add_parsing`, as keyword arguments of `dietlite.load`."""
+    names = ("encoder", "threshold", "trust_code", "builtin", "locale", "timezone", "split")
+    return {name: getattr(options, name) for name in names}
+
+
+def add_expect(parser: argparse.ArgumentParser, explanation: str) -> None:
+    """Adds the flag for the entity types that the bot has asked for."""
+    parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]

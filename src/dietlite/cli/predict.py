@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from dietlite.builtin.options import read_now
-from dietlite.cli.options import add_file_layout, add_loading, add_parsing
+from dietlite.cli.options import add_expect, add_file_layout, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
 from dietlite.data.corpus import Place
 from dietlite.errors import ConfigError, DataError
@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     explanation = "a file such as .jsonl or .csv, or any other with one text on each line; - is standard input"
     parser.add_argument("--input", metavar="FILE", help=explanation)
     explanation = "the entity types that the bot has just asked for. A row's own expect goes first"
-    parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+    add_expect(parser, explanation)
     explanation = "what 'tomorrow' counts from, such as 2022-03-15T09:00. A row's own reference_time goes first"
     parser.add_argument("--now", metavar="TIME", help=explanation)
     add_file_layout(parser)
@@ -68,23 +68,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _load(options: argparse.Namespace) -> Model:
-    model = load(
-        options.model,
-        encoder=options.encoder,
-        threshold=options.threshold,
-        trust_code=options.trust_code,
-        builtin=options.builtin,
-        locale=options.locale,
-        timezone=options.timezone,
-        split=options.split,
-    )
+    model = load(options.model, **load_arguments(options))
     if options.now and not (model.policy.builtin or model.policy.types):
         raise ConfigError("--now is for built-in values. Ask for some, as in --builtin time.")
     return model
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _open_input(source: str | None, options: argparse.Namespace, opened: ExitStack) -> tuple[Iterable[_Message], int]:

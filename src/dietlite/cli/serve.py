@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dietlite.builtin.options import DEFAULT_LOCALE, read_settings
-from dietlite.cli.options import add_loading, add_parsing
+from dietlite.cli.options import add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
 from dietlite.errors import ConfigError
 from dietlite.inference.saved import model_folder
@@ -40,13 +40,7 @@ def main(arguments: Sequence[str]) -> None:
         log.warning("Without a token, anyone who can reach this address can use the model.")
     settings = Settings(
         model=options.model,
-        encoder=options.encoder,
-        threshold=options.threshold,
-        trust_code=options.trust_code,
-        builtin=options.builtin,
-        locale=options.locale,
-        timezone=options.timezone,
-        split=options.split,
+        **load_arguments(options),
         token=token,
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,

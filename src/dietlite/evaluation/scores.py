@@ -10,7 +10,7 @@ from dietlite.evaluation.concepts import concept_errors
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
 from dietlite.evaluation.significance import interval, terms
 from dietlite.labels import Labels
-from dietlite.schema import FALLBACK, INTENT_JOINER, Example, Prediction, split_intents
+from dietlite.schema import FALLBACK, Example, Prediction, join_intents, split_intents
 
 TASK_NAMES = {"intent": "intent", "entity_overlap": "entity, overlap", "entity_exact": "entity, exact span"}
 ALL_TASK_NAMES = TASK_NAMES | {
@@ -60,11 +60,8 @@ def _match_intent_sets(gold: frozenset[str], predicted: frozenset[str]) -> Itera
     yield from (("intent", name, Outcome.FOUND) for name in gold & predicted)
     yield from (("intent", name, Outcome.MISSED) for name in gold - predicted)
     yield from (("intent", name, Outcome.SPURIOUS) for name in predicted - gold)
-    yield from (("intent_set", *outcome) for outcome in _match_intents(_join(gold), _join(predicted)))
-
-
-def _join(intents: frozenset[str]) -> str:
-    return INTENT_JOINER.join(sorted(intents)) or FALLBACK
+    outcomes = _match_intents(join_intents(gold) or FALLBACK, join_intents(predicted) or FALLBACK)
+    yield from (("intent_set", *outcome) for outcome in outcomes)
 
 
 def summarize(counts: Counts) -> Scores:

@@ -8,7 +8,7 @@ from dietlite.inference.decoding import rounded
 from dietlite.inference.intents import RANKING_LENGTH, Choice
 from dietlite.inference.policy import Policy
 from dietlite.labels import Floats, Labels
-from dietlite.schema import FALLBACK, INTENT_JOINER, FallbackReason, Intent, split_intents
+from dietlite.schema import FALLBACK, FallbackReason, Intent, join_intents, split_intents
 
 APPLIES_FROM = 0.3  # chosen on training rows; saved models depend on it
 _NAMED_FROM = 0.5  # an assistant acts on `intent`, so a doubtful part stays out of it
@@ -51,7 +51,7 @@ class IntentSetChooser:
     def _joined(self, intents: tuple[Intent, ...]) -> Intent:
         """One name for all, as the examples spell it if they have it. It is as sure as its least sure part."""
         names = [str(intent.name) for intent in intents]
-        label = self._combinations.get(frozenset(names), INTENT_JOINER.join(sorted(names)))
+        label = self._combinations.get(frozenset(names), join_intents(names))
         return Intent(label, min(intent.confidence for intent in intents))
 
     def _known_label(self, applying: Sequence[Intent]) -> Intent | None:

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from dietlite.evaluation.matching import Outcome, Rule, match_spans
-from dietlite.schema import FALLBACK, INTENT_JOINER, Span, split_intents
+from dietlite.schema import FALLBACK, Span, join_intents, split_intents
 
 _Key = tuple[str, ...]  # a task and one of its labels, or `cell` with a gold and a predicted intent
 _RULES: tuple[Rule, ...] = ("exact", "role", "group")
@@ -49,7 +49,7 @@ def _intent_set_keys(mistake: Mapping[str, Any]) -> Iterator[_Key]:
     for name in gold ^ predicted or gold:  # if the two are equal, the fallback held all of them back
         yield "intent", name
     for names in (gold, predicted):
-        yield "intent_set", INTENT_JOINER.join(sorted(names)) or FALLBACK
+        yield "intent_set", join_intents(names) or FALLBACK
 
 
 def _entity_keys(mistake: Mapping[str, Any]) -> Iterator[_Key]:

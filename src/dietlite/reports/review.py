@@ -6,7 +6,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dietlite.data.readers.tables.table import FORMULA
+from dietlite.data.writers.plain import not_a_formula
 from dietlite.labels import Labels
 from dietlite.reports.page import BYTE_ORDER_MARK, render
 from dietlite.schema import FALLBACK
@@ -29,7 +29,8 @@ def review_csv(result: Mapping[str, Any]) -> str:
             "entities": to_json(message["entities"]),  # even `[]`, which keeps brackets in the text from being markup
             "expect": to_json(message["expect"]) if message["expect"] else "",
         }
-        writer.writerow(_not_a_formula(row[column]) for column in _COLUMNS)
+        cells = (row[column] for column in _COLUMNS)
+        writer.writerow(not_a_formula(cell) if isinstance(cell, str) else cell for cell in cells)
     return BYTE_ORDER_MARK + output.getvalue()
 
 
@@ -45,13 +46,6 @@ def review_html(result: Mapping[str, Any], intents: Sequence[str], labels: Label
     }
     roles = sorted({role for _, role in labels.details.get("role", ()) if role})
     return render("review.html", **result, data=data, entity_types=labels.tags.entities, roles=roles)
-
-
-def _not_a_formula(cell: Any) -> Any:
-    """A spreadsheet shows what follows an apostrophe as text, and dietlite's reader drops that apostrophe."""
-    if isinstance(cell, str) and FORMULA.match(cell):
-        return f"'{cell}"
-    return cell
 
 
 def _with_tokens(messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

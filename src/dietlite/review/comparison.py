@@ -9,7 +9,7 @@ from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.served import is_out_of_scope, is_served_rightly
 from dietlite.evaluation.significance import holm, p_value, ratio, sign_test, terms
 from dietlite.inference.model import Model
-from dietlite.schema import INTENT_JOINER, Example, Prediction, Span
+from dietlite.schema import Example, Prediction, Span, join_intents
 
 SIGNIFICANCE = 0.05
 
@@ -87,7 +87,7 @@ def _case(record: Record, old: Prediction, new: Prediction, pairs: Mapping[str, 
 def _answer(prediction: Prediction) -> dict[str, Any]:
     intent = prediction.intent.full_name or prediction.intent.name
     if prediction.intents:
-        intent = INTENT_JOINER.join(sorted(str(one.name) for one in prediction.intents))
+        intent = join_intents(str(one.name) for one in prediction.intents)
     return {
         "intent": intent,
         "guess": prediction.guess.name,

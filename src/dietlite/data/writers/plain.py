@@ -49,7 +49,7 @@ def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -
     quoted = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL)
     plain.writerow(header)
     for row in rows:
-        cells = [_not_a_formula(row.get(name, "")) for name in header]
+        cells = [not_a_formula(row.get(name, "")) for name in header]
         writer = quoted if any(map(_NEEDS_QUOTES.search, cells)) else plain
         writer.writerow(cells)
     return out.getvalue()
@@ -68,5 +68,6 @@ def _cells(example: Example) -> dict[str, str]:
     return cells
 
 
-def _not_a_formula(cell: str) -> str:
+def not_a_formula(cell: str) -> str:
+    """A spreadsheet shows what follows an apostrophe as text, and dietlite's reader drops that apostrophe."""
     return f"'{cell}" if FORMULA.match(cell) else cell

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.data.readers.collector import Collector
-from dietlite.data.readers.examples import make_example
+from dietlite.data.readers.examples import first_of_overlapping, make_example
 from dietlite.errors import DataError
 from dietlite.schema import FALLBACK, Span
 from dietlite.text.tokenizer import has_tokens
@@ -32,17 +32,12 @@ def read_restaurants(path: Path, collector: Collector) -> None:
         for turn in json.loads(collector.text(path)):
             text = turn["userInput"]["text"]
             if has_tokens(text):
-                example = make_example(text, None, _spans(turn.get("labels", [])))
+                example = make_example(text, None, first_of_overlapping(map(_to_span, turn.get("labels", []))))
                 collector.add(replace(example, expect=tuple(turn.get("context", {}).get("requestedSlots", ()))))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(f"expected a list of turns with userInput and labels: {error}") from error
 
 
-def _spans(labels: list[dict[str, Any]]) -> list[Span]:
-    """A start of 0 is not written. Of the few spans that overlap, the first is kept."""
-    spans: list[Span] = []
-    for label in labels:
-        span = Span(label["valueSpan"].get("startIndex", 0), label["valueSpan"]["endIndex"], label["slot"])
-        if not any(span.overlaps(other) for other in spans):
-            spans.append(span)
-    return spans
+def _to_span(label: dict[str, Any]) -> Span:
+    """A start of 0 is not written."""
+    return Span(label["valueSpan"].get("startIndex", 0), label["valueSpan"]["endIndex"], label["slot"])

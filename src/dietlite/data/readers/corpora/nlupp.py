@@ -4,21 +4,17 @@ import json
 from pathlib import Path
 
 from dietlite.data.readers.collector import Collector
-from dietlite.data.readers.examples import make_example
+from dietlite.data.readers.examples import first_of_overlapping, make_example
 from dietlite.errors import DataError
-from dietlite.schema import INTENT_JOINER, Span
+from dietlite.schema import Span, join_intents
 
 
 def read_nlupp(path: Path, collector: Collector) -> None:
     """A JSON list of rows with `text`, `intents` and `slots`. The slots' worked-out values are not read."""
     try:
         for row in json.loads(collector.text(path)):
-            intent = INTENT_JOINER.join(sorted(row.get("intents", ())))
-            spans: list[Span] = []
-            for name, slot in row.get("slots", {}).items():
-                span = Span(slot["span"][0], slot["span"][1], name)
-                if not any(span.overlaps(other) for other in spans):  # of the few that overlap, the first is kept
-                    spans.append(span)
-            collector.add(make_example(row["text"], intent, spans))
+            intent = join_intents(row.get("intents", ()))
+            spans = [Span(slot["span"][0], slot["span"][1], name) for name, slot in row.get("slots", {}).items()]
+            collector.add(make_example(row["text"], intent, first_of_overlapping(spans)))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise DataError(f"expected a list of rows with text, intents and slots: {error}") from error
