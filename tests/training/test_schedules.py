@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from dietlite.training.optimization.gradients import Densifier, add_conditional_l2_gradient, add_l2_gradient
+from dietlite.training.optimization.gradients import DenseGradients, add_conditional_l2_gradient
 from dietlite.training.optimization.optimizers import RowAdagrad
 from dietlite.training.optimization.schedule import rate_factor
 from dietlite.training.prepare.sampling import balanced_batches, batch_size_at, shuffled_batches
@@ -65,16 +65,18 @@ def test_conditional_l2_reaches_only_weights_with_a_positive_gradient(sparse):
     assert weight.grad.to_dense().flatten().tolist() == [3, 0, -1]
 
 
-def test_l2_is_the_gradient_of_the_sum_of_squares():
+@pytest.mark.parametrize("sparse", [False, True])
+def test_l2_is_the_gradient_of_the_sum_of_squares(sparse):
     weight = torch.randn(3, 2, requires_grad=True)
-    (expected,) = torch.autograd.grad(weight.sum() + 0.1 * weight.square().sum(), weight)
-    weight.sum().backward()
-    add_l2_gradient([weight], 0.1)
+    rows = torch.tensor([0, 2, 2])
+    (expected,) = torch.autograd.grad(weight[rows].sum() + 0.1 * weight.square().sum(), weight)
+    torch.nn.functional.embedding(rows, weight, sparse=sparse).sum().backward()
+    DenseGradients().add_l2([weight], 0.1)
     assert_close(weight.grad, expected)
 
 
 def test_densified_gradients_keep_nothing_of_the_step_before():
-    table, densify = torch.randn(6, 3, requires_grad=True), Densifier()
+    table, densify = torch.randn(6, 3, requires_grad=True), DenseGradients().densify
     for rows in ([0, 2, 2], [5]):
         table.grad = None
         torch.nn.functional.embedding(torch.tensor(rows), table, sparse=True).square().sum().backward()

@@ -36,7 +36,7 @@ def halves(monkeypatch):
 
 @pytest.mark.parametrize("trainer", [{}, {"trainer.accumulate_grad_batches": 2, "trainer.gradient_clip_val": 1.0}])
 def test_a_run_ends_with_the_weights_of_one_thread(trainer, threads, halves):
-    settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 2, **trainer}
+    settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 2, "trainer.precision": 32, **trainer}
     threads(1)
     one = dietlite.fit("one", settings)
     assert not halves
@@ -46,6 +46,16 @@ def test_a_run_ends_with_the_weights_of_one_thread(trainer, threads, halves):
     assert torch.get_num_threads() == 2
     assert_nearly_the_same_weights("one", "two")
     assert two["logged"] == pytest.approx(one["logged"], rel=1e-3)
+
+
+def test_bfloat16_is_used_where_it_is_fast_and_changes_the_losses_only_by_rounding(threads, monkeypatch):
+    monkeypatch.setattr("dietlite.training.run.has_bfloat16", lambda device: True)
+    settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 1}
+    threads(2)
+    rounded = dietlite.fit("rounded", settings)["logged"]["loss/total"]
+    exact = dietlite.fit("exact", {**settings, "trainer.precision": 32})["logged"]["loss/total"]
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, rel=0.01)
 
 
 def test_a_run_is_repeatable_and_resumes_to_the_same_weights(threads, halves, monkeypatch):

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from dietlite.models.batching.grid import Grid
+from dietlite.models.linear import Linear, in_cpu_autocast
 
 
 class RelativeAttention(nn.Module):
@@ -14,8 +15,8 @@ class RelativeAttention(nn.Module):
         super().__init__()
         self.heads = heads
         self.max_offset = max_offset
-        self.project = nn.Linear(width, 3 * width, bias=False)
-        self.output = nn.Linear(width, width)
+        self.project = Linear(width, 3 * width, bias=False)
+        self.output = Linear(width, width)
         shape = (heads, 2 * max_offset + 1, width // heads)
         self.offset_keys = nn.Parameter(torch.randn(shape) * 0.3)
         self.offset_values = nn.Parameter(torch.randn(shape) * 0.3)
@@ -23,6 +24,16 @@ class RelativeAttention(nn.Module):
     def forward(self, states: Tensor, grid: Grid) -> Tensor:
         """`[packed, width]` to the same shape."""
         projected = grid.spread(self.project(states).unflatten(1, (3 * self.heads, -1)))
+        if in_cpu_autocast(states):
+            # These products have another shape in each batch, which makes them slower in bfloat16.
+            with torch.autocast("cpu", enabled=False):
+                mixed = self._attend(projected.float(), grid)
+        else:
+            mixed = self._attend(projected, grid)
+        return self.output(grid.pack(mixed).flatten(1))
+
+    def _attend(self, projected: Tensor, grid: Grid) -> Tensor:
+        """`[3 * heads, rows, length, head width]` to `[heads, rows, length, head width]`."""
         query, key, value = projected.chunk(3)  # each is [heads, rows, length, head width]
         offsets = grid.offsets(self.max_offset).expand(self.heads, -1, -1, -1)  # [heads, rows, length, length]
 
@@ -32,8 +43,7 @@ class RelativeAttention(nn.Module):
         weights = (scores * query.shape[3] ** -0.5).softmax(dim=3)
 
         weight_of_offset = weights.new_zeros(by_offset.shape).scatter_add_(3, offsets, weights)[..., :-1]
-        mixed = weights @ value + _per_head(weight_of_offset, self.offset_values)
-        return self.output(grid.pack(mixed).flatten(1))
+        return weights @ value + _per_head(weight_of_offset, self.offset_values)
 
 
 def _per_head(cells: Tensor, matrices: Tensor) -> Tensor:

@@ -73,7 +73,8 @@ def multi_intent_loss(scores: Tensor, intent_sets: Tensor, smoothing: float = 0)
 
 def _loss_of_first(scores: Tensor, competes: Tensor, smoothing: float) -> Tensor:
     """`[rows]`: the cross-entropy of each row's first score, among those that compete."""
-    neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1)
+    dtype = torch.promote_types(scores.dtype, torch.float32)  # a CPU's autocast would stay in bfloat16
+    neg_log_probs = -scores.masked_fill(~competes, -torch.inf).log_softmax(dim=1, dtype=dtype)
     uniform_loss = neg_log_probs.masked_fill(~competes, 0).sum(dim=1) / competes.sum(dim=1)
     return (1 - smoothing) * neg_log_probs[:, 0] + smoothing * uniform_loss
 

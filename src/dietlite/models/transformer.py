@@ -10,6 +10,7 @@ from dietlite.models.batching.grid import Grid
 from dietlite.models.constants import LAYER_NORM_EPSILON, NEIGHBOURS, SINUSOID_BASE
 from dietlite.models.custom_transformer import CustomTransformer
 from dietlite.models.dropout import Dropout
+from dietlite.models.linear import Linear
 
 
 class Block(nn.Module):
@@ -22,10 +23,10 @@ class Block(nn.Module):
         self.attention = RelativeAttention(width, architecture.heads, architecture.max_offset)
         self.feed_forward = nn.Sequential(
             nn.LayerNorm(width, eps=LAYER_NORM_EPSILON),
-            nn.Linear(width, architecture.feed_forward),
+            Linear(width, architecture.feed_forward),
             nn.GELU(),
             Dropout(architecture.dropout),
-            nn.Linear(architecture.feed_forward, width),
+            Linear(architecture.feed_forward, width),
         )
         self.dropout = Dropout(architecture.dropout)
 
@@ -42,9 +43,9 @@ class Transformer(nn.Module):
         super().__init__()
         width = architecture.width
         self.absolute_positions = architecture.absolute_positions
-        self.project = nn.Linear(input_width, width)
+        self.project = Linear(input_width, width)
         self.dropout = Dropout(architecture.dropout)
-        self.mix_neighbours = nn.Linear(len(NEIGHBOURS) * width, width) if architecture.mix_neighbours else None
+        self.mix_neighbours = Linear(len(NEIGHBOURS) * width, width) if architecture.mix_neighbours else None
         if architecture.transformer:
             self.blocks = nn.ModuleList([CustomTransformer(architecture)])
         else:
@@ -57,6 +58,7 @@ class Transformer(nn.Module):
         grid = batch.grid()
         sizes = [len(tokens), len(cls)]
         states = self.project(torch.cat([tokens, cls]))
+        states = states.to(self.project.weight.dtype)  # under autocast, the layers still add to it in full precision
         if self.absolute_positions:
             width = states.shape[1]
             states = states * width**0.5 + sinusoids(grid.positions, width).to(states.dtype)

@@ -29,12 +29,7 @@ from dietlite.training.checkpoint_files import migrate, read_checkpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import ExtraHeads
 from dietlite.training.metrics import RecentLosses, ScoresMetric
-from dietlite.training.optimization.gradients import (
-    Densifier,
-    add_conditional_l2_gradient,
-    add_l2_gradient,
-    clip_gradients,
-)
+from dietlite.training.optimization.gradients import DenseGradients, add_conditional_l2_gradient, clip_gradients
 from dietlite.training.optimization.optimizers import JointOptimizer, build_optimizer
 from dietlite.training.optimization.schedule import Schedule, schedule_of
 from dietlite.training.prepare.batches import LabelledBatch
@@ -74,7 +69,7 @@ class DietModule(LightningModule):
         self.skips_batch = False  # set for the batches that a resumed epoch has behind it
         self._reply = Replier(model.labels, model.policy, model.featurizer, model.ridge)
         self._recent = RecentLosses(steps=1)
-        self._densify = Densifier()
+        self._dense_gradients = DenseGradients()
 
     def forward(self, batch: LabelledBatch) -> Output:
         """The intents' probabilities and the likeliest tags, as arrays."""
@@ -138,12 +133,12 @@ class DietModule(LightningModule):
             self._log_recent(on_step=False)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
-        if self.recipe.l2 and not self.recipe.l2_everywhere:
-            add_conditional_l2_gradient(self._penalized(), self.recipe.l2)
-        if self.recipe.l2_everywhere or not self.recipe.sparse_learning_rate:
-            self._densify(table.weight for table in self._tables())
         if self.recipe.l2_everywhere:
-            add_l2_gradient(self._penalized(), self.recipe.l2)
+            self._dense_gradients.add_l2(self._penalized(), self.recipe.l2)
+        elif self.recipe.l2:
+            add_conditional_l2_gradient(self._penalized(), self.recipe.l2)
+        if not self.recipe.sparse_learning_rate:
+            self._dense_gradients.densify(table.weight for table in self._tables())
 
     def configure_gradient_clipping(
         self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None

@@ -89,11 +89,12 @@ def _make_module(config: Config, blueprint: Blueprint) -> DietModule:
     """The module that computes a step fastest for these settings on this machine."""
     if config.trainer.graph:
         return GraphedModule(blueprint)
+    in_bfloat16 = "precision" not in config.trainer.arguments and has_bfloat16(config.trainer.accelerator)
     if suits_two_cores(config):
-        return TwoCoreModule(blueprint)
+        return TwoCoreModule(blueprint, in_bfloat16)
     module = DietModule(blueprint)
-    if module.tuned and "precision" not in config.trainer.arguments:
-        module.tuned.in_bfloat16 = has_bfloat16(config.trainer.accelerator)
+    if module.tuned:
+        module.tuned.in_bfloat16 = in_bfloat16
     return module
 
 

@@ -16,6 +16,7 @@ from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from dietlite.models.batching.batch import NO_LABEL
+from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
 from dietlite.training.module import DietModule
 from dietlite.training.partner import Partner, Share
@@ -46,6 +47,11 @@ def _can_fork() -> bool:
 
 class TwoCoreModule(DietModule):
     """Its steps are those of `DietModule`, but for the random draws and for rounding."""
+
+    def __init__(self, blueprint: Blueprint, in_bfloat16: bool) -> None:
+        """With `in_bfloat16`, the linear layers multiply in that precision in training."""
+        super().__init__(blueprint)
+        self._in_bfloat16 = in_bfloat16
 
     def configure_callbacks(self) -> Callback:
         return _Partnership()
@@ -85,7 +91,9 @@ class TwoCoreModule(DietModule):
 
     def _compute(self, half: LabelledBatch, batch_size: int, labelled: int) -> Share:
         """`labelled` counts the sentences of the whole batch that have an intent."""
-        losses = self.network.losses(self.network.encode(half.inputs, for_loss=True), half.targets)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+            encoded = self.network.encode(half.inputs, for_loss=True)
+            losses = self.network.losses(encoded, half.targets)
         if not losses:
             return Share({}, [None] * len(self._weights))
         weighted = {}

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import NO_LABEL, Targets
 from dietlite.models.heads.base import Head, HeadSpec
+from dietlite.models.linear import Linear, linear
 from dietlite.models.losses import Unpadded, dot_product_loss, multi_intent_loss, two_sided_loss
 from dietlite.models.network import Encoded
 
@@ -32,7 +33,7 @@ class IntentSimilarity(nn.Module):
     @classmethod
     def learnt(cls, width: int, label_width: int, spec: HeadSpec) -> Self:
         """With a linear layer that embeds a vector of `width` in a space of `label_width`."""
-        embed = nn.Linear(width, label_width)
+        embed = Linear(width, label_width)
         labels = nn.init.xavier_uniform_(torch.empty(len(spec.labels.intents), label_width))
         return cls(embed, labels, spec.architecture)
 
@@ -61,7 +62,7 @@ class IntentSimilarity(nn.Module):
         return {name: dot_product_loss(self._compare(sentences), intents, negatives, smoothing, unpadded=unpadded)}
 
     def _compare(self, vectors: Tensor) -> Tensor:
-        return self.embed(vectors) @ self.labels.T
+        return linear(self.embed(vectors), self.labels)
 
 
 class IntentHead(IntentSimilarity, Head):

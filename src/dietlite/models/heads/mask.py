@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Batch, Selection, Targets
 from dietlite.models.heads.base import Head, HeadSpec
+from dietlite.models.linear import Linear
 from dietlite.models.losses import Unpadded, dot_product_loss, two_sided_loss
 from dietlite.models.network import Encoded
 
@@ -32,8 +33,8 @@ class MaskHead(Head):
         super().__init__()
         self.architecture = architecture
         self.mask = nn.Parameter(torch.zeros(input_width))
-        self.embed_output = nn.Linear(architecture.width, architecture.label_width)
-        self.embed_input = nn.Linear(input_width, architecture.label_width)
+        self.embed_output = Linear(architecture.width, architecture.label_width)
+        self.embed_input = Linear(input_width, architecture.label_width)
 
     @classmethod
     def create(cls, spec: HeadSpec) -> Self | None:

@@ -14,6 +14,7 @@ from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder
 from dietlite.models.heads.base import Emissions, Head, HeadSpec
 from dietlite.models.heads.intent import IntentSimilarity
+from dietlite.models.linear import Linear
 from dietlite.models.network import Encoded
 
 _DROPOUT = 0.3
@@ -33,13 +34,13 @@ class ShallowHead(Head):
         if spec.labels.tags.entities:
             # A window of an encoder's wide vectors would cost more than the whole transformer.
             is_wide = self.embedder.width > 2 * width
-            self.narrow = nn.Linear(self.embedder.width, width) if is_wide else nn.Identity()
+            self.narrow = Linear(self.embedder.width, width) if is_wide else nn.Identity()
             token_width = width if is_wide else self.embedder.width
             self.tag_head = nn.Sequential(
-                nn.Linear((len(SHALLOW_WINDOW) + 1) * token_width, width),
+                Linear((len(SHALLOW_WINDOW) + 1) * token_width, width),
                 nn.ReLU(),
                 Dropout(_DROPOUT),
-                nn.Linear(width, len(spec.labels.tags.names)),
+                Linear(width, len(spec.labels.tags.names)),
             )
 
     @classmethod

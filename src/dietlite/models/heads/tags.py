@@ -2,14 +2,15 @@
 
 from typing import Self
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from dietlite.models.batching.batch import Targets
 from dietlite.models.heads.base import Emissions, Head, HeadSpec
+from dietlite.models.linear import Linear
 from dietlite.models.network import Encoded
 
 
-class TagHead(nn.Linear, Head):
+class TagHead(Linear, Head):
     """A linear layer over the transformer's vector for each token."""
 
     @classmethod

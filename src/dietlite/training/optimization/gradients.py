@@ -6,31 +6,37 @@ import torch
 from torch import Tensor
 
 
-class Densifier:
+class DenseGradients:
     """Makes sparse gradients dense, for Adam. It reuses the memory: allocating it takes longer than Adam's step."""
 
     def __init__(self) -> None:
         self._buffers: dict[Tensor, Tensor] = {}
 
-    def __call__(self, tables: Iterable[Tensor]) -> None:
+    @torch.no_grad()
+    def densify(self, tables: Iterable[Tensor]) -> None:
+        """Leaves a gradient that is dense already as it is."""
         for table in tables:
             if table.grad is not None and table.grad.is_sparse:
-                if table not in self._buffers:
-                    self._buffers[table] = torch.empty_like(table)
-                table.grad = self._buffers[table].zero_().add_(table.grad)
+                table.grad = self._buffer(table).zero_().add_(table.grad)
 
+    @torch.no_grad()
+    def add_l2(self, weights: Iterable[Tensor], strength: float) -> None:
+        """Adds the gradient of `strength` times the sum of squares, which makes a sparse gradient dense."""
+        for weight in weights:
+            if weight.grad is not None and weight.grad.is_sparse:
+                weight.grad = torch.mul(weight, 2 * strength, out=self._buffer(weight)).add_(weight.grad)
+            elif weight.grad is not None:
+                weight.grad.add_(weight, alpha=2 * strength)
 
-@torch.no_grad()
-def add_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
-    """Adds the gradient of `strength` times the sum of squares. The weights' gradients must be dense."""
-    for weight in weights:
-        if weight.grad is not None:
-            weight.grad.add_(weight, alpha=2 * strength)
+    def _buffer(self, table: Tensor) -> Tensor:
+        if table not in self._buffers:
+            self._buffers[table] = torch.empty_like(table)
+        return self._buffers[table]
 
 
 @torch.no_grad()
 def add_conditional_l2_gradient(weights: Iterable[Tensor], strength: float) -> None:
-    """As `add_l2_gradient`, but only where the task's own gradient is positive, as in Rasa since version 1.10.
+    """As `DenseGradients.add_l2`, but only where the task's own gradient is positive, as in Rasa since version 1.10.
 
     The rows of rare n-grams then stay as they are between their uses.
     """
