@@ -45,6 +45,15 @@ def test_a_right_fallback_is_no_mistake_and_a_needless_one_is():
         "out_of_scope": 4,
         "fallback_reasons": {"unsure": 4},
     }
+    [at_own_threshold] = [row for row in found["thresholds"] if row["threshold"] == 0.4]
+    assert (at_own_threshold["accuracy"], at_own_threshold["out_of_scope_recall"]) == (0.5, 0.75)
+
+
+def test_a_model_with_one_intent_a_text_should_decline_a_label_that_joins_two_of_its_intents():
+    records = [Record(Example("text", "a+b"), Place("a", 1))]
+    found = assess(records, [prediction("a", 0.1)], Labels(("a", "b"), TagSet((), "bio")), 0.4)
+    assert found["unknown_intents"] == ["a+b"]
+    assert found["served"]["out_of_scope_recall"] == 1
 
 
 @given(*[st.lists(st.sampled_from([0.0, 0.2, 0.5, 1.0]), min_size=1)] * 2)

@@ -106,3 +106,10 @@ def test_a_text_cannot_steer_the_terminal(demo_run, cli):
 def test_an_expected_answer_is_explained_as_it_is_served(demo_run):
     model = dietlite.load(demo_run)
     assert Explainer(model)("Quorn", ["city"])["reply"] == model.parse("Quorn", expect=["city"]).to_dict()
+
+
+def test_built_in_values_and_parts_are_shown_where_they_are_asked_for(demo_run, cli):
+    text = "book a train to Bern for 3 people and what is the weather in Paris"
+    _, out, _ = cli("explain", demo_run, text, "--builtin", "number", "--split")
+    assert "number = 3" in out
+    assert "Part: what is the weather in Paris" in out

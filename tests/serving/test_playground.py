@@ -26,12 +26,23 @@ def test_the_playground_marks_and_explains_and_tells_what_goes_wrong(demo_run, t
         assert (tmp_path / "log.jsonl").read_text() == ""
 
         check_right_to_left(page)
+        check_parts(page)
 
         page.route("**/model/parse", lambda route: None)  # it never answers
         page.fill("#text", "hello")
         expect(page.locator("#answer")).to_have_attribute("aria-busy", "true")
         expect(page.locator("#problem")).to_have_text("The server did not answer within 5 seconds.", timeout=20_000)
         expect(page.locator("#answer")).to_be_hidden()
+
+
+def check_parts(page):
+    expect(page.locator("#split")).to_be_hidden()
+    text = "😀 hi and bye"
+    parts = [{"start": 0, "end": 4, "intent": {"name": "greet"}}, {"start": 9, "end": 12, "intent": {"name": "leave"}}]
+    reply = {"text": text, "intent": {"name": "greet"}, "intent_ranking": [], "entities": [], "parts": parts}
+    page.route("**/model/parse", lambda route: route.fulfill(json=reply), times=1)
+    page.fill("#text", text)
+    expect(page.locator("#parts > *")).to_have_text(["greet", "😀 hi", "leave", "bye"])
 
 
 def check_right_to_left(page):

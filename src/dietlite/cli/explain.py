@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_expect, add_loading
+from dietlite.cli.options import add_expect, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser, escape_controls
 from dietlite.inference.model import load
 from dietlite.reports.tables import printable
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> None:
     """Prints the explanation."""
     options = _parser().parse_args(arguments)
     run = options.run.expanduser()
-    model = load(run, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
+    model = load(run, **load_arguments(options))
     examples = read_examples(run)
     explanation = Explainer(model, examples)(options.text, options.expect)
     if examples is None:
@@ -43,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add_expect(parser, explanation)
     parser.add_argument("--json", action="store_true", help="print it as JSON")
     add_loading(parser)
+    add_parsing(parser)
     return parser
 
 
@@ -54,6 +55,9 @@ def _describe(explanation: Mapping[str, Any]) -> Iterator[str]:
         yield "All intents that apply: " + ", ".join(one["name"] for one in reply["intents"])
     if reply["entities"]:
         yield "Entities: " + ", ".join(f"{one['entity']} = {one['value']}" for one in reply["entities"])
+    for part in reply.get("parts", ()):
+        request = reply["text"][part["start"] : part["end"]]
+        yield f"Part: {request}  ({part['intent']['name']})"
     yield explanation["fallback"]["why"]
 
     for candidate in explanation["top_intents"]:

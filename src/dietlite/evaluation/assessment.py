@@ -6,7 +6,7 @@ from typing import Any
 from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
 from dietlite.evaluation.scores import confusion, score, score_further
-from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, score_served
+from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, scope_confidence, score_served
 from dietlite.evaluation.suspects import find_suspects
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example, Prediction, Span
@@ -21,7 +21,7 @@ def assess(
     scores = score(examples, predictions, labels)
     known = set(labels.intents) - {FALLBACK}
     answers = [
-        Answer(_confidence(found), found.has_guessed(gold.intent), _is_known(gold.intent, labels))
+        Answer(scope_confidence(found), found.has_guessed(gold.intent), not is_out_of_scope(gold.intent, found, known))
         for gold, found in zip(examples, predictions, strict=True)
         if gold.intent and found.guess.name
     ]
@@ -78,13 +78,6 @@ def _is_known(label: str, labels: Labels) -> bool:
     return bool(names) and FALLBACK not in names and names.issubset(labels.intents)
 
 
-def _confidence(found: Prediction) -> float:
-    """A model that was taught `nlu_fallback` by example falls back at any threshold."""
-    if found.guess.name == FALLBACK:
-        return 0.0
-    return found.guess.confidence
-
-
 def _case(record: Record, found: Prediction, labels: Labels, has_entities: bool) -> dict[str, Any]:
     example = record.example
     wrong = []
@@ -109,7 +102,7 @@ def _intent_fault(intent: str, found: Prediction, labels: Labels) -> str | None:
         return None
     if not found.has_guessed(intent):
         return "intent"
-    if found.intent.name == FALLBACK and not is_out_of_scope(intent, labels.intents):
+    if found.intent.name == FALLBACK and not is_out_of_scope(intent, found, labels.intents):
         return "fallback"
     return None
 

@@ -12,7 +12,7 @@ class Answer(NamedTuple):
 
     confidence: float
     is_right: bool
-    in_scope: bool = True  # the model was trained on the example's intent
+    in_scope: bool = True  # the model should answer it, and not decline it
 
 
 def confidence_bins(answers: Sequence[Answer]) -> list[dict[str, Any]]:

@@ -13,16 +13,19 @@ from dietlite.schema import FALLBACK, Example, Prediction, split_intents
 _DECLINING = (FALLBACK, "out_of_scope")
 
 
-def is_out_of_scope(intent: str, intents: Collection[str]) -> bool:
-    """Whether a model with these intents should decline a message of this label."""
+def is_out_of_scope(intent: str, prediction: Prediction, intents: Collection[str]) -> bool:
+    """Whether the model that made `prediction`, and has these intents, should decline a message of this label."""
     if intent in _DECLINING:
         return True
-    return intent not in intents and not split_intents(intent).issubset(intents)
+    if intent in intents:
+        return False
+    can_combine_intents = prediction.intents is not None
+    return not (can_combine_intents and split_intents(intent).issubset(intents))
 
 
 def is_served_rightly(intent: str, prediction: Prediction, intents: Collection[str]) -> bool:
     """Whether the reply has the labelled intent, or declines a message that is out of scope."""
-    if is_out_of_scope(intent, intents):
+    if is_out_of_scope(intent, prediction, intents):
         return prediction.intent.name in _DECLINING
     if prediction.intents is not None:
         return split_intents(intent) == {one.name for one in prediction.intents}
@@ -37,7 +40,7 @@ def score_served(
     out_of_scope: list[tuple[Prediction, bool]] = []
     for example, prediction in zip(examples, predictions, strict=True):
         if example.intent and prediction.guess.name:
-            group = out_of_scope if is_out_of_scope(example.intent, intents) else in_scope
+            group = out_of_scope if is_out_of_scope(example.intent, prediction, intents) else in_scope
             group.append((prediction, is_served_rightly(example.intent, prediction, intents)))
     if not in_scope and not out_of_scope:
         return None
@@ -48,8 +51,8 @@ def score_served(
         "out_of_scope_recall": share_of([is_right for _, is_right in out_of_scope]),
         "fallback_rate": share_of([prediction.intent.name == FALLBACK for prediction, _ in in_scope]),
         "auroc": auroc(
-            [_scope_confidence(prediction) for prediction, _ in in_scope],
-            [_scope_confidence(prediction) for prediction, _ in out_of_scope],
+            [scope_confidence(prediction) for prediction, _ in in_scope],
+            [scope_confidence(prediction) for prediction, _ in out_of_scope],
         ),
         "out_of_scope": len(out_of_scope),
         "fallback_reasons": dict(reasons.most_common()),
@@ -66,5 +69,6 @@ def auroc(higher: Sequence[float], lower: Sequence[float]) -> float | None:
     return float((below + below_or_equal).mean() / 2 / len(lower))
 
 
-def _scope_confidence(prediction: Prediction) -> float:
+def scope_confidence(prediction: Prediction) -> float:
+    """The confidence of the best intent. It is 0 for an intent that declines the message at any threshold."""
     return 0.0 if prediction.guess.name in _DECLINING else prediction.guess.confidence

@@ -5,6 +5,7 @@ rules and weights, so changing them takes a new format version.
 """
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -46,11 +47,12 @@ def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
     hashes = array("I")  # unlike lists, these become numpy's arrays without a copy
     weights = array("f")
     starts = []
+    entity_of_token = _entity_of_each(tokens, entities)
     previous = "<start>"
     for index in telling or range(len(words)):
         starts.append(len(hashes))
         word = _generalized(words[index])
-        entity = _entity_at(tokens[index], entities)
+        entity = entity_of_token[index]
         scale = _VALUE_WEIGHT if entity else 1.0
         variants = zip(("", "not"), _NEGATED_WEIGHTS, strict=True) if is_negated[index] else [("", 1.0)]
         for mark, weight in variants:
@@ -78,11 +80,14 @@ def _generalized(word: str) -> str:
     return word[:_LONGEST_WORD]
 
 
-def _entity_at(token: Token, entities: Sequence[Span]) -> Span | None:
-    for entity in entities:
-        if entity.start < token.end and token.start < entity.end:
-            return entity
-    return None
+def _entity_of_each(tokens: Sequence[Token], entities: Sequence[Span]) -> list[Span | None]:
+    """For each token, the first of the entities that touch it."""
+    found: list[Span | None] = [None] * len(tokens)
+    for entity in reversed(entities):
+        first = bisect_right(tokens, entity.start, key=lambda token: token.end)
+        stop = bisect_left(tokens, entity.end, key=lambda token: token.start)
+        found[first:stop] = [entity] * len(found[first:stop])
+    return found
 
 
 @lru_cache(_WORDS_KEPT)

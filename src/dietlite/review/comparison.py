@@ -42,7 +42,7 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
             served.append(pairs["intent"])
             for name in new.labels.intents_in(gold.intent) or [gold.intent]:
                 by_intent[name].append(pairs["intent"])
-            if not is_out_of_scope(gold.intent, intents):
+            if not is_out_of_scope(gold.intent, second, intents):
                 guessed.append(_Pair(first.has_guessed(gold.intent), second.has_guessed(gold.intent)))
         if has_entities:
             pairs["entities"] = _Pair(*(_same_spans(gold.entities, one.entities) for one in (first, second)))
