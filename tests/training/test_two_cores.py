@@ -18,8 +18,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not _can_fork(), reason="need
 
 
 @pytest.fixture
-def threads():
-    """Sets the count of torch's threads until the test ends."""
+def threads(monkeypatch):
+    """Sets the count of torch's threads until the test ends, even on a machine with one core."""
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     before = torch.get_num_threads()
     yield torch.set_num_threads
     torch.set_num_threads(before)
@@ -97,6 +98,15 @@ def test_a_users_own_layers_stay_on_one_thread(threads, halves):
     threads(2)
     dietlite.fit("run", {**TINY, "model.transformer._target_": "own_parts.Attention"})
     assert not halves
+
+
+def test_a_run_keeps_to_the_cpu_quota_and_gives_torch_its_threads_back(threads, halves, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    threads(2)
+    dietlite.fit("run", TINY)
+    assert not halves
+    assert torch.get_num_threads() == 2
 
 
 def test_halves_hold_each_row_once_and_about_as_many_tokens():

@@ -17,7 +17,7 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from dietlite.hydra_app.own_process import import_torchmetrics_alone, limit_threads
+from dietlite.hydra_app.own_process import import_torchmetrics_alone, limit_spinning
 from dietlite.signals import exit_for_signal, handling_signals
 from dietlite.storage import write_text
 
@@ -53,7 +53,7 @@ class Launch:
     def prepare_process(self) -> None:
         """Imports torch in the way that suits a job. A mistyped override has been refused by then."""
         if self.is_command:
-            limit_threads()
+            limit_spinning()
         if not self.may_run_users_code:
             import_torchmetrics_alone()
 

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from dietlite.inference.threads import count_cores, requested_threads
-
 _NAMES_CODE = re.compile(r"_target_|hydra\.searchpath|^--config-|^-c[dpn]\b")
 _UNUSED_BY_LIGHTNING = ("matplotlib", "scipy", "transformers")
 _SPINS = "2000"  # about 20 microseconds; the default of milliseconds takes the core from the thread that is waited for
@@ -18,13 +16,10 @@ def may_name_code(arguments: Sequence[str]) -> bool:
     return any(_NAMES_CODE.search(argument) for argument in arguments)
 
 
-def limit_threads() -> None:
-    """Has torch heed a container's quota, and keeps its idle threads from spinning. It reads both on import."""
+def limit_spinning() -> None:
+    """Keeps torch's idle threads from spinning. It reads that setting on import."""
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", _SPINS)
-    torch = import_module("torch")
-    if not requested_threads():
-        torch.set_num_threads(min(torch.get_num_threads(), count_cores()))
 
 
 def import_torchmetrics_alone() -> None:

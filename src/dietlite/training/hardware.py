@@ -1,6 +1,12 @@
-"""What the processor can do."""
+"""What the processor can do, and how a run uses it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
+
+from dietlite.inference.threads import count_cores, requested_threads
 
 
 def has_bfloat16(device_type: str) -> bool:
@@ -8,3 +14,31 @@ def has_bfloat16(device_type: str) -> bool:
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())  # processors with AMX have this too
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """A confident model's gradients and Adam's momentum fade into these, and Intel's processors are slow on them.
+
+    Threads take the setting over when they start, so it has to come before torch's first computation.
+    """
+    was_on = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_on)
+
+
+@contextmanager
+def within_cpu_quota() -> Iterator[None]:
+    """torch starts a thread for each of the host's cores, even in a container that may use only a few."""
+    threads = torch.get_num_threads()
+    if requested_threads() or threads <= count_cores():
+        yield
+        return
+    torch.set_num_threads(count_cores())
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

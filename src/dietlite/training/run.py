@@ -1,15 +1,13 @@
 """One job, from its settings to a folder with a model and its scores."""
 
 import logging
-import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import torch
 from pytorch_lightning import Trainer
 
 from dietlite.data.readers import Source
@@ -26,7 +24,7 @@ from dietlite.training.config.needs_validation import check_validation
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fitting import fit
 from dietlite.training.graphed import GraphedModule
-from dietlite.training.hardware import has_bfloat16
+from dietlite.training.hardware import has_bfloat16, within_cpu_quota, without_denormals
 from dietlite.training.loggers import finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
@@ -37,21 +35,8 @@ from dietlite.training.two_cores import TwoCoreModule, suits_two_cores
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def _without_denormals() -> Iterator[None]:
-    """A confident model's gradients and Adam's momentum fade into these, and Intel's processors are slow on them.
-
-    Threads take the setting over when they start, so it has to come before torch's first computation.
-    """
-    was_on = sys.float_info.min / 2 == 0
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(was_on)
-
-
-@_without_denormals()
+@without_denormals()
+@within_cpu_quota()
 def run(
     config: Config, job: Job, folder: RunFolder, records: Mapping[str, str], sources: Mapping[str, Source] | Splits
 ) -> dict[str, Any]:
