@@ -8,6 +8,7 @@ mask_loss: false
 
 sparse_width: 128
 sparse_matches_dense: false
+sparse_relu: false
 sparse_dropout: 0.7
 word_dropout: 0.15
 embedding_dropout: 0.0

@@ -6,6 +6,7 @@ mask_loss: true
 
 sparse_width: 512
 sparse_matches_dense: true
+sparse_relu: true
 sparse_dropout: 0.2
 word_dropout: 0.0
 embedding_dropout: 0.0
@@ -15,8 +16,7 @@ layers: 2
 width: 256
 heads: 4
 feed_forward: 1024
-# All offsets share one vector, so attention knows absolute positions only.
-max_offset: 0
+max_offset: 5
 dropout: 0.2
 mix_neighbours: false
 absolute_positions: true
@@ -55,7 +55,8 @@ training:
   warmup: 0.0
   cosine_decay: false
   weight_decay: 0.0
-  l2: 0.002
+  # The authors give 0.002, of which TensorFlow 1 takes half.
+  l2: 0.001
   l2_everywhere: true
   restyled: 0.0
   gibberish: 0.0

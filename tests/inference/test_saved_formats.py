@@ -9,6 +9,7 @@ from omegaconf import OmegaConf
 
 import dietlite
 from dietlite.inference.saved import FORMAT_VERSION
+from dietlite.lightning import build
 from dietlite.runs.folder import RunFolder
 from dietlite.runs.job import Job
 
@@ -32,11 +33,18 @@ def test_models_of_several_intents_still_give_their_answers(version):
         assert [intent.to_dict() for intent in model.parse(row["text"]).intents] == list(map(roughly, row["intents"]))
 
 
-def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with():
-    earlier = RunFolder(ROOT / "tests/saved/v3/diet_paper").read_job()
-    today = Job(earlier.settings | {"model.max_offset": 0, "model.training.l2_everywhere": True}, earlier.choices)
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with(version):
+    earlier = RunFolder(ROOT / f"tests/saved/v{version}/diet_paper").read_job()
+    changed = {"model.max_offset": 2, "model.sparse_relu": True, "model.training.l2": 0.001}
+    today = Job(earlier.settings | changed, earlier.choices)
     assert today.as_known_to(earlier, overridden=()).settings == earlier.settings
-    assert today.as_known_to(earlier, overridden={"model.max_offset"}).settings["model.max_offset"] == 0
+    assert today.as_known_to(earlier, overridden={"model.max_offset"}).settings["model.max_offset"] == 2
+
+
+def test_a_model_from_before_the_sparse_layers_relu_trains_on_without_it():
+    module, _ = build({"model": "diet_paper", "init_from": ROOT / "tests/saved/v4/diet_paper"})
+    assert not module.network.architecture.sparse_relu
 
 
 @pytest.mark.slow

@@ -120,8 +120,11 @@ def test_the_papers_cls_has_the_sum_of_sparse_and_the_mean_of_dense_features():
     del settings.training
     del settings["extra_heads"]
     embedder = Embedder(FEATURIZER, 4, DietArchitecture(**settings)).eval()
-    tokens, cls = embedder(batch_of("the", "play the weather"))
-    assert_close(cls[1], torch.cat([tokens[1:, :4].sum(0), tokens[1:, 4:].mean(0)]))
+    batch = batch_of("the", "play the weather")
+    tokens, cls = embedder(batch)
+    sparse = embedder.sparse(batch)
+    assert_close(tokens[:, :4], sparse.relu())
+    assert_close(cls[1], torch.cat([sparse[1:].sum(0).relu(), tokens[1:, 4:].mean(0)]))
 
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])

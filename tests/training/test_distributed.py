@@ -30,7 +30,6 @@ def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeyp
         "model.mask_loss": False,
         "model.negatives": None,
         "model.two_sided_loss": False,  # it compares the sentences of one process
-        "model.max_offset": 1,  # a single offset's key has no effect, so Adam would follow rounding errors
         "model.training.batch_size": 1,
         "model.training.last_batch_size": 3,
         "trainer.max_epochs": 2,

@@ -26,7 +26,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 PAPER = {"model": "diet_paper", "model.sparse_width": 16}
 # With one offset, its key has no effect, and Adam makes whole steps of the rounding in its gradient.
-PAPER_WITHOUT_CHANCE = {**PAPER, "model.mask_loss": False, "model.negatives": None, "model.max_offset": 1}
+PAPER_WITHOUT_CHANCE = {**PAPER, "model.mask_loss": False, "model.negatives": None}
 VARIANTS = {
     "diet": {"model.mask_loss": True},
     "paper": PAPER,

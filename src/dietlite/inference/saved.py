@@ -27,7 +27,7 @@ from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.cuts import Affixes
 from dietlite.text.tags import TagSet
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MANIFEST = "manifest.json"
 _VOCABULARY = "vocabulary.json"
 _POLICY = "policy.json"
@@ -178,6 +178,8 @@ class _Reader:
         if self._version == 1:
             self._manifest |= {"hints": None, "details": {}}
             self._vocabulary |= {"cuts": {}}
+        if self._version < 5 and self._manifest["kind"] == "diet":
+            self._manifest["architecture"] |= {"sparse_relu": False}
 
     def model(self, given: GivenEncoder, to_train: bool) -> SavedModel:
         manifest = self._manifest

@@ -39,7 +39,7 @@ class DietArchitecture(Architecture):
     """DIET's settings. Each default is what a saved model or a config file without that setting means."""
 
     INHERITED: ClassVar[tuple[str, ...]] = (
-        *("sparse_width", "sparse_matches_dense", "normalize_inputs"),
+        *("sparse_width", "sparse_matches_dense", "sparse_relu", "normalize_inputs"),
         *("layers", "width", "heads", "feed_forward", "max_offset"),
         *("mix_neighbours", "absolute_positions", "final_gelu"),
         *("label_width", "pool_tokens", "shallow_width", "probe_share"),
@@ -71,6 +71,7 @@ class DietArchitecture(Architecture):
     crf: Literal["dietlite", "pytorch-crf"]
     constrained_loss: bool
 
+    sparse_relu: bool = False
     two_sided_loss: bool = False
     probe_share: Rate = 0.0
     transformer: dict[str, Any] | None = None  # a `_target_` in place of the transformer's layers

@@ -92,6 +92,7 @@ class Embedder(nn.Module):
                 self.normalize,
             )
         self.hints = HintTable(featurizer.hints_size, self.width, _HINT_DROPOUT) if featurizer.hints_size else None
+        self.activation = nn.ReLU() if architecture.sparse_relu else nn.Identity()
         self.dropout = Dropout(architecture.embedding_dropout)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -104,8 +105,8 @@ class Embedder(nn.Module):
         if self.sparse:
             sparse = self.sparse(batch)
             bag = batch.mean_tokens(sparse, BAG_POWER) if self.normalize else batch.sum_tokens(sparse)
-            tokens = torch.cat([self.dropout(sparse), tokens], dim=1)
-            cls = torch.cat([self.dropout(bag), cls], dim=1)
+            tokens = torch.cat([self.dropout(self.activation(sparse)), tokens], dim=1)
+            cls = torch.cat([self.dropout(self.activation(bag)), cls], dim=1)
         if self.hints:
             hints = self.hints(batch)
             tokens = tokens + hints

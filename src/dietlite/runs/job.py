@@ -7,7 +7,7 @@ from typing import Any
 
 from dietlite.storage import to_json
 
-JOB_VERSION = 4  # rises with each release that adds a setting or changes a default
+JOB_VERSION = 5  # rises with each release that adds a setting or changes a default
 
 # These do not make it another job.
 INCIDENTAL_SETTINGS = {
@@ -24,14 +24,20 @@ _CHANGED_DEFAULTS = {  # and the version that last changed each
     "model.training.gibberish": 4,
     "model.training.temperature": 4,
 }
-_CHANGED_FOR_DIET_PAPER = dict.fromkeys(  # the same, where `model=diet_paper` came to follow the authors' configs
-    (
-        *("dataset.hold_out", "dataset.tagging", "features.sparse"),
-        *("model.embedding_dropout", "model.layers", "model.mask_loss", "model.max_offset", "model.two_sided_loss"),
-        *("model.training.encoder_learning_rate", "model.training.epochs", "model.training.last_batch_size"),
-    ),
-    4,
-)
+_CHANGED_FOR_DIET_PAPER = {  # the same, where `model=diet_paper` came to follow the authors' code and configs
+    "dataset.hold_out": 4,
+    "dataset.tagging": 4,
+    "features.sparse": 4,
+    "model.embedding_dropout": 4,
+    "model.layers": 4,
+    "model.mask_loss": 4,
+    "model.max_offset": 5,
+    "model.two_sided_loss": 4,
+    "model.training.encoder_learning_rate": 4,
+    "model.training.epochs": 4,
+    "model.training.l2": 5,
+    "model.training.last_batch_size": 4,
+}
 _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 

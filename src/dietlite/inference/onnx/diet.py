@@ -17,7 +17,7 @@ def build_diet(weights: Weights, architecture: Mapping[str, Any], dense_width: i
     """The serialized graph. Its outputs are the sentence's vector and each task's scores."""
     graph = GraphBuilder(weights, int8)
     settings = SimpleNamespace(**architecture)
-    inputs = Inputs(graph, dense_width, settings.normalize_inputs)
+    inputs = Inputs(graph, dense_width, settings.normalize_inputs, settings.sparse_relu)
     tokens, sentence = _transform(graph, inputs, settings)
     if settings.pool_tokens:
         sentence += inputs.mean_tokens(tokens)

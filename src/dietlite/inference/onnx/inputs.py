@@ -21,10 +21,11 @@ TOKEN_AXES = ("batch", "length")
 class Inputs:
     """Declares an input for each kind of feature that the weights use."""
 
-    def __init__(self, graph: GraphBuilder, dense_width: int, normalize: bool) -> None:
+    def __init__(self, graph: GraphBuilder, dense_width: int, normalize: bool, sparse_relu: bool = False) -> None:
         self._graph = graph
         self._dense_width = dense_width
         self._normalize = normalize
+        self._sparse_relu = sparse_relu
 
         self._sparse_columns: dict[str, tuple[int, int]] = {}
         columns = 0
@@ -63,8 +64,9 @@ class Inputs:
         cls_parts = []
         if self._sparse:
             sparse = self._sparse.cut(2, *self._sparse_columns[f"{embedder}.sparse.weight"])
-            token_parts.append(sparse)
-            cls_parts.append(self.mean_tokens(sparse, BAG_POWER if self._normalize else 0))
+            bag = self.mean_tokens(sparse, BAG_POWER if self._normalize else 0)
+            token_parts.append(sparse("Relu") if self._sparse_relu else sparse)
+            cls_parts.append(bag("Relu") if self._sparse_relu else bag)
         if self._dense_width:
             token_parts.append(self.normalized_word_vectors if self._normalize else self.word_vectors)
             cls_parts.append(self.normalized_sentence_vector if self._normalize else self.sentence_vector)
