@@ -173,7 +173,7 @@ def test_the_tied_loss_stays_accurate_in_float32(scale, monkeypatch):
 
 
 def test_with_many_types_predict_gives_the_best_path_and_its_marginals():
-    lengths = [4, 1, 7]
+    lengths = [3, 3, 1, 5]
     _, crf, emissions, _ = make_case(0, "bio", lengths, scale=4, types=101)
     crf.predict(emissions, lengths)
     crf.transitions.data.normal_(std=3)  # as training does between two validations

@@ -32,11 +32,12 @@ class DenseTransitions:
 def viterbi(emissions: Floats, transitions: Floats) -> tuple[NDArray[np.int64], float]:
     """The best path through `[length, tags]`, and its score."""
     best = emissions[0].astype(float)
+    tags = np.arange(len(transitions))
     backpointers = []
     for scores in emissions[1:]:
         options = best[:, None] + transitions
         backpointers.append(options.argmax(axis=0))
-        best = options.max(axis=0) + scores
+        best = options[backpointers[-1], tags] + scores
     path = [best.argmax()]
     for pointers in reversed(backpointers):
         path.append(pointers[path[-1]])

@@ -1,7 +1,8 @@
 """A linear-chain conditional random field over packed tokens, with two back ends that share their weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, wraps
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -109,9 +110,9 @@ class Crf(nn.Module):
         if self._decoder is None or not np.array_equal(transitions, self._decoder_transitions):
             self._decoder = Decoder(transitions, self._tags)  # making one takes longer than decoding a batch
             self._decoder_transitions = transitions.copy()
-        sentences = np.split(emissions.numpy(force=True), np.cumsum(lengths)[:-1])
-        tags, probabilities = zip(*(self._decoder(sentence[None]) for sentence in sentences), strict=True)
-        return np.hstack(tags)[0], np.hstack(probabilities)[0]
+        blocks = _equally_long(emissions.numpy(force=True), lengths)
+        tags, probabilities = zip(*map(self._decoder, blocks), strict=True)
+        return np.concatenate(tags, axis=None), np.concatenate(probabilities, axis=None)
 
     def _fast_form(self) -> _Form | None:
         """A form of the transitions that has the constraints built in, where one is faster than their matrix."""
@@ -173,6 +174,15 @@ class PytorchCrf(Crf):
         crf.transitions = self.transitions + penalty * self.forbidden
         crf.start_transitions, crf.end_transitions = (penalty * edge for edge in self._forbidden_at_edges())
         return crf
+
+
+def _equally_long(packed: NDArray[Any], lengths: Sequence[int]) -> Iterator[NDArray[Any]]:
+    """Each run of sentences that have one length, as `[sentences, length, tags]`."""
+    stop = 0
+    for length, run in groupby(lengths):
+        first = stop
+        stop += sum(run)
+        yield packed[first:stop].reshape(-1, length, packed.shape[1])
 
 
 def _pad(packed: Tensor, lengths: Sequence[int]) -> Tensor:
