@@ -37,6 +37,7 @@ class Work(NamedTuple):
     splits: Callable[[], list[Splits]]  # one for each fold
     overrides: list[str]  # dietlite's
     rasas_epochs: int | None = None  # where all would take hours; such a run gives a time only
+    rasas_batch_size: int | None = None  # of such a run, in place of batches that grow
 
 
 class Contender(NamedTuple):
@@ -63,8 +64,8 @@ def financial_demo() -> list[Splits]:
 WORK = {
     "financial-demo": Work(financial_demo, ["dataset=files"]),
     "nlu-benchmark": Work(lambda: [corpora.nlu_benchmark(1)], ["dataset=nlu_benchmark"], rasas_epochs=3),
-    # Rasa's batches grow to 256 by the last epoch, which on ATIS needs over 24 GB. A single epoch keeps them at 64.
-    "atis": Work(lambda: [corpora.atis()], ["dataset=atis"], rasas_epochs=1),
+    # Rasa's batches grow to 256 by the last epoch, which on ATIS needs over 24 GB. They start at 64.
+    "atis": Work(lambda: [corpora.atis()], ["dataset=atis"], rasas_epochs=2, rasas_batch_size=64),
     "banking77-10": Work(lambda: [corpora.banking77(10)], ["dataset=banking77", "dataset.shots=10"]),
 }
 CONTENDERS = {
@@ -94,7 +95,7 @@ def compete(contender: Contender, environment: Path, work: Work, splits: Splits)
     if contender.environment == "dietlite":
         options += work.overrides
     if is_cut_short:
-        options.append(f"{work.rasas_epochs}")
+        options += [f"{number}" for number in (work.rasas_epochs, work.rasas_batch_size) if number]
     data = Path(os.environ.get("DIETLITE_DATA", cache_folder())).resolve()
     with TemporaryDirectory() as name, chdir(name):
         folder = Path(name)

@@ -1,4 +1,4 @@
-"""The pipeline that Rasa ships as its default. An option cuts its epochs short, to time them."""
+"""The pipeline that Rasa ships as its default. Options cut its epochs short and fix their batch size, to time them."""
 
 import asyncio
 import json
@@ -10,7 +10,7 @@ import yaml
 from protocol import Parser, Spans, take_part
 
 
-def train(data: Path, model: Path, epochs: str | None = None) -> None:
+def train(data: Path, model: Path, epochs: str | None = None, batch_size: str | None = None) -> None:
     from rasa.model_training import train_nlu
     from rasa.utils.tensorflow.callback import RasaTrainingLogger
 
@@ -20,6 +20,8 @@ def train(data: Path, model: Path, epochs: str | None = None) -> None:
     usual = diet["epochs"]
     if epochs:
         diet["epochs"] = int(epochs)
+    if batch_size:
+        diet["batch_size"] = int(batch_size)
     Path("config.yml").write_text(yaml.safe_dump(config))
 
     starts = []
