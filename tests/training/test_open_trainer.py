@@ -3,6 +3,7 @@
 import csv
 import inspect
 import json
+import re
 from pathlib import Path
 
 import own_parts
@@ -52,6 +53,15 @@ def test_stock_callbacks_and_a_csv_logger_work_together():
     assert [row["step"] for row in rows if row["loss/total"]] == ["2", "3", "5", "7"]
     for name in ("valid/intent_micro_f1", "test/mean_f1", "lr-JointOptimizer/dense", "lr-JointOptimizer/sparse"):
         assert any(row[name] for row in rows)
+
+
+def test_the_progress_lines_give_the_mean_loss_that_is_logged(caplog):
+    with caplog.at_level("INFO", logger="dietlite"):
+        fit({"trainer.max_epochs": 2, "logger": "csv"})
+    with Path("run/csv/version_0/metrics.csv").open() as file:
+        logged = [float(row["loss/total"]) for row in csv.DictReader(file) if row["loss/total"]]
+    assert re.findall(r"epoch \d/2: loss ([\d.]+)", caplog.text) == [f"{loss:.2f}" for loss in logged]
+    assert len(logged) == 2
 
 
 def test_a_run_that_stopped_early_does_not_go_on_when_it_is_resumed():

@@ -27,8 +27,8 @@ class Progress(Callback):
         self._bar = tqdm(total=self._epochs, initial=trainer.current_epoch, bar_format=_LAYOUT, disable=is_hidden)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        if batch_idx % _STEPS_A_REFRESH == 0 and not module.skips_batch:
-            self._status["loss"] = f"{outputs['loss'] * trainer.accumulate_grad_batches:.2f}"
+        if batch_idx % _STEPS_A_REFRESH == 0:
+            self._note_loss(trainer)
             self._bar.set_postfix(self._status, refresh=False)
         epochs_done = trainer.current_epoch + (batch_idx + 1) / trainer.num_training_batches
         self._bar.update(min(epochs_done, self._epochs) - self._bar.n)
@@ -39,6 +39,7 @@ class Progress(Callback):
                 self._status[task] = f"{100 * module.validation_scores[name]:.1f}"
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        self._note_loss(trainer)
         done = trainer.current_epoch + 1
         ends_a_tenth = 10 * done // self._epochs > 10 * (done - 1) // self._epochs
         if self._bar.disable and ends_a_tenth:
@@ -50,3 +51,8 @@ class Progress(Callback):
 
     def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
         self._bar.close()
+
+    def _note_loss(self, trainer: Trainer) -> None:
+        """Takes the logged mean, as one batch's loss depends more on its sentences' length than on the progress."""
+        if "loss/total" in trainer.callback_metrics:
+            self._status["loss"] = f"{trainer.callback_metrics['loss/total']:.2f}"
