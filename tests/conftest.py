@@ -14,6 +14,7 @@ from tqdm import tqdm
 import dietlite
 from dietlite.cli import main
 from dietlite.data import corpora
+from dietlite.training.hardware import using_threads
 from dietlite.training.loggers import RunTensorBoard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -69,6 +70,13 @@ def _own_folders(tmp_path, monkeypatch):
 def _without_pictures(monkeypatch):
     """They take a quarter of a tiny run's time. `demo_run` and runs in other processes still draw them."""
     monkeypatch.setattr(RunTensorBoard, "log_confusion", lambda *_: None)
+
+
+@pytest.fixture
+def one_thread():
+    """For a test that holds a run to plain steps. A run on two cores has other random draws, and rounds otherwise."""
+    with using_threads(1):
+        yield
 
 
 @pytest.fixture

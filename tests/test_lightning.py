@@ -26,7 +26,7 @@ def trainer(**arguments):
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "diet_paper", "model.training.last_batch_size": 9}])
-def test_an_own_trainer_gives_the_model_and_the_scores_of_a_run(settings):
+def test_an_own_trainer_gives_the_model_and_the_scores_of_a_run(settings, one_thread):
     rows = small_rows()
     metrics = dietlite.fit("run", SMALL_RUN | settings, train=rows, valid=rows * 7, test=rows)
     module, data = built(settings)

@@ -102,7 +102,7 @@ def test_draws_never_fall_on_padding(with_everything):
 @pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("variant", [{}, PAPER_WITHOUT_CHANCE])
-def test_a_run_ends_with_the_weights_of_an_eager_one(variant, device, monkeypatch):
+def test_a_run_ends_with_the_weights_of_an_eager_one(variant, device, monkeypatch, one_thread):
     monkeypatch.setattr(graphed, "has_bfloat16", lambda device: False)
     settings = {**TINY, **WITHOUT_CHANCE, **variant, "trainer.max_epochs": 3, "trainer.accelerator": device}
     for graph in (True, False):

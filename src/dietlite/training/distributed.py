@@ -21,6 +21,7 @@ from lightning_fabric.plugins.environments.lightning import LightningEnvironment
 from torch import distributed
 
 from dietlite.errors import TrainingError
+from dietlite.training.hardware import using_threads
 
 _READY = b"ready\n"
 Followers = dict[int, "subprocess.Popen[bytes]"]  # by rank
@@ -60,10 +61,8 @@ def process_group(size: int, device: str, work: Callable[[int], Any], left_out: 
     if size == 1:
         yield
         return
-    threads = torch.get_num_threads()
     with TemporaryDirectory() as folder, ExitStack() as cleanup:
-        cleanup.callback(torch.set_num_threads, threads)
-        group = _Group(size, device, Path(folder), max(threads // size, 1))
+        group = _Group(size, device, Path(folder), max(torch.get_num_threads() // size, 1))
         followers = {rank: cleanup.enter_context(_started(rank, group.folder)) for rank in range(1, size)}
         try:
             _send(followers, _pickled((tuple(group), work), left_out))
@@ -125,7 +124,6 @@ def _raise_if_one_failed(followers: Followers, folder: Path, cause: Exception) -
 @contextmanager
 def _joined(rank: int, group: _Group) -> Iterator[None]:
     """The processes meet in a file and talk over loopback, so that no port is open to the network."""
-    torch.set_num_threads(group.threads)
     if sys.platform != "win32":
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
@@ -134,7 +132,8 @@ def _joined(rank: int, group: _Group) -> Iterator[None]:
     meeting = f"file://{(group.folder / 'meeting').as_posix()}"
     distributed.init_process_group(backend, meeting, rank=rank, world_size=group.size)
     try:
-        yield
+        with using_threads(group.threads):
+            yield
     finally:
         sys.excepthook = excepthook
         distributed.destroy_process_group()

@@ -1,8 +1,9 @@
 """What the processor can do, and how a run uses it."""
 
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -42,3 +43,16 @@ def within_cpu_quota() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Sets the count of torch's threads during the block, and keeps Lightning from choosing another."""
+    with ExitStack() as cleanup:
+        cleanup.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(count)
+        # Without this variable, Lightning divides the host's cores among its processes, whatever the CPU quota.
+        if "OMP_NUM_THREADS" not in os.environ:
+            os.environ["OMP_NUM_THREADS"] = str(count)
+            cleanup.callback(os.environ.pop, "OMP_NUM_THREADS")
+        yield
