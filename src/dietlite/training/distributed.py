@@ -122,6 +122,19 @@ def _raise_if_one_failed(followers: Followers, folder: Path, cause: Exception) -
 
 
 @contextmanager
+def _telling_lightning(threads: int) -> Iterator[None]:
+    """Without OMP_NUM_THREADS, Lightning divides the host's cores among its processes, whatever the CPU quota."""
+    if "OMP_NUM_THREADS" in os.environ:
+        yield
+        return
+    os.environ["OMP_NUM_THREADS"] = str(threads)
+    try:
+        yield
+    finally:
+        del os.environ["OMP_NUM_THREADS"]
+
+
+@contextmanager
 def _joined(rank: int, group: _Group) -> Iterator[None]:
     """The processes meet in a file and talk over loopback, so that no port is open to the network."""
     if sys.platform != "win32":
@@ -132,7 +145,7 @@ def _joined(rank: int, group: _Group) -> Iterator[None]:
     meeting = f"file://{(group.folder / 'meeting').as_posix()}"
     distributed.init_process_group(backend, meeting, rank=rank, world_size=group.size)
     try:
-        with using_threads(group.threads):
+        with using_threads(group.threads), _telling_lightning(group.threads):
             yield
     finally:
         sys.excepthook = excepthook

@@ -1,9 +1,8 @@
 """What the processor can do, and how a run uses it."""
 
-import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import torch
 
@@ -32,27 +31,21 @@ def without_denormals() -> Iterator[None]:
 
 
 @contextmanager
-def within_cpu_quota() -> Iterator[None]:
-    """torch starts a thread for each of the host's cores, even in a container that may use only a few."""
-    threads = torch.get_num_threads()
-    if requested_threads() or threads <= count_cores():
-        yield
-        return
-    torch.set_num_threads(count_cores())
+def using_threads(count: int) -> Iterator[None]:
+    """Sets the count of torch's threads during the block."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
 
 
 @contextmanager
-def using_threads(count: int) -> Iterator[None]:
-    """Sets the count of torch's threads during the block, and keeps Lightning from choosing another."""
-    with ExitStack() as cleanup:
-        cleanup.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(count)
-        # Without this variable, Lightning divides the host's cores among its processes, whatever the CPU quota.
-        if "OMP_NUM_THREADS" not in os.environ:
-            os.environ["OMP_NUM_THREADS"] = str(count)
-            cleanup.callback(os.environ.pop, "OMP_NUM_THREADS")
+def within_cpu_quota() -> Iterator[None]:
+    """torch starts a thread for each of the host's cores, even in a container that may use only a few."""
+    if requested_threads() or torch.get_num_threads() <= count_cores():
+        yield
+        return
+    with using_threads(count_cores()):
         yield

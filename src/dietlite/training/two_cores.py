@@ -18,6 +18,7 @@ from torch import Tensor
 from dietlite.models.batching.batch import NO_LABEL
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
+from dietlite.training.hardware import using_threads
 from dietlite.training.module import DietModule
 from dietlite.training.partner import Partner, Share
 from dietlite.training.prepare.batches import LabelledBatch
@@ -113,8 +114,7 @@ class _Partnership(Callback):
         self._cleanup = ExitStack()
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        self._cleanup.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(1)
+        self._cleanup.enter_context(using_threads(1))
         rows = trainer.datamodule.rows.train  # type: ignore[attr-defined]
         self._cleanup.enter_context(closing(module.start_partner(rows)))
 
