@@ -19,8 +19,8 @@ from typing import Any
 
 from measuring import at_least, at_most
 
-from dietlite.builtin.extractor import Extractor, Value
-from dietlite.builtin.options import DIMENSIONS
+from dietlite.values.extractor import Extractor, Value
+from dietlite.values.options import DIMENSIONS
 
 NOW = datetime(2022, 3, 15, 9)  # what NLU++ counts from
 TARGETS = {"date": 90, "time": 80, "amount_of_money": 97}

@@ -10,7 +10,7 @@ from statistics import mean, median
 
 from measuring import at_least, at_most, loss_curve, timed, verdict
 
-from dietlite.runs.groups import find_runs, group_runs
+from dietlite.storage.groups import find_runs, group_runs
 
 TESTS = Path(__file__).parents[1] / "tests/training/test_fixed_shapes.py"
 SPEED_UP = 8

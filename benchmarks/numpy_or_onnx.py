@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from dietlite.inference.decoding import softmax
-from dietlite.inference.onnx.runtime import to_graph
-from dietlite.inference.onnx.session import Session
 from dietlite.inference.saved import read_model
+from dietlite.runtime.onnx.runtime import to_graph
+from dietlite.runtime.onnx.session import Session
 
 LENGTH = 7  # the corpus's mean
 

@@ -14,11 +14,11 @@ from matplotlib.ticker import NullFormatter
 from measuring import at_least, verdict
 
 from dietlite import Entity, Example, Intent, Prediction
+from dietlite.evaluation.reports.plotting import legend_entries
+from dietlite.evaluation.reports.tables import to_markdown
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.significance import p_value, terms
 from dietlite.labels import Labels
-from dietlite.reports.plotting import legend_entries
-from dietlite.reports.tables import to_markdown
 from dietlite.text.tags import TagSet
 
 TASKS = {"intent": "Intent", "entity_overlap": "Entity, overlap", "entity_exact": "Entity, exact"}

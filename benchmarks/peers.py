@@ -19,13 +19,13 @@ from measuring import timed
 
 from dietlite import Splits
 from dietlite.data import corpora
-from dietlite.data.corpus import Place, Record, Resources
 from dietlite.data.download import cache_folder
-from dietlite.data.readers import read_corpus
 from dietlite.data.splits import SplitsWithResources, deal_folds
-from dietlite.data.writers import write
 from dietlite.features.encoders.hub import locate
-from dietlite.storage import megabytes_in, write_text
+from dietlite.files import megabytes_in, write_text
+from dietlite.formats import read_corpus
+from dietlite.formats.corpus import Place, Record, Resources
+from dietlite.formats.writers import write
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 FOLDS = 3

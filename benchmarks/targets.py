@@ -18,8 +18,8 @@ from unittest.mock import patch
 from measuring import TRAIN, at_least, at_most, matrix_product_gflops
 
 from dietlite.data.corpora import nlu_benchmark
-from dietlite.reports.report import report
-from dietlite.runs.groups import find_runs, group_runs
+from dietlite.evaluation.reports.report import report
+from dietlite.storage.groups import find_runs, group_runs
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "features.encoder=sentence-transformers/all-mpnet-base-v2"

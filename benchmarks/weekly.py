@@ -18,13 +18,13 @@ from measuring import at_least, at_most, timed
 import dietlite
 from dietlite import Example
 from dietlite.data import corpora
-from dietlite.data.corpus import Corpus
-from dietlite.data.readers import read_corpus
 from dietlite.evaluation.assessment import assess
-from dietlite.hydra_app.cross_validation import cross_validate
-from dietlite.review.messages import Message
-from dietlite.review.triage import triage
+from dietlite.evaluation.review.messages import Message
+from dietlite.evaluation.review.triage import triage
+from dietlite.formats import read_corpus
+from dietlite.formats.corpus import Corpus
 from dietlite.serving.message_log import MessageLog
+from dietlite.training.hydra_app.cross_validation import cross_validate
 
 BOTS = ("curekart", "sofmattress")
 LABELLED = 100

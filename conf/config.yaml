@@ -80,7 +80,7 @@ hydra:
     subdir: ${dietlite.folder_name:${hydra.overrides.task}}
   callbacks:
     planner:
-      _target_: dietlite.hydra_app.sweep.Planner
+      _target_: dietlite.training.hydra_app.sweep.Planner
   output_subdir: null  # dietlite writes .hydra/ itself, once it knows that the folder is this job's
   help:
     app_name: dietlite train

@@ -96,8 +96,8 @@ def overrides(settings):
 
 def only_check_jobs(monkeypatch):
     """Has a sweep check each job's settings and its planned folder, and train nothing."""
-    from dietlite.hydra_app import compose, main
     from dietlite.training.config import parse_config
+    from dietlite.training.hydra_app import compose, main
 
     def check(cfg, hydra_cfg, launch):
         parse_config(compose.to_job(cfg, hydra_cfg)[0])

@@ -16,9 +16,9 @@ from dietlite.schema import Entity, Example, Intent, Part, Prediction, Response,
 from dietlite.text.tokenizer import Token
 
 if TYPE_CHECKING:
-    from dietlite.data.readers import read
     from dietlite.evaluation.evaluate import evaluate
-    from dietlite.hydra_app.api import fit
+    from dietlite.formats import read
+    from dietlite.training.hydra_app.api import fit
 
 __all__ = [
     "ConfigError",
@@ -45,7 +45,7 @@ __all__ = [
 ]
 
 # These are imported on first use, so that predicting needs no Hydra, and does not wait for the readers.
-_MODULE_OF = {"evaluate": "evaluation.evaluate", "fit": "hydra_app.api", "read": "data.readers"}
+_MODULE_OF = {"evaluate": "evaluation.evaluate", "fit": "training.hydra_app.api", "read": "formats"}
 
 
 def __getattr__(name: str) -> Any:

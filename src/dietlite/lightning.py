@@ -7,10 +7,10 @@
 The names in `__all__` are public.
 """
 
-from dietlite.hydra_app.api import build
 from dietlite.training.callbacks.best import BestWeights
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import HeadInput
+from dietlite.training.hydra_app.api import build
 from dietlite.training.module import DietModule
 
 __all__ = ["BestWeights", "DietModule", "HeadInput", "NluDataModule", "build"]

@@ -3,8 +3,8 @@
 import sys
 
 from dietlite.console import friendly_exit
-from dietlite.hydra_app.api import fit
-from dietlite.hydra_app.main import main
+from dietlite.training.hydra_app.api import fit
+from dietlite.training.hydra_app.main import main
 
 __all__ = ["fit", "main"]
 

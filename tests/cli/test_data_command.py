@@ -11,11 +11,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from dietlite import Example, Span
-from dietlite.data.corpus import Place, Record, Resources
-from dietlite.data.readers import inspect, read_corpus, read_examples
-from dietlite.data.readers.examples import make_example
 from dietlite.data.splits import deal_folds, hold_out_spare, split_stratified
-from dietlite.data.writers import WRITERS, write
+from dietlite.formats import inspect, read_corpus, read_examples
+from dietlite.formats.corpus import Place, Record, Resources
+from dietlite.formats.examples import make_example
+from dietlite.formats.writers import WRITERS, write
 
 CASES = ROOT / "tests/cases"
 AWKWARD = [*"ab é成😀'\"[](){}#:,;=-\\\t\n\r\x00\u2028\ufeff\ud800", "\\u0041", "null", "O", "[a](b)", "text"]

@@ -6,11 +6,11 @@ import pytest
 from helpers import ROOT, TINY, overrides, write_jsonl
 
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.data.corpus import Place, Record
 from dietlite.evaluation.assessment import assess
 from dietlite.evaluation.calibration import Answer, at_threshold, calibration_error
+from dietlite.evaluation.reports.page import to_html
+from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
-from dietlite.reports.page import to_html
 from dietlite.text.tags import TagSet
 
 DEMO = ROOT / "src/dietlite/data/demo"

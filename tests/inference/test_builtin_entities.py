@@ -1,4 +1,4 @@
-"""Built-in values through each door. tests/builtin/ has what is found in which text."""
+"""Built-in values through each door. tests/values/ has what is found in which text."""
 
 import json
 import subprocess

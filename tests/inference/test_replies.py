@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.data.corpus import Resources
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
+from dietlite.formats.corpus import Resources
 from dietlite.inference.decoding import softmax
 from dietlite.inference.entities import merge
 from dietlite.inference.intents import IntentChooser

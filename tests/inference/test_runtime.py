@@ -27,7 +27,6 @@ from dietlite.features.hints import Hints
 from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.inference.export import export
-from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch
 from dietlite.inference.policy import Policy
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, read_model
@@ -38,9 +37,10 @@ from dietlite.models.crf.layer import Crf
 from dietlite.models.diet import Diet
 from dietlite.models.pretrained import Pretrained
 from dietlite.models.token_classifier import TokenClassifier
+from dietlite.runtime.onnx.encoder import OnnxEncoder, runs_without_torch
+from dietlite.runtime.viterbi.decoder import Decoder
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
-from dietlite.viterbi.decoder import Decoder
 
 SAVED = ROOT / "tests/saved/v2"
 WORDS = ["play", "the", "weather", "in", "oslo"]

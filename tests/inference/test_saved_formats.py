@@ -10,8 +10,8 @@ from omegaconf import OmegaConf
 import dietlite
 from dietlite.inference.saved import FORMAT_VERSION
 from dietlite.lightning import build
-from dietlite.runs.folder import RunFolder
-from dietlite.runs.job import Job
+from dietlite.storage.job import Job
+from dietlite.storage.run_folder import RunFolder
 
 VERSIONS = range(1, FORMAT_VERSION + 1)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from dietlite import Entity, Example, Span
-from dietlite.data.corpus import Resources
 from dietlite.features.patterns import Patterns
+from dietlite.formats.corpus import Resources
 from dietlite.inference.entities import grow_to_words, with_temperature
 from dietlite.inference.policy import Policy
 from dietlite.inference.values import ValueResolver

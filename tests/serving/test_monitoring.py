@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from running_server import serving
 
 import dietlite
-from dietlite.review.messages import Message, read_log
+from dietlite.evaluation.review.messages import Message, read_log
 from dietlite.serving.message_log import MessageLog
 from dietlite.serving.service import Service
 from dietlite.serving.settings import EXPLAINED_CHARACTERS, Settings

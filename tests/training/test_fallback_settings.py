@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from helpers import write_files
 
-from dietlite.data.corpus import Resources
-from dietlite.data.readers import read_corpus
-from dietlite.hydra_app.compose import compose
+from dietlite.formats import read_corpus
+from dietlite.formats.corpus import Resources
 from dietlite.inference.intents import IntentChooser
 from dietlite.inference.policy import Policy
+from dietlite.training.hydra_app.compose import compose
 from dietlite.training.prepare.policy import choose_fallback
 
 ZERO_IN_RASA = "pipeline:\n- name: FallbackClassifier\n  threshold: 0\n"

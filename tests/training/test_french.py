@@ -17,11 +17,11 @@ from helpers import only_check_jobs, write_files
 import dietlite
 from dietlite import DataError, Example, Span
 from dietlite.data import french
-from dietlite.data.readers import inspect
-from dietlite.data.readers.inline import to_inline
-from dietlite.reports.published import french_figures
-from dietlite.runs.groups import find_runs
-from dietlite.storage import sha256_of
+from dietlite.evaluation.reports.published import french_figures
+from dietlite.files import sha256_of
+from dietlite.formats import inspect
+from dietlite.formats.inline import to_inline
+from dietlite.storage.groups import find_runs
 from dietlite.training.callbacks.energy import Meter, mean_cost
 
 CLASSIFIER = {"model": "token_classifier", "model.width": 32, "trainer.accelerator": "cpu", "trainer.max_epochs": 1}

@@ -13,8 +13,8 @@ import torch
 from helpers import TINY, TRAIN, overrides, started, weights
 
 import dietlite
-from dietlite.runs import folder
-from dietlite.storage import staged
+from dietlite.files import staged
+from dietlite.storage import run_folder as folder
 from dietlite.training import module as modules
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.module import DietModule

@@ -9,7 +9,7 @@ from dietlite.console import ArgumentParser, friendly_exit
 from dietlite.release import installed_version
 
 _COMMANDS = {
-    "train": ("dietlite.hydra_app.main", "train a model; takes Hydra overrides, such as dataset=atis"),
+    "train": ("dietlite.training.hydra_app.main", "train a model; takes Hydra overrides, such as dataset=atis"),
     "predict": ("dietlite.cli.predict", "parse texts with a trained model"),
     "evaluate": ("dietlite.cli.evaluate", "score a model or cross-validate, with a report on the mistakes"),
     "explain": ("dietlite.cli.explain", "tell why a model answers a text as it does"),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dietlite.console import ArgumentParser
 from dietlite.features.encoders.cache import encodings_folder
 from dietlite.features.vector_files import tables_folder
-from dietlite.storage import megabytes_in
+from dietlite.files import megabytes_in
 
 
 def main(arguments: Sequence[str]) -> None:

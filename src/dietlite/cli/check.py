@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from dietlite.data import audit
-from dietlite.data.corpus import Corpus, Resources
-from dietlite.data.readers import inspect
-from dietlite.data.readers.collector import errors_of
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
-from dietlite.reports.tables import printable
+from dietlite.evaluation.reports.tables import printable
+from dietlite.formats import audit, inspect
+from dietlite.formats.collector import errors_of
+from dietlite.formats.corpus import Corpus, Resources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

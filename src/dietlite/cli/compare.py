@@ -9,17 +9,17 @@ from typing import Any
 
 from dietlite.cli.options import add_loading, add_reading
 from dietlite.console import ArgumentParser, escape_controls
-from dietlite.data.audit import overlap
-from dietlite.data.corpus import Record
-from dietlite.data.readers import read_corpus
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, some_of
+from dietlite.evaluation.reports.comparison import SCORE_NAMES, comparison_html, comparison_lines
+from dietlite.evaluation.reports.tables import printable
+from dietlite.evaluation.review.comparison import compare
+from dietlite.files import require_writable, to_json, write_text
+from dietlite.formats import read_corpus
+from dietlite.formats.audit import overlap
+from dietlite.formats.corpus import Record
 from dietlite.inference.model import load
-from dietlite.reports.comparison import SCORE_NAMES, comparison_html, comparison_lines
-from dietlite.reports.tables import printable
-from dietlite.review.comparison import compare
-from dietlite.runs.examples import read_examples
-from dietlite.storage import require_writable, to_json, write_text
+from dietlite.storage.examples import read_examples
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from typing import Any
 from dietlite.cli import check
 from dietlite.cli.options import add_reading, share
 from dietlite.console import ArgumentParser
-from dietlite.data.corpus import Record, Resources
-from dietlite.data.readers import read_corpus
 from dietlite.data.splits import split_stratified
-from dietlite.data.writers import WRITERS, format_for, write
 from dietlite.errors import ConfigError, DataError, listed
-from dietlite.storage import require_writable, write_text
+from dietlite.files import require_writable, write_text
+from dietlite.formats import read_corpus
+from dietlite.formats.corpus import Record, Resources
+from dietlite.formats.writers import WRITERS, format_for, write
 
 log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from dietlite.cli.options import add_loading, add_reading, share
 from dietlite.console import ArgumentParser
-from dietlite.data.readers import read_corpus
 from dietlite.errors import DataError, DietliteError, listed
 from dietlite.evaluation.assessment import assess
 from dietlite.evaluation.evaluate import evaluate_corpus, to_evaluation
+from dietlite.evaluation.reports.page import mistakes_to_csv, to_html
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
+from dietlite.files import require_writable, to_json, write_text
+from dietlite.formats import read_corpus
 from dietlite.inference.model import load
-from dietlite.reports.page import mistakes_to_csv, to_html
-from dietlite.storage import require_writable, to_json, write_text
 
 _SERVED = "served"
 _GATED = (*ALL_TASK_NAMES, _SERVED)
@@ -82,7 +82,7 @@ def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
     data, *overrides = options.words
     corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns)
 
-    from dietlite.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
+    from dietlite.training.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
 
     found = cross_validate(corpus, options.folds, overrides, options.threshold)
     return to_evaluation(assess(corpus.records, *found), corpus, folds=options.folds)

@@ -8,11 +8,11 @@ from typing import Any
 
 from dietlite.cli.options import add_expect, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser, escape_controls
+from dietlite.evaluation.reports.tables import printable
+from dietlite.evaluation.review.explanation import Explainer
+from dietlite.files import to_json
 from dietlite.inference.model import load
-from dietlite.reports.tables import printable
-from dietlite.review.explanation import Explainer
-from dietlite.runs.examples import read_examples, why_no_examples
-from dietlite.storage import to_json
+from dietlite.storage.examples import read_examples, why_no_examples
 
 _MOST_WORDS = 6  # on each side
 _LEAST_WEIGHT = 0.005  # less would be printed as 0.00

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from dietlite.cli.options import add_encoder, new_folder
 from dietlite.console import ArgumentParser
-from dietlite.data.readers import read_corpus
 from dietlite.data.user_files import select
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import ALL_TASK_NAMES, score
+from dietlite.files import megabytes_in
+from dietlite.formats import read_corpus
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
 from dietlite.inference.saved import SavedModel, read_model
-from dietlite.runs.folder import RunFolder
 from dietlite.schema import Example
-from dietlite.storage import megabytes_in
+from dietlite.storage.run_folder import RunFolder
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from dietlite.builtin.options import DEFAULT_LOCALE, DIMENSIONS
 from dietlite.errors import ModelError
-from dietlite.storage import require_writable
+from dietlite.files import require_writable
+from dietlite.values.options import DEFAULT_LOCALE, DIMENSIONS
 
 
 def share(text: str) -> float:

@@ -9,14 +9,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from dietlite.builtin.options import read_now
 from dietlite.cli.options import add_expect, add_file_layout, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
-from dietlite.data.corpus import Place
 from dietlite.errors import ConfigError, DataError
+from dietlite.files import to_json
+from dietlite.formats.corpus import Place
 from dietlite.inference.model import Model, load
-from dietlite.storage import to_json
 from dietlite.text.lines import decode_lines
+from dietlite.values.options import read_now
 
 log = logging.getLogger(__name__)
 
@@ -94,11 +94,11 @@ def _read_rows(path: Path, options: argparse.Namespace) -> list[_Message] | None
     """Returns None for a file that has a text on each line."""
     if path.suffix.lower() in ("", ".txt"):
         return None
-    from dietlite.data import readers  # takes a while, and plain text has no need of it
+    from dietlite import formats  # takes a while, and plain text has no need of it
 
-    if not readers.has_known_ending(path):
+    if not formats.has_known_ending(path):
         return None
-    corpus = readers.read_message_corpus(path, options.encoding, options.columns)
+    corpus = formats.read_message_corpus(path, options.encoding, options.columns)
     return [
         _Message(record.example.text, record.place, record.example.expect, corpus.reference_times.get(index))
         for index, record in enumerate(corpus.records)

@@ -16,10 +16,10 @@ def main(arguments: Sequence[str]) -> None:
 
     # Imported here, since scipy and matplotlib each take a while.
     if options.latex:
-        from dietlite.reports.paper import report_in_latex
+        from dietlite.evaluation.reports.paper import report_in_latex
 
         report_in_latex(options.folder.expanduser())
     else:
-        from dietlite.reports.report import report
+        from dietlite.evaluation.reports.report import report
 
         report(options.folder.expanduser())

@@ -11,13 +11,13 @@ from typing import Any
 from dietlite.cli.options import add_file_layout, add_loading
 from dietlite.console import ArgumentParser, escape_controls
 from dietlite.errors import DataError
+from dietlite.evaluation.reports.review import review_csv, review_html
+from dietlite.evaluation.reports.tables import printable
+from dietlite.evaluation.review.messages import read_log
+from dietlite.evaluation.review.triage import triage
+from dietlite.files import require_writable, to_json, write_text
 from dietlite.inference.model import load
-from dietlite.reports.review import review_csv, review_html
-from dietlite.reports.tables import printable
-from dietlite.review.messages import read_log
-from dietlite.review.triage import triage
-from dietlite.runs.examples import read_examples
-from dietlite.storage import require_writable, to_json, write_text
+from dietlite.storage.examples import read_examples
 
 _MOST_CHOSEN = 10_000
 _GROUPS_PRINTED = 5

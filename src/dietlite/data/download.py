@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from dietlite.errors import DataError, DownloadError
-from dietlite.storage import sha256_of, staged
+from dietlite.files import sha256_of, staged
 
 _TIMEOUT_SECONDS = 30
 

@@ -11,14 +11,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from dietlite.data.download import Published, cache_folder, data_folder, fetch, find_supplied
-from dietlite.data.readers import announce, read_corpus
-from dietlite.data.readers.collector import Collector, require_sound
-from dietlite.data.readers.corpora.media import read_media
 from dietlite.data.splits import PARTS, Splits
 from dietlite.data.user_files import read_splits
 from dietlite.errors import DataError
+from dietlite.files import staged
+from dietlite.formats import announce, read_corpus
+from dietlite.formats.collector import Collector, require_sound
+from dietlite.formats.corpora.media import read_media
 from dietlite.schema import Example
-from dietlite.storage import staged
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dietlite.data.corpus import Resources
+from dietlite.formats.corpus import Resources
 from dietlite.schema import Example
 from dietlite.text.tokenizer import wording
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dietlite.data.corpus import Record
 from dietlite.evaluation.calibration import THRESHOLDS, Answer, at_threshold, calibration_error, confidence_bins
 from dietlite.evaluation.scores import confusion, score, score_further
 from dietlite.evaluation.served import is_out_of_scope, is_served_rightly, scope_confidence, score_served
 from dietlite.evaluation.suspects import find_suspects
+from dietlite.formats.corpus import Record
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example, Prediction, Span
 

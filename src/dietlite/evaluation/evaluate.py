@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from dietlite.data.corpus import Corpus
-from dietlite.data.readers import Source, read_corpus
 from dietlite.data.user_files import select
 from dietlite.errors import DataError
 from dietlite.evaluation.assessment import assess
+from dietlite.formats import Source, read_corpus
+from dietlite.formats.corpus import Corpus
 from dietlite.inference.model import Model, load
 from dietlite.schema import Example, Prediction
 

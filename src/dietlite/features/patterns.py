@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
-from dietlite.data.regexes import compile_regex, find_spans
 from dietlite.schema import Span
+from dietlite.text.regexes import compile_regex, find_spans
 from dietlite.text.spelling import fold
 from dietlite.text.tokenizer import Token, normalize, tokenize
 

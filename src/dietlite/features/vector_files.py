@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from dietlite.data.download import cache_folder
 from dietlite.errors import DataError
 from dietlite.features.vectors import WordVectors
-from dietlite.storage import sha256_of, staged, to_json, write_text
+from dietlite.files import sha256_of, staged, to_json, write_text
 from dietlite.text.lines import decode_lines
 
 log = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from dietlite.builtin.options import DEFAULT_LOCALE, read_locale, read_now, read_settings, read_timezone
 from dietlite.errors import ConfigError, DataError
 from dietlite.inference.policy import Policy
 from dietlite.schema import Entity, Prediction, value_in
+from dietlite.values.options import DEFAULT_LOCALE, read_locale, read_now, read_settings, read_timezone
 
 if TYPE_CHECKING:
-    from dietlite.builtin.extractor import ParsedText
+    from dietlite.values.extractor import ParsedText
 
 # A `datetime` or its ISO 8601, or for a batch also one of those for each text. None is the clock's time.
 Now = datetime | str | None
@@ -43,7 +43,7 @@ class BuiltinEntities:
     """Applies a policy's `builtin` and `types`."""
 
     def __init__(self, policy: Policy) -> None:
-        from dietlite.builtin.extractor import Extractor  # its libraries take a while to load
+        from dietlite.values.extractor import Extractor  # its libraries take a while to load
 
         self._dimensions = policy.builtin
         self._types = policy.types

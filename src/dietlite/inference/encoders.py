@@ -93,7 +93,7 @@ def _open_pretrained(record: Mapping[str, Any], bundle: Path | None, moved_to: s
     pooling = Pooling.from_record(record)
 
     # Imported here, so that a sparse model starts without the tokenizers library.
-    from dietlite.inference.onnx.encoder import OnnxEncoder, runs_without_torch
+    from dietlite.runtime.onnx.encoder import OnnxEncoder, runs_without_torch
 
     if not in_torch and runs_without_torch(origin.folder):
         return OnnxEncoder(origin, pooling)

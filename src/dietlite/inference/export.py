@@ -6,13 +6,13 @@ from pathlib import Path
 
 from dietlite.errors import ModelError
 from dietlite.features.encoders.convert import Precomputed
-from dietlite.inference.onnx.bert import FAMILY_NAMES
-from dietlite.inference.onnx.encoder import OnnxEncoder
-from dietlite.inference.onnx.inputs import SPARSE_TABLES
-from dietlite.inference.onnx.quantization import EmbeddingTable
-from dietlite.inference.onnx.runtime import TRANSITIONS, to_graph
 from dietlite.inference.runtime import load_runtime
 from dietlite.inference.saved import SavedModel, require_weights, write_model
+from dietlite.runtime.onnx.bert import FAMILY_NAMES
+from dietlite.runtime.onnx.encoder import OnnxEncoder
+from dietlite.runtime.onnx.inputs import SPARSE_TABLES
+from dietlite.runtime.onnx.quantization import EmbeddingTable
+from dietlite.runtime.onnx.runtime import TRANSITIONS, to_graph
 
 
 def export(model: SavedModel, folder: Path, int8: bool) -> None:

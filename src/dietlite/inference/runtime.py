@@ -27,7 +27,7 @@ def load_runtime(model: SavedModel, trust_code: bool = False) -> Runtime:
         if model.custom_code:
             return _in_torch(model, trust_code)
 
-        from dietlite.inference.onnx.runtime import OnnxRuntime  # `import dietlite` need not wait for onnxruntime
+        from dietlite.runtime.onnx.runtime import OnnxRuntime  # `import dietlite` need not wait for onnxruntime
 
         return OnnxRuntime(model)
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:

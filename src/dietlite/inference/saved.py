@@ -18,12 +18,12 @@ from dietlite.features.patterns import Patterns
 from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.speller import Speller
 from dietlite.features.vectors import WordVectors
+from dietlite.files import sha256_of, staged, to_json
 from dietlite.inference.encoders import GivenEncoder, Storable, describe, reopen
 from dietlite.inference.policy import Policy
 from dietlite.inference.ridge import Ridge
 from dietlite.labels import Labels
 from dietlite.release import installed_version
-from dietlite.storage import sha256_of, staged, to_json
 from dietlite.text.cuts import Affixes
 from dietlite.text.tags import TagSet
 

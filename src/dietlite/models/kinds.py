@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 
 class Implementation(NamedTuple):
-    """Where a network or a head is defined, below `dietlite.models` and below `dietlite.inference.onnx`."""
+    """Where a network or a head is defined, below `dietlite.models` and below `dietlite.runtime.onnx`."""
 
     module: str
     graph: str
@@ -20,7 +20,7 @@ class Implementation(NamedTuple):
 
     def graph_function(self) -> Any:
         """Imports the function that writes the graph."""
-        return resolve_name(f"dietlite.inference.onnx.{self.graph}")
+        return resolve_name(f"dietlite.runtime.onnx.{self.graph}")
 
 
 DEFAULT_KIND = "diet"

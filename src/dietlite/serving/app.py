@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
+from dietlite.files import to_json
 from dietlite.release import installed_version
 from dietlite.serving import openapi
 from dietlite.serving.metrics import Measured
@@ -27,7 +28,6 @@ from dietlite.serving.requests import (
 from dietlite.serving.service import Service, map_cooperatively
 from dietlite.serving.settings import Settings
 from dietlite.serving.slot import Slot
-from dietlite.storage import to_json
 
 _PLAYGROUND = Path(__file__).with_name("playground.html")
 # A variable in the environment could otherwise make FastAPI send traces, with the token in them, to a collector.

@@ -9,9 +9,9 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from dietlite.files import to_json
 from dietlite.serving import settings
 from dietlite.serving.refusals import Refusal
-from dietlite.storage import to_json
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
+from dietlite.files import to_json
 from dietlite.schema import value_in
-from dietlite.storage import to_json
 
 log = logging.getLogger(__name__)
 

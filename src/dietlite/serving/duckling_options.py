@@ -4,8 +4,8 @@ import json
 import re
 from urllib.parse import urlsplit
 
-from dietlite.builtin.options import DEFAULT_LOCALE, read_timezone, suggestion
 from dietlite.errors import ConfigError
+from dietlite.values.options import DEFAULT_LOCALE, read_timezone, suggestion
 
 _LOCALE = re.compile(r"(?P<language>[a-z]{2})(?:[_-](?P<region>[a-z]{2}))?", re.IGNORECASE | re.ASCII)
 _LANGUAGES = (

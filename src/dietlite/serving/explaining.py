@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from dietlite.errors import DataError
+from dietlite.evaluation.review.explanation import Explainer
 from dietlite.inference.answers import Expect
-from dietlite.review.explanation import Explainer
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import EXPLAINED_CHARACTERS, QUEUE_EXPLANATIONS
 

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 from filelock import FileLock
 
 from dietlite.errors import ConfigError
-from dietlite.review.messages import older_part
-from dietlite.storage import to_json
+from dietlite.evaluation.review.messages import older_part
+from dietlite.files import to_json
 
 _LOCK_SECONDS = 1
 _POLL_SECONDS = 0.001

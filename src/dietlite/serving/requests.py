@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
-from dietlite.builtin.options import read_now
 from dietlite.errors import DataError
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import BATCH_TEXTS, BODY_BYTES, BODY_SECONDS, TEXT_CHARACTERS
+from dietlite.values.options import read_now
 
 _Result = TypeVar("_Result")
 

@@ -16,9 +16,9 @@ from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from dietlite.files import to_json, write_text
 from dietlite.inference.saved import model_folder
-from dietlite.runs.examples import EXAMPLES_FILE, find_examples
-from dietlite.storage import to_json, write_text
+from dietlite.storage.examples import EXAMPLES_FILE, find_examples
 
 
 @dataclass(frozen=True)

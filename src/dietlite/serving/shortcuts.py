@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from dietlite.storage import to_json
+from dietlite.files import to_json
 
 _SHORTCUT = re.compile(r"\s*/(?P<name>[^{@]+)(?:@(?P<confidence>[0-9.]+))?(?P<entities>\{.+\})?", re.DOTALL)
 _DEEPEST = 50  # a reply must stay shallow enough to be written

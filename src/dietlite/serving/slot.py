@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from dietlite.evaluation.review.explanation import Explainer
+from dietlite.files import sha256_of
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import model_folder
-from dietlite.review.explanation import Explainer
-from dietlite.runs.examples import read_examples
 from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import Settings
-from dietlite.storage import sha256_of
+from dietlite.storage.examples import read_examples
 
 
 @dataclass(frozen=True)

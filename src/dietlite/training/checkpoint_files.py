@@ -10,7 +10,7 @@ import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from dietlite.errors import TrainingError
-from dietlite.storage import staged
+from dietlite.files import staged
 
 
 class StagedCheckpointIO(TorchCheckpointIO):

@@ -10,14 +10,14 @@ from typing import Any
 
 from pytorch_lightning import LightningDataModule
 
-from dietlite.data.corpus import Resources
-from dietlite.data.readers import Source
 from dietlite.data.splits import PARTS, Splits
 from dietlite.errors import DataError
+from dietlite.files import to_json
+from dietlite.formats import Source
+from dietlite.formats.corpus import Resources
 from dietlite.inference.policy import Policy
 from dietlite.inference.saved import SavedModel
 from dietlite.schema import Example
-from dietlite.storage import to_json
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
 from dietlite.training.prepare.architecture import fit_architecture

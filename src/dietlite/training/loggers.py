@@ -9,7 +9,7 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from torch.utils.tensorboard.summary import hparams
 
 from dietlite.evaluation.scores import TASK_NAMES, Scores
-from dietlite.runs.folder import RunFolder
+from dietlite.storage.run_folder import RunFolder
 from dietlite.targets import Target, instantiate
 
 
@@ -42,7 +42,9 @@ class RunTensorBoard(TensorBoardLogger):
 
     def log_confusion(self, split: str, pairs: Mapping[tuple[str, str], int], step: int) -> None:
         """Logs the confusion matrix of the intents as a picture."""
-        from dietlite.reports.confusion import draw_confusion  # matplotlib takes a while, and small data has no scores
+        from dietlite.evaluation.reports.confusion import (
+            draw_confusion,  # matplotlib takes a while, and small data has no scores
+        )
 
         self.experiment.add_image(f"{split}/confusion", draw_confusion(pairs), step, dataformats="HWC")
 

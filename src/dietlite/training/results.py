@@ -11,13 +11,13 @@ from dietlite.data.splits import PARTS
 from dietlite.errors import ConfigError, DamagedModelError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
+from dietlite.files import to_json, write_text
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import MANIFEST
-from dietlite.runs.examples import write_examples
-from dietlite.runs.folder import RunFolder
-from dietlite.runs.job import Job
 from dietlite.schema import Example, Prediction
-from dietlite.storage import to_json, write_text
+from dietlite.storage.examples import write_examples
+from dietlite.storage.job import Job
+from dietlite.storage.run_folder import RunFolder
 from dietlite.training.config import Config
 from dietlite.training.config.needs_validation import optimized_names
 from dietlite.training.datamodule import NluDataModule

@@ -10,12 +10,12 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
-from dietlite.data.readers import Source
 from dietlite.data.splits import Splits
 from dietlite.errors import DamagedModelError
-from dietlite.runs.folder import RunFolder, read_json
-from dietlite.runs.job import Job
-from dietlite.storage import to_json, write_text
+from dietlite.files import to_json, write_text
+from dietlite.formats import Source
+from dietlite.storage.job import Job
+from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress

@@ -14,7 +14,7 @@ from pytorch_lightning.profilers import Profiler
 from pytorch_lightning.strategies import DDPStrategy, SingleDeviceStrategy, Strategy
 
 from dietlite.errors import ConfigError
-from dietlite.runs.folder import RunFolder
+from dietlite.storage.run_folder import RunFolder
 from dietlite.targets import Target, instantiate, locate
 from dietlite.training.callbacks.plateau import Plateau
 from dietlite.training.callbacks.progress import Progress

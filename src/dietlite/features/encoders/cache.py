@@ -12,7 +12,7 @@ from tqdm import tqdm
 from dietlite.data.download import cache_folder
 from dietlite.features.encoders.protocol import Encoder, Encoding, encode
 from dietlite.features.encoders.store import Store
-from dietlite.storage import to_json
+from dietlite.files import to_json
 from dietlite.text.tokenizer import Token
 
 _TEXTS_AT_ONCE = 512

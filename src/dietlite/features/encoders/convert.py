@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from dietlite.errors import DataError, listed
 from dietlite.features.encoders.protocol import Encoding
-from dietlite.storage import sha256_of
+from dietlite.files import sha256_of
 from dietlite.text.tokenizer import Token
 
 FILE_IN_BUNDLE = "vectors.npz"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dietlite.errors import DataError, DownloadError
-from dietlite.storage import sha256_of
+from dietlite.files import sha256_of
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 from dietlite.models.crf import chain
 from dietlite.models.crf.bilou import BilouTransitions
 from dietlite.models.crf.transitions import DenseTransitions, TiedTransitions, Transitions, Tying
+from dietlite.runtime.viterbi.decoder import Decoder, has_many_types
 from dietlite.text.tags import OUTSIDE, TagSet
-from dietlite.viterbi.decoder import Decoder, has_many_types
 
 _FEWEST_TYPES_IN_BLOCKS = 48
 _MOST_UNTIED_TYPES = 200

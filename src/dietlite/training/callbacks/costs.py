@@ -9,9 +9,9 @@ from pytorch_lightning import Callback, Trainer
 from torch import nn
 
 from dietlite.features.encoders.protocol import Encoder
+from dietlite.files import megabytes_in
 from dietlite.inference.model import load
 from dietlite.inference.saved import read_model
-from dietlite.storage import megabytes_in
 from dietlite.training.callbacks.energy import Cost, Meter, mean_cost, total_cost
 from dietlite.training.config.run import CostsConfig
 

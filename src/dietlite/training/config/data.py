@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, model_validator
 from pydantic.dataclasses import dataclass
 
-from dietlite.builtin.options import read_settings
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError
 from dietlite.features.encoders.protocol import Encoder
@@ -14,6 +13,7 @@ from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Count
 from dietlite.text.tags import Scheme
 from dietlite.training.config.fields import Positive, bind_function, name_or_function
+from dietlite.values.options import read_settings
 
 CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
 

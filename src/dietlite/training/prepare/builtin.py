@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from dietlite.builtin.options import DIMENSIONS, read_settings
-from dietlite.data.corpus import DucklingSettings
 from dietlite.errors import ConfigError, some_of
+from dietlite.formats.corpus import DucklingSettings
 from dietlite.inference.policy import Policy
 from dietlite.training.config.data import InferenceConfig
+from dietlite.values.options import DIMENSIONS, read_settings
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from dietlite.data import corpora
 from dietlite.data.augment import gibberish, restyled
 from dietlite.data.opposites import opposites
 from dietlite.data.pieces import in_pieces
-from dietlite.data.readers import Source, read_corpus
 from dietlite.data.splits import Splits, SplitsWithResources, hold_out, hold_out_spare, stratified_fraction
 from dietlite.data.user_files import select
 from dietlite.data.variants import variants
 from dietlite.errors import ConfigError
 from dietlite.features.patterns import Lists
+from dietlite.formats import Source, read_corpus
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example
 from dietlite.training.config.data import DatasetConfig

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dietlite.data.corpus import Resources
 from dietlite.errors import some_of
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import NEW_WORDS_HINT, Hints, expect_hint
@@ -14,6 +13,7 @@ from dietlite.features.sparse import SparseVocabulary
 from dietlite.features.speller import Speller
 from dietlite.features.vector_files import read_vectors
 from dietlite.features.vectors import WordVectors
+from dietlite.formats.corpus import Resources
 from dietlite.inference.saved import SavedModel
 from dietlite.schema import Example
 from dietlite.text.cuts import Cuts, apply_cuts, find_affixes, find_cuts

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from dietlite.data.corpus import Resources
 from dietlite.data.synonyms import gather_claims, to_table
 from dietlite.features.patterns import Patterns
+from dietlite.formats.corpus import Resources
 from dietlite.schema import Example
 from dietlite.text.tokenizer import tokenize, wording
 

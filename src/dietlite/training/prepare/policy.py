@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from dietlite.data.corpus import Resources
-from dietlite.data.readers.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.data.synonyms import conflicts, gather_claims, to_table
 from dietlite.data.variants import find_answer_intents
 from dietlite.errors import ConfigError, listed, some_of
 from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import Hints
+from dietlite.formats.corpus import Resources
+from dietlite.formats.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.inference.policy import Policy
 from dietlite.inference.saved import SavedModel
 from dietlite.labels import Labels

@@ -11,10 +11,10 @@ from random import Random
 from pytorch_lightning.loggers import Logger
 
 from dietlite.errors import TrainingError
+from dietlite.evaluation.reports.lineage import describe_lineage
 from dietlite.evaluation.scores import MEAN_F1
-from dietlite.reports.lineage import describe_lineage
-from dietlite.runs.folder import RunFolder, read_json
-from dietlite.storage import to_json, write_text
+from dietlite.files import to_json, write_text
+from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.training.checkpoint_files import read_checkpoint
 from dietlite.training.config import Config
 from dietlite.training.config.run import SearchConfig

@@ -1,0 +1,105 @@
+"""Why a model answers as it does, as plain data. docs/improving.md describes the keys."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dietlite.evaluation.review.attribution import weigh_words
+from dietlite.evaluation.review.neighbours import Neighbours
+from dietlite.evaluation.review.vocabulary import unknown_words
+from dietlite.formats.corpus import Record
+from dietlite.inference.answers import Expect
+from dietlite.inference.model import Model
+from dietlite.inference.policy import Policy
+from dietlite.schema import FALLBACK, Intent, Prediction, split_intents
+
+_INTENTS_EXPLAINED = 3
+_LEAST_CONFIDENCE = 0.01  # for an intent after the first two to be explained
+
+
+class Explainer:
+    """Explains one model's answers. Without the `examples` that it was trained on, it names none."""
+
+    def __init__(self, model: Model, examples: Sequence[Record] | None = None) -> None:
+        self._model = model
+        self._neighbours = Neighbours(model, examples) if examples else None
+
+    def __call__(self, text: str, expect: Expect = None) -> dict[str, Any]:
+        """The reply to `text`, with the reasons for it."""
+        prediction = self._model.parse(text, expect=expect)
+        examples = None
+        if self._neighbours:
+            examples = self._neighbours.of(text, prediction.guess.name) if text.strip() else []
+        return {
+            "text": text,
+            "reply": prediction.to_dict(),
+            "top_intents": self._explain_intents(prediction, expect),
+            "unknown_words": unknown_words(self._model, text),
+            "fallback": {
+                "fired": prediction.intent.name == FALLBACK,
+                "reason": prediction.fallback_reason,
+                "threshold": self._model.policy.threshold,
+                "why": _why_fallback(prediction, self._model.policy),
+            },
+            "nearest_examples": examples,
+        }
+
+    def _explain_intents(self, prediction: Prediction, expect: Expect) -> list[dict[str, Any]]:
+        ranked = _real_intents(prediction)
+        most = max(_INTENTS_EXPLAINED, len(prediction.intents or ()))
+        top = ranked[:2] + [one for one in ranked[2:most] if one.confidence >= _LEAST_CONFIDENCE]
+        if not top:
+            return []
+        words, weights = weigh_words(prediction.text, partial(self._confidences, top, expect))
+        explained = []
+        for intent, own_weights in zip(top, weights.T.round(4).tolist(), strict=True):
+            weighed = [
+                {"word": word.text, "start": word.start, "end": word.end, "weight": weight}
+                for word, weight in zip(words, own_weights, strict=True)
+            ]
+            explained.append({"name": intent.name, "confidence": intent.confidence, "words": weighed})
+        return explained
+
+    def _confidences(self, intents: Sequence[Intent], expect: Expect, texts: Sequence[str]) -> NDArray[np.float64]:
+        """`[texts, intents]`. An intent that is too unlikely to be ranked has 0."""
+        rows = []
+        for prediction in self._model.parse_batch(texts, expect=expect):
+            ranked = {intent.name: intent.confidence for intent in prediction.intent_ranking}
+            rows.append([ranked.get(intent.name, 0.0) for intent in intents])
+        return np.array(rows)
+
+
+def _real_intents(prediction: Prediction) -> list[Intent]:
+    """The ranking without the fallback, and without a name that joins several intents."""
+    ranked = [intent for intent in prediction.intent_ranking if intent.name != FALLBACK]
+    if prediction.intents is None:
+        return ranked
+    return [intent for intent in ranked if len(split_intents(intent.name)) == 1]
+
+
+def _why_fallback(prediction: Prediction, policy: Policy) -> str:
+    """A sentence on why the fallback fired, or why it did not."""
+    ranked = _real_intents(prediction)
+    if not ranked:
+        return "There is no intent to doubt: the text is blank, or the model knows no intents."
+    best = ranked[0]
+    threshold = f"the threshold of {policy.threshold:g}"
+    if prediction.intent.name != FALLBACK:
+        if policy.threshold == 0:
+            return "The fallback did not fire, as the threshold is 0."
+        return f"The fallback did not fire: {best.name} has {best.confidence:.3f}, which reaches {threshold}."
+    if prediction.guess.name == FALLBACK and prediction.intents is None:
+        return f"The fallback fired: the message is most like the examples of {FALLBACK}."
+    if prediction.fallback_reason == "ambiguous":
+        return (
+            f"The fallback fired: {best.name} ({best.confidence:.3f}) and the next intent are closer than "
+            f"the ambiguity threshold of {policy.ambiguity_threshold:g}."
+        )
+    if prediction.fallback_reason == "unfamiliar":
+        cause = "The message is unlike the examples of any intent."
+    else:
+        cause = "The model is unsure which intent it has."
+    return f"The fallback fired: the best intent, {best.name}, has {best.confidence:.3f}, below {threshold}. {cause}"

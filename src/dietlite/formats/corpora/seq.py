@@ -1,0 +1,39 @@
+"""A folder of parallel files, as ATIS and SNIPS come: words in `seq.in`, tags in `seq.out`, intents in `label`."""
+
+from pathlib import Path
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector
+from dietlite.formats.examples import make_example
+from dietlite.formats.tagged import split_words, tagged_spans
+
+SEQ_FILES = ("seq.in", "seq.out", "label")
+
+
+def read_seq(path: Path, collector: Collector) -> None:
+    """Reads the three files in the folder of `path`. The tags or the intents may be absent."""
+    texts, tags, intents = (path.with_name(name) for name in SEQ_FILES)
+    read_parallel(texts, tags if tags.exists() else None, intents if intents.exists() else None, collector)
+
+
+def read_parallel(text_file: Path, tag_file: Path | None, intent_file: Path | None, collector: Collector) -> None:
+    """Reads files that have one example on each line: its words, its tags and its intent."""
+    texts = [line.strip() for line in collector.lines(text_file)]
+    tag_lines = _read_beside(tag_file, len(texts), collector)
+    intents = _read_beside(intent_file, len(texts), collector)
+    for number, (text, tags, intent) in enumerate(zip(texts, tag_lines, intents, strict=False), 1):
+        if text or tags or intent:
+            with collector.row(number):
+                spans = [] if tags is None else tagged_spans(text, split_words(text), tags.split())
+                collector.add(make_example(text, intent, spans))
+
+
+def _read_beside(path: Path | None, count: int, collector: Collector) -> list[str] | list[None]:
+    if path is None:
+        return [None] * count
+    with collector.file(path):
+        lines = [line.strip() for line in collector.lines(path)]
+        if len(lines) != count:
+            raise DataError(f"it has {len(lines)} lines, but its seq.in has {count}. They must match")
+        return lines
+    return []

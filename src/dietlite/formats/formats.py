@@ -1,0 +1,103 @@
+"""Which reader a file gets."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector
+from dietlite.formats.corpora.conll import looks_like_conll, read_conll
+from dietlite.formats.corpora.fasttext import looks_like_fasttext, read_fasttext
+from dietlite.formats.corpora.media import looks_like_media, read_media
+from dietlite.formats.corpora.seq import SEQ_FILES, read_seq
+from dietlite.formats.decoding import preview
+from dietlite.formats.json_files import holds_json_examples, read_json, read_json_lines
+from dietlite.formats.rasa.markdown import looks_like_markdown, read_markdown
+from dietlite.formats.rasa.nlu_yaml import looks_like_yaml, read_yaml
+from dietlite.formats.services import snips
+from dietlite.formats.tables.delimited import looks_like_table, read_delimited
+from dietlite.formats.tables.workbook import read_workbook
+
+EXPECTED = (
+    "Expected Rasa's .yml, .md or .json; .jsonl; .csv, .tsv or .xlsx; .conll; seq.in; the export of an annotation tool "
+    "or a service; or a folder or .zip with such files."
+)
+# Files that may well hold examples, and how to get them in.
+OTHER_FORMATS = {
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or .csv"),
+    **dict.fromkeys([".parquet", ".arrow"], "Load it with pandas or datasets, and pass the rows to dietlite.fit"),
+    ".lu": "Export the LUIS app as JSON",
+    ".spacy": "Write each Doc's to_json() as a line of a .jsonl file",
+    ".zip": "Name the zip file itself, or unpack it",
+}
+
+
+class Format(NamedTuple):
+    """How to read a kind of file."""
+
+    read: Callable[[Path, Collector], None]
+    recognises: Callable[[Path], bool] | None = None  # where a project has other files with the same ending
+
+
+def is_snips_yaml(path: Path) -> bool:
+    """Tells whether a file is YAML in Snips's format, and not in Rasa's."""
+    if path.suffix.lower() not in (".yml", ".yaml"):
+        return False
+    text = preview(path)
+    return snips.looks_like_yaml_dataset(text) and not looks_like_yaml(text)
+
+
+def _read_yaml(path: Path, collector: Collector) -> None:
+    if is_snips_yaml(path):
+        snips.read_yaml_dataset([path], collector)
+    else:
+        read_yaml(path, collector)
+
+
+def _read_text(path: Path, collector: Collector) -> None:
+    """Excel's "Unicode text" is a table, and MEDIA's files are columns."""
+    text = preview(path)
+    if looks_like_fasttext(text):
+        read_fasttext(path, collector)
+    elif looks_like_table(text) or (collector.columns.chosen and not looks_like_conll(text)):
+        read_delimited(path, collector)
+    else:
+        read_conll(path, collector)
+
+
+def _by_text(*tests: Callable[[str], bool]) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        text = preview(path)
+        return any(test(text) for test in tests)
+
+    return recognises
+
+
+_FORMATS = {
+    **dict.fromkeys([".yml", ".yaml"], Format(_read_yaml, _by_text(looks_like_yaml))),
+    **dict.fromkeys([".jsonl", ".ndjson"], Format(read_json_lines)),
+    **dict.fromkeys([".csv", ".tsv", ".tab"], Format(read_delimited)),
+    **dict.fromkeys([".xlsx", ".xlsm"], Format(read_workbook)),
+    **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], Format(read_conll)),
+    ".md": Format(read_markdown, _by_text(looks_like_markdown)),
+    ".json": Format(read_json, holds_json_examples),
+    ".xml": Format(read_media, _by_text(looks_like_media)),
+    ".txt": Format(_read_text, _by_text(looks_like_conll, looks_like_table, looks_like_fasttext)),
+}
+
+
+def format_of(path: Path) -> Format | None:
+    """Returns the format that a file's name stands for."""
+    if path.name in SEQ_FILES:
+        return Format(read_seq)
+    return _FORMATS.get(path.suffix.lower())
+
+
+def read_file(path: Path, collector: Collector) -> None:
+    """Reads a file that the user has named, so it must be in a known format."""
+    with collector.labelled_file(path):
+        known = format_of(path)
+        if known is None:
+            advice = OTHER_FORMATS.get(path.suffix.lower())
+            raise DataError(f"it is not in a known format. {advice or EXPECTED}")
+        known.read(path, collector)

@@ -1,0 +1,90 @@
+"""What applies of a Rasa project's config.yml: the fallback's thresholds, extraction by patterns, and Duckling."""
+
+from pathlib import Path
+from typing import Any
+
+from yaml import Node
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector
+from dietlite.formats.corpus import DucklingSettings, Extraction
+from dietlite.formats.yaml_nodes import fields_of, is_null, items_of, line_of, parse_documents, text_of, value_of
+
+# Those of a FallbackClassifier without settings, and of the one in the pipeline that Rasa takes for an empty one.
+RASA_THRESHOLD = 0.3
+RASA_AMBIGUITY_THRESHOLD = 0.1
+
+_RASA_KEYS = {"pipeline", "policies", "recipe", "assistant_id"}
+
+
+def read_config(path: Path, collector: Collector) -> None:
+    """Notes the pipeline's settings in the collector's resources, and the other components as not read."""
+    resources = collector.corpus.resources
+    for document in parse_documents(collector.text(path)):
+        fields = fields_of(document)
+        pipeline = fields.get("pipeline")
+        if pipeline is None and _RASA_KEYS.isdisjoint(fields):  # some other program's config.yml
+            continue
+        if pipeline is None or is_null(pipeline) or not pipeline.value:
+            resources.pipeline = "default"
+            continue
+        resources.pipeline = "own"
+        if isinstance(pipeline.value, str):  # the name of an old template
+            continue
+        for component in items_of(pipeline, "a list of components"):
+            with collector.line(line_of(component)):
+                settings = fields_of(component, "a component such as '- name: DIETClassifier'")
+                _read_component(settings, _text(fields.copy(), "language"), collector)
+
+
+def _read_component(settings: dict[str, Node], language: str | None, collector: Collector) -> None:
+    """The defaults are Rasa's."""
+    resources = collector.corpus.resources
+    name = text_of(settings.pop("name")) if "name" in settings else "without a name"
+    if name.endswith("FallbackClassifier"):
+        resources.threshold = _share(settings, "threshold", RASA_THRESHOLD)
+        resources.ambiguity_threshold = _share(settings, "ambiguity_threshold", RASA_AMBIGUITY_THRESHOLD)
+    elif name.endswith("RegexEntityExtractor"):
+        defaults = {"use_regexes": True, "use_lookup_tables": True, "case_sensitive": False}
+        resources.extraction = Extraction(*(_switch(settings, key, default) for key, default in defaults.items()))
+    elif name.endswith(("DucklingEntityExtractor", "DucklingHTTPExtractor")):
+        resources.duckling = _duckling(settings, language, resources.duckling)
+    else:
+        collector.pass_over(f"the component {name}")
+        return
+    collector.pass_over(*(f"{key} of {name}" for key in settings))
+
+
+def _duckling(settings: dict[str, Node], language: str | None, earlier: DucklingSettings | None) -> DucklingSettings:
+    """A pipeline may have several such components. Their dimensions add up."""
+    listed = settings.pop("dimensions", None)
+    dimensions = None
+    if listed is not None and not is_null(listed) and listed.value:
+        dimensions = tuple(map(text_of, items_of(listed, "a list of dimensions, such as [time, number]")))
+    own = DucklingSettings(dimensions, _text(settings, "locale") or language, _text(settings, "timezone"))
+    if earlier is None:
+        return own
+    dimensions = earlier.dimensions and dimensions and earlier.dimensions + dimensions
+    return DucklingSettings(dimensions, earlier.locale or own.locale, earlier.timezone or own.timezone)
+
+
+def _text(settings: dict[str, Node], key: str) -> str | None:
+    node = settings.pop(key, None)
+    return None if node is None or is_null(node) else text_of(node)
+
+
+def _share(settings: dict[str, Node], key: str, default: float) -> float:
+    text = text_of(settings.pop(key)) if key in settings else str(default)
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise DataError(f"expected a number from 0 to 1 for {key}, found {text!r}")
+
+
+def _switch(settings: dict[str, Node], key: str, default: bool) -> bool:
+    value: Any = value_of(settings.pop(key)) if key in settings else default
+    if not isinstance(value, bool):
+        raise DataError(f"expected true or false for {key}, found {value!r}")
+    return value

@@ -1,0 +1,183 @@
+"""Checks offsets against their text. Every reader's offsets pass through here, so that no span is shifted unnoticed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector
+from dietlite.formats.decoding import plain_line_ends
+from dietlite.formats.examples import check_length, shown
+from dietlite.formats.rows.mentions import Mention
+from dietlite.schema import Span
+
+_RULE = "Offsets count characters from 0, and the end is the one after the last"
+
+
+def place_mentions(text: str, mentions: Sequence[Mention], collector: Collector) -> list[Span]:
+    """Returns the spans. Raises `DataError` where the file shows that its offsets are off, and warns on doubt."""
+    check_length(text)
+    spans = []
+    for mention in mentions:
+        if not mention.has_offsets:
+            spans += _search(text, mention, collector)
+            continue
+        span = _in_characters(text, mention)
+        _check(text, span, mention.surface, collector)
+        spans.append(span)
+    return spans
+
+
+def as_counted(cell: str, mentions: Sequence[Mention]) -> str:
+    """Returns a cell's text as its offsets count it: with or without the `\\r` of line ends, and leading spaces."""
+    plain = plain_line_ends(cell)
+    if len(plain) < len(cell):
+        shifted = [mention for mention in mentions if _covered(cell, mention.span) != _covered(plain, mention.span)]
+        if shifted and all(_fits(cell, mention) for mention in shifted):
+            return cell
+    trimmed = plain.lstrip(" ")
+    if trimmed == plain or all(_fits(plain, mention) for mention in mentions):
+        return plain
+    return trimmed if all(_is_spelt(trimmed, mention) for mention in mentions) else plain
+
+
+def _covered(text: str, span: Span) -> str:
+    return text[span.start : span.end]
+
+
+def _fits(text: str, mention: Mention) -> bool:
+    return _is_spelt(text, mention) or (mention.surface is None and is_whole(text, mention.span))
+
+
+def _is_spelt(text: str, mention: Mention) -> bool:
+    """Tells whether the span has the words that the file gives for it. If it gives none, any whole words do."""
+    claimed = mention.span.value if mention.surface is None else mention.surface
+    if claimed is None:
+        return is_whole(text, mention.span)
+    return _covered(text, mention.span) == claimed
+
+
+def _search(text: str, mention: Mention, collector: Collector) -> list[Span]:
+    """Finds an entity that is given by its words alone."""
+    matches = re.finditer(re.escape(mention.surface or ""), text, re.IGNORECASE)
+    spans = [replace(mention.span, start=match.start(), end=match.end()) for match in matches]
+    whole = [span for span in spans if is_whole(text, span)]
+    if len(whole) == 1:
+        return whole
+    problem = "an entity without offsets is left out, since its words are not in the text exactly once"
+    collector.tell(problem, f"{mention.span.entity} {shown(mention.surface)}")
+    return []
+
+
+def _in_characters(text: str, mention: Mention) -> Span:
+    """Some releases of these tools count characters after all, which the span's own words then show."""
+    if not mention.in_utf16 or text.isascii() or _covered(text, mention.span) == mention.surface:
+        return mention.span
+    return _recounted(text, mention.span, "utf-16-le", 2) or mention.span
+
+
+def _recounted(text: str, span: Span, encoding: str, unit_bytes: int) -> Span | None:
+    """Takes the offsets as counting an encoding's units. Returns None if they cannot."""
+    encoded = text.encode(encoding, "surrogatepass")
+    if not 0 <= span.start < span.end <= len(encoded) // unit_bytes:
+        return None
+    try:
+        start = len(encoded[: span.start * unit_bytes].decode(encoding))
+        end = len(encoded[: span.end * unit_bytes].decode(encoding))
+    except UnicodeError:
+        return None
+    return replace(span, start=start, end=end)
+
+
+def _check(text: str, span: Span, surface: str | None, collector: Collector) -> None:
+    covered = _covered(text, span)
+    claimed = span.value if surface is None else surface
+    is_inside = 0 <= span.start < span.end <= len(text)
+    if is_inside and claimed is not None and _alike(covered, claimed):
+        return
+    if is_inside and claimed is None and is_whole(text, span):
+        _warn_if_ambiguous(text, span, collector)
+        return
+
+    found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
+    readings = dict(_other_readings(text, span))
+    whole = [cause for cause, other in readings.items() if is_whole(text, other)]
+    matching = [cause for cause, other in readings.items() if _covered(text, other) == claimed]
+    if surface is not None:
+        raise DataError(f"{found}, but its text is {shown(surface)}. {_explain(matching)}")
+    if not is_inside:
+        raise DataError(f"{span.entity} at {span.start}-{span.end} is outside {shown(text)}. {_explain(whole)}")
+    # A value may differ from the words, as a synonym does. But then no other way of counting leads to it.
+    if claimed and set(matching) & set(whole) and not _could_be_value(claimed, text, span):
+        raise DataError(f"{found}, but its value is {shown(claimed)}. {_explain(matching)}")
+
+    if claimed and claimed not in covered and _stands_in(claimed, text):
+        collector.tell("an entity's value stands elsewhere in the text. Check its offsets", f"{found}, not {claimed!r}")
+    elif _cuts_word(text, span.start) or _cuts_word(text, span.end):
+        collector.tell(f"an entity begins or ends inside a word. {_explain(whole)}", found)
+    elif covered != covered.strip():
+        collector.tell("an entity begins or ends with a space. Check its offsets", found)
+
+
+def _warn_if_ambiguous(text: str, span: Span, collector: Collector) -> None:
+    """After an emoji, offsets without their words may fit whether they count characters or UTF-16 units."""
+    other = None if text.isascii() else _recounted(text, span, "utf-16-le", 2)
+    if other and other != span and is_whole(text, other):
+        found = f"{span.entity} is read as {shown(_covered(text, span))}, and not {shown(_covered(text, other))}"
+        collector.tell("offsets after an emoji are taken to count characters, though UTF-16 units would fit too", found)
+
+
+def _could_be_value(value: str, text: str, span: Span) -> bool:
+    """`Bern` may well be the value of `Bern's`, and `20%` that of the `20` before a percent sign."""
+    covered = _covered(text, span)
+    has_same_letters = re.findall(r"\w", value) == re.findall(r"\w", covered)
+    return is_whole(text, span) and (value in covered or has_same_letters)
+
+
+def _stands_in(words: str, text: str) -> bool:
+    start = text.find(words)
+    return start >= 0 and is_whole(text, Span(start, start + len(words), ""))
+
+
+def _other_readings(text: str, span: Span) -> Iterator[tuple[str, Span]]:
+    """Yields what the offsets would mean under each of the usual other ways to count."""
+    readings = {
+        "count UTF-16 units, in which an emoji is two": _recounted(text, span, "utf-16-le", 2),
+        "have an inclusive end": replace(span, end=span.end + 1),
+        "count UTF-8 bytes": _recounted(text, span, "utf-8", 1),
+        "count from 1": replace(span, start=span.start - 1, end=span.end - 1),
+        "count from 1, with an inclusive end": replace(span, start=span.start - 1),
+    }
+    for cause, other in readings.items():
+        if other and other != span and 0 <= other.start < other.end <= len(text):
+            yield cause, other
+
+
+def _explain(causes: Sequence[str]) -> str:
+    return f"The offsets seem to {causes[0]}. {_RULE}" if causes else _RULE
+
+
+def _alike(covered: str, claimed: str) -> bool:
+    """Tools trim a span's text, change its case, and write its line breaks as `\\n` in two characters."""
+    return covered == claimed or covered.lower().split() == claimed.replace("\\n", " ").lower().split()
+
+
+def is_whole(text: str, span: Span) -> bool:
+    """Tells whether a span covers whole words, and no space around them."""
+    covered = _covered(text, span)
+    if span.end > len(text) or not covered or covered != covered.strip():
+        return False
+    return not (_cuts_word(text, span.start) or _cuts_word(text, span.end))
+
+
+def _cuts_word(text: str, offset: int) -> bool:
+    """Only letters that have a case count, since scripts without one often have no spaces between words either."""
+    if not 0 < offset < len(text):
+        return False
+    around = text[offset - 1 : offset + 1]
+    return around.isdigit() or all(map(_is_cased, around))
+
+
+def _is_cased(character: str) -> bool:
+    is_accent = "\u0300" <= character <= "\u036f"  # as a character of its own, after its letter
+    return character.islower() or character.isupper() or is_accent

@@ -1,0 +1,120 @@
+"""One row to an example."""
+
+from dataclasses import replace
+from typing import Any
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector
+from dietlite.formats.columns import Roles
+from dietlite.formats.corpora.massive import read_massive_row
+from dietlite.formats.decoding import plain_line_ends
+from dietlite.formats.examples import PART_NAMES, make_example, read_expect, shown
+from dietlite.formats.inline import has_markup, parse_inline, without_markup
+from dietlite.formats.rows.labels import Labels, find_labels
+from dietlite.formats.rows.mentions import Mention, parse_mentions
+from dietlite.formats.rows.offsets import as_counted, is_whole, place_mentions
+from dietlite.formats.rows.rejection import find_rejection
+from dietlite.formats.tagged import join_tagged, split_words, tagged_spans
+from dietlite.formats.tools import doccano, label_studio, prodigy, spacy
+from dietlite.schema import Example
+from dietlite.values.options import read_now
+
+# Each returns the row as it is if it is not its tool's, and None if it must not train.
+_TOOLS = (label_studio.flatten, prodigy.flatten, doccano.flatten, spacy.flatten)
+
+
+def read_row(row: Any, collector: Collector, is_table: bool = False, part: str | None = None) -> None:
+    """Adds a row's example to the collector. In a table, a text without other entities may have Rasa's markup."""
+    row = _with_names(row, collector)
+    if collector.wants_labels and (rejection := find_rejection(row, collector.columns.chosen.values())):
+        collector.tell(f"a row is left out, since {rejection}")
+        return
+    for flatten in _TOOLS:
+        row = flatten(row, collector)
+        if row is None:
+            return
+
+    roles = collector.columns.roles(row)
+    taken = {roles[role][0] for role in ("text", "expect") if role in roles}
+    expect = read_expect(row[roles["expect"][0]]) if "expect" in roles else ()
+    if not collector.wants_labels:
+        if row.get("reference_time") not in (None, ""):
+            corpus = collector.corpus
+            corpus.reference_times[len(corpus.records)] = read_now(row["reference_time"], "reference_time")
+        collector.add(Example(_message(row, roles, is_table), expect=expect))
+        return
+    if roles.get("text", [""])[0] == "utt" and "annot_utt" in row:
+        read_massive_row(row, collector)
+        return
+
+    for key in roles.get("split", ()):
+        if str(row[key]).strip().lower() in PART_NAMES:
+            part = PART_NAMES[row[key].strip().lower()]
+            taken.add(key)
+    labels = find_labels(row, roles, taken, collector)
+    example = _example(_text(row, roles, labels.words), labels, is_table, collector)
+    collector.add(replace(example, expect=expect) if expect else example, part)
+
+
+def _with_names(row: Any, collector: Collector) -> dict[str, Any]:
+    """A row may also be a list: `[text, intent]`, spaCy's `[text, {"entities": ...}]`, or any with numbered columns."""
+    if isinstance(row, dict):
+        return row
+    if isinstance(row, str) and not collector.wants_labels:
+        return {"text": row}
+    if isinstance(row, list):
+        if numbers := collector.columns.take_numbers(len(row)):
+            return {role: row[index] for role, index in numbers.items()}
+        if len(row) == 2 and isinstance(row[1], dict):
+            return {**row[1], "text": row[0]}
+        if len(row) == 2:
+            return {"text": row[0], "label": row[1]}
+    raise DataError(f'expected an object with a string under "text", found {shown(row)}')
+
+
+def _text(row: dict[str, Any], roles: Roles, words: list[str] | None) -> str:
+    text = row[roles["text"][0]] if "text" in roles else None
+    if isinstance(text, dict):
+        text = text.get("text")
+    if isinstance(text, str):
+        return text
+    if words:
+        return " ".join(word for word in words if word.strip())
+    advice = "" if "text" in roles else ". If it has another name, give --columns text=NAME"
+    raise DataError(f'expected an object with a string under "text", found {shown(row)}{advice}')
+
+
+def _message(row: dict[str, Any], roles: Roles, is_table: bool) -> str:
+    """Returns the text to predict on, which may be blank."""
+    words = row[roles["tokens"][0]] if "tokens" in roles else None
+    text = _text(row, roles, [str(word) for word in words] if isinstance(words, list) else None)
+    return without_markup(plain_line_ends(text).strip()) if is_table else text
+
+
+def _example(text: str, labels: Labels, is_table: bool, collector: Collector) -> Example:
+    if not is_table and has_markup(text):
+        collector.tell('markup such as [Bern](city) is plain text in this format. Give offsets under "entities"')
+    if labels.entities is not None:
+        mentions = parse_mentions(labels.entities, collector)
+        is_joined = labels.words is not None and text == " ".join(labels.words)
+        if is_joined and any(_counts_words(text, mention) for mention in mentions):
+            raise DataError("the entities' offsets seem to count words. Count characters, or give a tag for each word")
+        if is_table:
+            text = as_counted(text, mentions)
+        return make_example(text, labels.intent, place_mentions(text, mentions, collector))
+
+    if is_table:
+        text = plain_line_ends(text).strip()
+    if labels.tags and labels.words:
+        text, spans = join_tagged(labels.words, labels.tags, text, collector)
+        return make_example(text, labels.intent, spans)
+    if labels.tags:
+        return make_example(text, labels.intent, tagged_spans(text, split_words(text), labels.tags))
+    if is_table:
+        return parse_inline(text, labels.intent, collector)
+    return make_example(text, labels.intent, [])
+
+
+def _counts_words(text: str, mention: Mention) -> bool:
+    could_count_words = mention.has_offsets and mention.span.end <= len(text.split())
+    return could_count_words and not is_whole(text, mention.span)

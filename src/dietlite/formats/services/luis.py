@@ -1,0 +1,95 @@
+"""An exported app of Microsoft's LUIS, in JSON."""
+
+import re
+from typing import Any
+
+from dietlite.formats.collector import Collector
+from dietlite.formats.examples import check_length, make_example
+from dietlite.formats.json_nodes import Object, line_of, objects_at, string_at, strings_at
+from dietlite.formats.rows.mentions import parse_mentions
+from dietlite.formats.rows.offsets import place_mentions
+from dietlite.formats.services.vocabulary import Slot, Vocabulary, split_braces
+from dietlite.schema import Span
+
+# In a pattern: `[optional words]` and `(these|those)`. A backslash makes a bracket text.
+_GROUP = re.compile(r"(?<!\\)[\[(]([^\[\]()]*)(?<!\\)[\])]")
+
+
+def is_app(document: Any) -> bool:
+    """Tells whether a JSON document is a LUIS app."""
+    return isinstance(document, dict) and "luis_schema_version" in document
+
+
+def read_app(app: Object, collector: Collector) -> None:
+    """Reads the utterances, the patterns, and the lists and regexes of any schema from 2 to 7."""
+    vocabulary = Vocabulary(collector, string_at(app, "culture", "en"))
+    _read_lists(app, vocabulary, collector)
+    for utterance in objects_at(app, "utterances"):
+        with collector.row(line_of(utterance)):
+            text = string_at(utterance, "text")
+            spans = place_mentions(text, parse_mentions(objects_at(utterance, "entities"), collector), collector)
+            example = make_example(text, string_at(utterance, "intent", ""), innermost(spans, collector))
+            for span in example.entities:
+                vocabulary.note_slot(Slot(span.entity, span.entity, span.value))
+            collector.add(example)
+    for pattern in objects_at(app, "patterns"):
+        with collector.row(line_of(pattern)):
+            for template in _variants(string_at(pattern, "pattern")):
+                vocabulary.add_sentence(split_braces(template, {}), string_at(pattern, "intent"))
+    vocabulary.finish()
+
+
+def innermost(spans: list[Span], collector: Collector) -> list[Span]:
+    """Leaves out each span that has a shorter one inside it, as a composite entity has."""
+    kept = []
+    for span in spans:
+        inside = [other for other in spans if span.start <= other.start and other.end <= span.end]
+        if any(other.end - other.start < span.end - span.start for other in inside):
+            collector.tell("an entity has children nested in it, which are used in its place", span.entity)
+        else:
+            kept.append(span)
+    return kept
+
+
+def _read_lists(app: Object, vocabulary: Vocabulary, collector: Collector) -> None:
+    for entity in objects_at(app, "closedLists"):
+        for entry in objects_at(entity, "subLists"):
+            value = string_at(entry, "canonicalForm")
+            vocabulary.add_value(string_at(entity, "name"), value, strings_at(entry, "list"))
+    for entity in objects_at(app, "regex_entities"):
+        with collector.row(line_of(entity)):
+            vocabulary.add_regex(string_at(entity, "name"), string_at(entity, "regexPattern"))
+    for feature in _active(objects_at(app, "regex_features")):
+        with collector.row(line_of(feature)):
+            vocabulary.add_regex(string_at(feature, "name"), string_at(feature, "pattern"))
+    for feature in _active(objects_at(app, "phraselists") + objects_at(app, "model_features")):
+        for phrase in filter(None, map(str.strip, string_at(feature, "words").split(","))):
+            collector.add_to_list("lookup", string_at(feature, "name"), phrase)
+
+    prebuilt = [string_at(entity, "name") for entity in objects_at(app, "prebuiltEntities")]
+    if prebuilt := prebuilt + strings_at(app, "bing_entities"):
+        collector.tell("LUIS's prebuilt entities are learnt only where examples mark them", ", ".join(prebuilt))
+
+
+def _active(features: list[Object]) -> list[Object]:
+    return [feature for feature in features if feature.get("activated", True)]
+
+
+def _variants(pattern: str) -> list[str]:
+    """Returns a pattern with its optional parts and first choices, and without them and with its last choices."""
+    check_length(pattern)
+    variants = []
+    for choose in (_longest_form, _shortest_form):
+        template = pattern
+        for _ in range(3):  # LUIS nests groups this deep
+            template = _GROUP.sub(choose, template)
+        variants.append(" ".join(template.replace("\\", "").split()))
+    return list(filter(None, dict.fromkeys(variants)))
+
+
+def _longest_form(group: re.Match[str]) -> str:
+    return group[1].split("|")[0]
+
+
+def _shortest_form(group: re.Match[str]) -> str:
+    return "" if group[0].startswith("[") else group[1].split("|")[-1]

@@ -1,0 +1,108 @@
+"""Rows of cells under a header, from CSV or a workbook. MultiATIS++ is such a table, with a column of tags."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from dietlite.errors import DataError
+from dietlite.formats.collector import Collector, LineError
+from dietlite.formats.columns import plain_name
+from dietlite.formats.examples import shown
+from dietlite.formats.rows.cells import parse_cells
+from dietlite.formats.rows.row import read_row
+from dietlite.formats.tables.header import Header, Row
+
+FORMULA = re.compile(r"'*\s*[=+\-@]")  # a spreadsheet would compute it, so writers put an apostrophe before it
+
+
+def read_table(header: Header, rows: Sequence[Row], collector: Collector) -> None:
+    """Reads the rows below the header."""
+    _refuse_names_twice(header)
+    first = len(collector.corpus.records)
+    intent_index = header.column("intent")
+    intents = Counter(_text_at(row, intent_index) for row in rows)
+    named_width = max(index for index, name in enumerate(header.names) if name) + 1
+    for row in rows:
+        texts = row.texts
+        if not any(texts) or row.line == header.line or texts == header.names:  # joined files repeat the header
+            continue
+        with collector.row(row.line):
+            if row.line < header.line:
+                _pass_over_title(row, header, intents, collector)
+                continue
+            if collector.wants_labels and _is_note(row, header):
+                collector.tell("a row has neither a text nor a label, and is left out", shown(texts))
+                continue
+            if len(texts) != named_width:
+                _check_width(row, header, named_width, intents, collector)
+            read_row(_named_cells(row, header, collector), collector, is_table=True)
+    if collector.wants_labels and "intent" not in header.roles:
+        _require_labels(header, first, collector)
+
+
+def _text_at(row: Row, index: int | None) -> str:
+    return str(row.cells[index]).strip() if index is not None and index < len(row.cells) else ""
+
+
+def _is_note(row: Row, header: Header) -> bool:
+    return not any(_text_at(row, header.column(role)) for role in header.roles)
+
+
+def _refuse_names_twice(header: Header) -> None:
+    counts = Counter(name.lower() for name in header.names)
+    for role, names in header.roles.items():
+        if counts[names[0].lower()] > 1 and role != "split":
+            raise LineError(header.line, f"two columns are named {names[0]!r}. Rename or delete one")
+
+
+def _pass_over_title(row: Row, header: Header, intents: Counter[str], collector: Collector) -> None:
+    intent = _text_at(row, header.column("intent"))
+    if intent and intents[intent] > 1 and _text_at(row, header.column("text")):
+        collector.tell(
+            f"a row looks like an example, but is left out, since the header is below it in line {header.line}"
+        )
+    else:
+        collector.pass_over(f"line {row.line}, above the header")
+
+
+def _check_width(row: Row, header: Header, named_width: int, intents: Counter[str], collector: Collector) -> None:
+    """A separator in a text without quotes moves the intent one cell to the right."""
+    texts = row.texts
+    needed = [header.column(role) for role in ("text", "intent", "tags")]
+    needed_width = max(index for index in needed if index is not None) + 1
+    notes = [text for text in texts[named_width:] if text]
+    own_intent = _text_at(row, header.column("intent"))
+    is_shifted = any(intents[note] for note in notes) and intents[own_intent] == 1
+    if len(texts) < needed_width or (notes and (len(texts) > len(header.names) or is_shifted)):
+        raise DataError(
+            f"expected {named_width} cells as in the header, found {len(texts)}: {shown(texts)}. "
+            "A text with the separator in it needs quotes"
+        )
+    if notes:
+        collector.tell("a column without a name is taken for notes, and is not used", shown(notes[0]))
+
+
+def _named_cells(row: Row, header: Header, collector: Collector) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for index, name in enumerate(header.names):
+        cell = row.cells[index] if index < len(row.cells) else ""
+        if isinstance(cell, DataError) and any(name == names[0] for names in header.roles.values()):
+            raise cell
+        text = str(cell)
+        if name and name not in cells:
+            cells[name] = text.removeprefix("'") if FORMULA.match(text) else text
+    return parse_cells(cells, collector)
+
+
+def _require_labels(header: Header, first: int, collector: Collector) -> None:
+    """A table that gave no label at all has its intents under another name, if it has other columns."""
+    records = collector.corpus.records[first:]
+    known = {name for names in header.roles.values() for name in names}
+    others = [name for name in header.names if name and name not in known and plain_name(name) != "id"]
+    if records and others and not any(record.is_labelled for record in records):
+        raise LineError(
+            header.line or 1,
+            f"expected a column intent, found {shown(others)}. Rename the one that has them, "
+            "or give --columns intent=NAME",
+        )

@@ -1,0 +1,78 @@
+"""`dietlite.fit` and `dietlite.lightning.build`, which take the command line's settings from Python."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from omegaconf import DictConfig
+
+from dietlite.errors import ConfigError
+from dietlite.formats import Source
+from dietlite.training.hydra_app.compose import compose, explained, given_overrides, run_job, to_job
+from dietlite.training.hydra_app.overrides import overridden_keys, to_overrides
+
+if TYPE_CHECKING:
+    from dietlite.training.datamodule import NluDataModule
+    from dietlite.training.module import DietModule
+
+IN_MEMORY = "given in Python"  # as `dataset.train`, which `dataset=files` requires
+
+# What only a run's own Trainer carries out. These two act on the data too: on its `epochs`, and on where it is encoded.
+_OF_A_RUN = ("trainer.", "callbacks", "logger", "search.", "costs.", "optimized_metric", "model.training.patience")
+_ALSO_OF_THE_DATA = ("trainer.max_epochs", "trainer.accelerator")
+
+
+def fit(
+    run_dir: str | os.PathLike[str],
+    settings: Mapping[str, Any] | None = None,
+    *,
+    train: Source | None = None,
+    valid: Source | None = None,
+    test: Source | None = None,
+) -> dict[str, Any]:
+    """Trains into `run_dir`, and returns the contents of its `metrics.json`.
+
+    `settings` has the keys of the command line: `{"dataset": "atis", "model.layers": 1}`.
+    `train`, `valid` and `test` are each paths, `Example`s, dicts, a DataFrame or a Dataset. They replace that split of
+    the data set. With `train`, the data set is `files` unless the settings name another.
+    """
+    cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
+    return run_job(cfg, cfg.hydra, Path(run_dir), sources).metrics
+
+
+def build(
+    settings: Mapping[str, Any] | None = None,
+    *,
+    train: Source | None = None,
+    valid: Source | None = None,
+    test: Source | None = None,
+) -> "tuple[DietModule, NluDataModule]":
+    """A module and its data, for a `Trainer` of your own. The arguments are those of `dietlite.fit`."""
+    from dietlite.training.config import parse_config  # here, so that `fit` explains a mistake without importing torch
+    from dietlite.training.datamodule import NluDataModule
+    from dietlite.training.module import DietModule
+
+    cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
+    overridden = overridden_keys(given_overrides(cfg.hydra))
+    if unused := sorted(key for key in overridden if key.startswith(_OF_A_RUN) and key not in _ALSO_OF_THE_DATA):
+        raise ConfigError(
+            f"build makes no Trainer, so it cannot use {', '.join(unused)}. Set up your own Trainer for that, "
+            "or train with dietlite.fit."
+        )
+    with explained():
+        nested, _ = to_job(cfg, cfg.hydra)
+    data = NluDataModule(parse_config(nested, overridden), sources)
+    return DietModule(data.blueprint), data
+
+
+def _compose(settings: Mapping[str, Any], splits: Mapping[str, Source | None]) -> tuple[DictConfig, dict[str, Source]]:
+    """The config, and the sources that were given."""
+    sources = {part: source for part, source in splits.items() if source is not None}
+    overrides = to_overrides(settings)
+    for part in sources:
+        if f"dataset.{part}" in overridden_keys(overrides):
+            raise ConfigError(f"Both {part}= and dataset.{part} are given. Leave one out.")
+    if "train" in sources and settings.get("dataset", "files") == "files":
+        overrides = to_overrides({"dataset": "files", **settings, "dataset.train": IN_MEMORY})
+    return compose(overrides), sources

@@ -1,0 +1,96 @@
+"""From overrides to a job, and from a job to its run."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from dietlite.data.splits import Splits
+from dietlite.errors import ConfigError
+from dietlite.formats import Source
+from dietlite.storage.job import Job, flatten, unflatten
+from dietlite.storage.run_folder import RunFolder
+from dietlite.training.hydra_app.overrides import explain, overridden_keys
+
+# A wheel has conf/ inside the package, and a checkout has it at the top.
+_PACKAGE = Path(__file__).resolve().parents[2]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+_GROUPS = ("dataset", "features", "model", "experiment")
+
+
+class Outcome(NamedTuple):
+    """What a run gives."""
+
+    metrics: dict[str, Any]  # the contents of metrics.json
+    optimized: float | list[float] | None  # for a sweeper
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns Hydra's errors into a `ConfigError` that says how to mend the override."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise ConfigError(explain(error)) from None
+
+
+def compose(overrides: list[str]) -> DictConfig:
+    """The config of a single run, with Hydra's own section."""
+    callers_hydra = GlobalHydra.instance().hydra  # the caller may be a Hydra application itself
+    GlobalHydra.instance().clear()
+    try:
+        with explained(), hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            cfg = hydra.compose("config", overrides, return_hydra_config=True)
+    finally:
+        GlobalHydra.instance().hydra = callers_hydra
+    if cfg.hydra.mode is RunMode.MULTIRUN:
+        raise ConfigError("An experiment is a sweep of many runs. Start it with `dietlite train experiment=...`.")
+    return cfg
+
+
+def to_job(cfg: DictConfig, hydra_cfg: Any) -> tuple[dict[str, Any], Job]:
+    """The settings as they are nested, and the job that they make."""
+    keys = [str(key) for key in cfg if key != "hydra"]
+    settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
+    choices = {group: hydra_cfg.runtime.choices.get(group) for group in _GROUPS}
+    return settings, Job(dict(flatten(settings)), choices)
+
+
+def given_overrides(hydra_cfg: Any) -> list[str]:
+    """The job's overrides as they were written, with no `${` in them resolved."""
+    overrides: Any = OmegaConf.to_container(hydra_cfg.overrides.task)
+    return overrides
+
+
+def run_job(cfg: DictConfig, hydra_cfg: Any, path: Path, sources: Mapping[str, Source] | Splits) -> Outcome:
+    """Checks the settings, and runs the job in the folder `path`. `sources` replaces examples of the corpus."""
+    with explained():
+        settings, job = to_job(cfg, hydra_cfg)
+    records = _records(OmegaConf.masked_copy(cfg, list(settings)), hydra_cfg)
+    overridden = overridden_keys(given_overrides(hydra_cfg))
+    folder = RunFolder(path.expanduser().absolute())
+    begun = folder.as_begun(job, overridden)
+    if begun is not job:
+        settings = unflatten(begun.settings)
+
+    # These take seconds, so a mistyped override should not wait for them.
+    from dietlite.training.config import parse_config
+    from dietlite.training.results import optimized_value
+    from dietlite.training.run import run
+
+    config = parse_config(settings, overridden)
+    metrics = run(config, begun, folder, records, sources)
+    return Outcome(metrics, optimized_value(config, metrics))
+
+
+def _records(cfg: DictConfig, hydra_cfg: Any) -> dict[str, str]:
+    """Hydra's usual files. It would write them before the folder is known to be this job's, over an earlier job's."""
+    records = {"config": cfg, "hydra": {"hydra": hydra_cfg}, "overrides": hydra_cfg.overrides.task}
+    return {f".hydra/{name}.yaml": OmegaConf.to_yaml(record) for name, record in records.items()}

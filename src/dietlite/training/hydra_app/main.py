@@ -1,0 +1,156 @@
+"""The Hydra application behind `dietlite train`. `main` hands each job to `compose.run_job`."""
+
+import atexit
+import gc
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from dietlite.console import shown_log
+from dietlite.errors import DietliteError, TrainingError, listed
+from dietlite.evaluation.reports.summary import format_summary
+from dietlite.evaluation.scores import MEAN_F1
+from dietlite.files import NO_ROOM
+from dietlite.storage.run_folder import JOB_FILE, RunFolder
+from dietlite.training.hydra_app.completion import complete, is_completion
+from dietlite.training.hydra_app.compose import CONF, explained, given_overrides, run_job
+from dietlite.training.hydra_app.launch import Launch
+from dietlite.training.hydra_app.overrides import from_command_line
+from dietlite.training.hydra_app.own_process import may_name_code
+from dietlite.training.hydra_app.sweep import register_resolvers, show_best_trial
+
+log = logging.getLogger("dietlite.train")
+
+_OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
+
+
+def main(arguments: Sequence[str], is_command: bool = False) -> None:
+    """Runs one job or a sweep, as the overrides say. `is_command` says that the process was started for this alone."""
+    launch = Launch(is_command=is_command, may_run_users_code=not is_command or may_name_code(arguments))
+    mistakes: list[DietliteError] = []
+
+    @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
+    def task(cfg: DictConfig) -> Any:
+        hydra_cfg = HydraConfig.get()
+        if hydra_cfg.mode is RunMode.MULTIRUN:
+            return _run_in_sweep(cfg, hydra_cfg, launch)
+        launch.prepare_process()
+        try:
+            return _run_alone(cfg, hydra_cfg)
+        except DietliteError as mistake:  # were it raised here, Hydra would print a line of its own before it
+            mistakes.append(mistake)
+            return None
+
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # spares the walks at exit too
+    register_resolvers()
+    overrides = map(from_command_line, arguments)
+    sys.argv[1:] = sorted(overrides, key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants them in a row
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
+    if is_completion(arguments):
+        complete(task)
+        return
+
+    with launch.running(), explained(), _sweep_explained(launch):
+        task()
+        failures = launch.failures()
+    if mistakes:
+        raise mistakes[0]
+    if launch.sweep and any(launch.sweep.rglob(JOB_FILE)):
+        from dietlite.evaluation.reports.report import report  # matplotlib takes a while
+
+        report(launch.sweep)
+        show_best_trial(launch)
+    if failures:
+        raise TrainingError(listed("Jobs of the sweep failed", failures))
+
+
+def _run_alone(cfg: DictConfig, hydra_cfg: Any) -> Any:
+    """Prints the run's scores, and returns the optimized metric."""
+    folder = _folder_of(hydra_cfg)
+    try:
+        outcome = run_job(cfg, hydra_cfg, folder, sources={})
+    except DietliteError:
+        with suppress(OSError):
+            folder.rmdir()  # only if Hydra made it for nothing
+        raise
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise TrainingError(f"{error}. Make room, and repeat the command with hydra.run.dir={folder}") from error
+        raise
+    except (KeyboardInterrupt, SystemExit):
+        log.warning("Stopped. To resume, repeat the command with hydra.run.dir=%s", folder)
+        raise
+    print(format_summary(outcome.metrics, folder), flush=True)
+    return outcome.optimized
+
+
+def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
+    """Returns the optimized metric. A launcher may call it in another process."""
+    launch.sweep = launch.sweep or Path(hydra_cfg.sweep.dir).absolute()
+    folder = _folder_of(hydra_cfg)
+    number = hydra_cfg.job.num
+    description = " ".join(given_overrides(hydra_cfg))
+    if launch.optimizes and cfg.get("optimized_metric") is None:
+        cfg.optimized_metric = MEAN_F1  # so that a run without validation data is refused at once
+    with ExitStack() as setting:
+        if launch.is_elsewhere:
+            gc.set_threshold(_OBJECTS_A_COLLECTION)
+            setting.enter_context(shown_log(f"[{number}] "))
+            setting.enter_context(launch.in_slot(cfg.trainer.get("devices")))
+        launch.prepare_process()
+        setting.callback(gc.collect)  # a trainer is a cycle, and holds the job's vectors
+        log.info("Job %d: %s", number, description)
+        try:
+            outcome = run_job(cfg, hydra_cfg, folder, sources={})
+        except Exception as error:  # however a job fails, the next one runs
+            _record_failure(error, RunFolder(folder))
+            launch.note_failure(number, description)
+            return launch.worst_value
+        log.info("%s\n", format_summary(outcome.metrics, folder))
+        return outcome.optimized
+
+
+def _folder_of(hydra_cfg: Any) -> Path:
+    """Without resolving it again, as a folder's name may have `${` in it."""
+    runtime: Any = OmegaConf.to_container(hydra_cfg.runtime)
+    return Path(runtime["output_dir"])
+
+
+def _record_failure(error: Exception, folder: RunFolder) -> None:
+    message = str(error)
+    if not isinstance(error, DietliteError | OSError):
+        message = f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
+    log.error("%s\n", message)
+    with suppress(OSError):
+        folder.error.write_text(message, "utf-8", "replace")
+
+
+@contextmanager
+def _sweep_explained(launch: Launch) -> Iterator[None]:
+    """Says how to go on with a sweep that was stopped, or that its launcher gave up."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        if launch.sweep:
+            log.warning("Stopped. To resume, repeat the command with hydra.sweep.dir=%s", launch.sweep)
+        if launch.launcher == "submitit_slurm":
+            log.warning("Jobs that Slurm already has go on. scancel stops them.")
+        raise
+    except RuntimeError as error:  # the launchers', when a job was killed or could not be submitted
+        if not type(error).__module__.startswith(("joblib", "submitit")) and not launch.launcher.startswith("submitit"):
+            raise
+        raise TrainingError(
+            f"The launcher could not finish the sweep: {str(error).strip()}\n"
+            f"To resume, repeat the command with hydra.sweep.dir={launch.sweep}"
+        ) from None

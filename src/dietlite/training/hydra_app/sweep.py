@@ -1,0 +1,124 @@
+"""What Hydra's sweeps lack: a folder for each job that is the same each time, and a record of the jobs to come."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import product
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, OmegaConf, read_write
+from omegaconf.errors import OmegaConfBaseException
+
+from dietlite.evaluation.scores import MEAN_F1
+from dietlite.storage.job import Job, is_incidental
+from dietlite.storage.run_folder import RunFolder
+from dietlite.training.hydra_app.compose import given_overrides, to_job
+from dietlite.training.hydra_app.launch import CURRENT, Launch
+from dietlite.training.hydra_app.machine import choose_launcher, divide_machine
+
+log = logging.getLogger(__name__)
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")
+_LONGEST_NAME = 160
+_MISTAKES = (HydraException, OmegaConfBaseException, ValueError)  # Hydra meets the same one next, and reports it
+
+
+def folder_name(overrides: Iterable[str]) -> str:
+    """A job's folder, from its overrides. With Hydra's numbers, a longer sweep would give it to another job."""
+    kept = sorted(override for override in overrides if not is_incidental(override.partition("=")[0]))
+    name = ",".join(kept) or "defaults"
+    if len(name) <= _LONGEST_NAME and not _UNSAFE.search(name):
+        return name
+    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
+    return f"{_UNSAFE.sub('_', name)[:_LONGEST_NAME]}-{digest}"
+
+
+def register_resolvers() -> None:
+    """Makes known the two functions that conf/ calls."""
+    OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
+    OmegaConf.register_new_resolver("dietlite.if", _if, replace=True)
+
+
+def _if(condition: Any, then: Any, otherwise: Any = "") -> Any:
+    return then if condition else otherwise
+
+
+class Planner(Callback):
+    """Before a sweep's first job, divides the machine, and gives each job its folder, so that a report can miss it."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
+        jobs: dict[Path, Job] = {}
+        count = 0
+        if is_grid:
+            with suppress(*_MISTAKES):
+                combinations = _combinations(config)
+                count = len(combinations)
+                jobs = _compose_jobs(config, kwargs["config_name"], combinations)
+        else:
+            _maximize_scores(config)
+        if launch := CURRENT.get():
+            launch.optimizes = not is_grid
+            launch.worst_value = _worst_value(config.hydra.sweeper)
+            if not launch.may_run_users_code:  # which may live in this process only
+                choose_launcher(config, jobs.values())
+            divide_machine(config, count, launch)
+        if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
+            for folder, job in jobs.items():
+                RunFolder(folder).plan(job)
+
+
+def show_best_trial(launch: Launch) -> None:
+    """Logs what an optimizing sweeper has found. Its own log is switched off, as all of Hydra's is."""
+    results = Path(launch.sweep or "", "optimization_results.yaml")
+    if launch.optimizes and results.exists() and any(results.parent.rglob("metrics.json")):
+        log.info("The sweeper's result, from %s:\n%s", results, results.read_text("utf-8").rstrip())
+
+
+def _maximize_scores(config: DictConfig) -> None:
+    """Optuna minimizes unless it is told otherwise, which for an F1 nobody means."""
+    sweeper = config.hydra.sweeper
+    metric = config.get("optimized_metric") or MEAN_F1
+    is_told = any("hydra.sweeper.direction=" in override for override in config.hydra.overrides.hydra)
+    if "direction" in sweeper and isinstance(metric, str) and metric.endswith("_f1") and not is_told:
+        with read_write(sweeper):
+            sweeper.direction = "maximize"
+
+
+def _worst_value(sweeper: DictConfig) -> float | list[float]:
+    """What a failed job returns. Given no number, Optuna's sweeper may end without the results of the other jobs."""
+    direction = sweeper.get("direction", "minimize")
+    is_list = OmegaConf.is_list(direction)
+    values = [-inf if "maximize" in str(one) else inf for one in (direction if is_list else [direction])]
+    return values if is_list else values[0]
+
+
+def _combinations(config: DictConfig) -> list[Sequence[str]]:
+    """Each job's overrides, as Hydra's sweeper makes them: of two overrides of one key, the later counts."""
+    swept = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    options = {}
+    for override in OverridesParser.create().parse_overrides([*swept, *given_overrides(config.hydra)]):
+        key = override.get_key_element()
+        if override.is_sweep_override():
+            options[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
+        else:
+            options[key] = [f"{key}={override.get_value_element_as_str()}"]
+    return list(product(*options.values()))
+
+
+def _compose_jobs(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> dict[Path, Job]:
+    """Each job, by its folder. All are composed before any folder is made, so that a mistake in one leaves none."""
+    jobs = {}
+    for overrides in combinations:
+        cfg = hydra.compose(config_name, list(overrides), return_hydra_config=True)
+        _, job = to_job(cfg, cfg.hydra)
+        jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = job
+    return jobs

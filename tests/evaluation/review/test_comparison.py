@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from helpers import ROOT
+from scipy.stats import binomtest
+
+from dietlite import Entity, Example, Intent, Prediction, Span
+from dietlite.evaluation.review.comparison import compare
+from dietlite.evaluation.significance import holm, sign_test
+from dietlite.formats.corpus import Place, Record
+from dietlite.labels import Labels
+from dietlite.text.tags import TagSet
+
+DEMO = ROOT / "src/dietlite/data/demo"
+
+
+def answering(answers, entities=()):
+    """Stands in for a model that gives these intents in turn."""
+    replies = [Prediction("x", Intent(name, 0.9), entities=entities, guess=Intent(name, 0.9)) for name in answers]
+    return SimpleNamespace(
+        labels=Labels(tuple(answers), TagSet((), "bio")), entity_types=["city"], parse_learnt=lambda *_: replies
+    )
+
+
+def labelled(intents, entities=()):
+    return [Record(Example("x", name, entities), Place("a", line)) for line, name in enumerate(intents, 1)]
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(0, 1), (6, 0), (4, 4), (9, 20), (1400, 1500)])
+def test_the_sign_test_is_scipys(wins, losses):
+    assert sign_test(wins, losses) == pytest.approx(binomtest(wins, wins + losses).pvalue)
+
+
+def test_holms_correction():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+@pytest.mark.parametrize(("broken", "verdict"), [(0, "same"), (5, "same"), (6, "worse")])
+def test_only_a_significant_loss_is_worse(broken, verdict):
+    gold = "a" * 10 + "b" * 10
+    result = compare(answering(gold), answering("b" * broken + gold[broken:]), labelled(gold))
+    assert result["verdict"] == verdict
+    assert [case["line"] for case in result["broken"]] == list(range(1, broken + 1))
+    assert (result["intents"]["a"]["new"], result["mended"]) == ((10 - broken) / 10, [])
+
+
+def test_declining_an_intent_that_was_lost_is_not_right():
+    result = compare(answering("a" * 8), answering(["nlu_fallback"] * 8), labelled("a" * 8))
+    assert result["scores"]["served"]["new"] == 0
+    assert result["intents"]["a"]["verdict"] == "worse"
+
+
+def test_better_intents_do_not_make_up_for_worse_entities():
+    old = answering("b" * 12, (Entity(0, 1, "city", confidence=1),))
+    result = compare(old, answering("a" * 12), labelled("a" * 12, (Span(0, 1, "city"),)))
+    assert (result["scores"]["served"]["verdict"], result["verdict"]) == ("better", "worse")
+    assert (result["broken"][0]["broken"], result["broken"][0]["mended"]) == (["entities"], ["intent"])
+
+
+def test_the_exit_status_is_a_gate(demo_run, cli):
+    poor = ROOT / "tests/saved/v2/diet"
+    status, out, err = cli("compare", demo_run, poor, DEMO / "test.md", "--out", "out", "--json")
+    assert status == 1 and "significantly worse" in err
+    assert json.loads(out) == json.loads(Path("out/comparison.json").read_bytes())
+    status, out, _ = cli("compare", poor, demo_run, DEMO / "test.md")
+    assert status == 0 and out.endswith("The new model is significantly better.\n")
+    status, out, err = cli("compare", demo_run, demo_run, DEMO / "train.md")
+    assert status == 0 and "Broken: 0" in out and "flatters it" in err
+
+
+def test_strict_fails_on_one_intent_that_a_gain_elsewhere_hides(cli, monkeypatch):
+    models = {"old": answering("a" * 8 + "a" * 8), "new": answering("b" * 8 + "b" * 8)}
+    monkeypatch.setattr("dietlite.cli.compare.load", lambda path, **_: models[path.name])
+    Path("a.csv").write_text("text,intent\n" + "x,a\n" * 8 + "y,b\n" * 8)
+    assert cli("compare", "old", "new", "a.csv")[0] == 0
+    status, _, err = cli("compare", "old", "new", "a.csv", "--strict")
+    assert status == 1 and "in: the intent a." in err
