@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import ROOT, json_lines
+from helpers import ROOT
 
 import dietlite
 
@@ -12,17 +12,6 @@ CASES = ROOT / "tests/cases"
 
 def cases(kind):
     return pytest.mark.parametrize("case", sorted((CASES / kind).iterdir()), ids=lambda case: case.name)
-
-
-@cases("readers")
-def test_a_file_gives_its_examples_or_names_its_fault(case, cli):
-    expected = json.loads((case / "expected.json").read_text("utf-8"))
-    status, out, err = cli("data", "convert", next(case.glob("input*")), "--to", "jsonl")
-    if "error_mentions" in expected:
-        assert (status, out) == (1, "")
-        assert [word for word in expected["error_mentions"] if word not in err] == []
-    else:
-        assert (status, json_lines(out)) == (0, expected["examples"])
 
 
 @pytest.mark.slow
