@@ -45,7 +45,7 @@ def test_a_project_gives_its_data_responses_and_config_and_nothing_else(tmp_path
         extraction=Extraction(regexes=False),
     )
     unread = "\n".join(corpus.describe_unread())
-    assert all(name in unread for name in ("DIETClassifier", "stories.yml", "README.md", "tests", "intents"))
+    assert all(name in unread for name in ("DIETClassifier", "stories.yml", "README.md", "tests"))
     assert "FallbackClassifier" not in unread
 
 

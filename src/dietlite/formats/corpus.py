@@ -59,6 +59,7 @@ class Resources:
     extraction: Extraction | None = None
     pipeline: Literal["default", "own"] | None = field(default=None, compare=False)  # of the project's config.yml
     duckling: DucklingSettings | None = field(default=None, compare=False)
+    domain_intents: list[str] = field(default_factory=list, compare=False)  # those that the project's domain lists
 
     @property
     def lists(self) -> dict[str, dict[str, list[str]]]:

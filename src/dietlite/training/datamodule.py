@@ -187,7 +187,8 @@ class NluDataModule(LightningDataModule):
             digest.update(to_json(encoder.revision).encode())
         if self._resources != Resources():
             resources = asdict(self._resources)
-            del resources["pipeline"], resources["duckling"]  # they change no weight, and earlier releases lack them
+            # They change no weight, and earlier releases lack them.
+            del resources["pipeline"], resources["duckling"], resources["domain_intents"]
             digest.update(to_json(resources).encode())
         if self._earlier:
             for _, weight in sorted(self._earlier.weights.items()):

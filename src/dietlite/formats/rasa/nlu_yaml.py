@@ -1,9 +1,9 @@
-"""Rasa's YAML: the `nlu` and `responses` of a file. Stories, rules and the rest of a domain are passed over."""
+"""Rasa's YAML: a file's `nlu`, and a domain's `responses` and `intents`. Stories, rules and the rest are not read."""
 
 import re
 from pathlib import Path
 
-from yaml import MappingNode, Node, ScalarNode
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector, LineError
@@ -23,12 +23,14 @@ from dietlite.formats.yaml_nodes import (
 
 _KINDS = ("intent", "synonym", "regex", "lookup")
 _OPENING = re.compile(r"""^[ {]*["']?(nlu|responses)["']? *:|^ *examples *: *\|""", re.MULTILINE)
+# A domain lists bare names, some with settings below them. Other tools have `- tag: greet` under the same key.
+_DOMAIN_INTENTS = re.compile(r"^intents *:(?:\s|#.*+)*+(?:\[|-[^:\n]++:? *+(?:[{#]|$))", re.MULTILINE)
 ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
 def looks_like_yaml(text: str) -> bool:
-    """Tells whether YAML has Rasa's examples or responses."""
-    return bool(_OPENING.search(text))
+    """Tells whether YAML has Rasa's examples, responses or list of intents."""
+    return bool(_OPENING.search(text) or _DOMAIN_INTENTS.search(text))
 
 
 def read_yaml(path: Path, collector: Collector) -> None:
@@ -57,6 +59,8 @@ class _Reader:
                     self._read_item(item)
         elif any({"intent", "examples"} <= _keys(item) for item in node.value):
             raise DataError(f"expected examples under 'nlu:', found them under {key!r}")
+        elif key == "intents" and isinstance(node, SequenceNode):
+            self._read_domain_intents(node)
         elif key != "version":
             self._collector.pass_over(key)
 
@@ -68,6 +72,12 @@ class _Reader:
                 found = [value if isinstance(value, dict) else {"text": str(value)} for value in values]
                 responses.setdefault(name, []).extend(found)
                 self._collector.add_retrieval_intent(name.removeprefix("utter_"))
+
+    def _read_domain_intents(self, node: Node) -> None:
+        """Each is a name, or a name with settings such as `use_entities`."""
+        for item in node.value:
+            name = item.value[0][0] if _keys(item) else item
+            self._collector.corpus.resources.domain_intents.append(text_of(name, "an intent's name").strip())
 
     def _read_item(self, item: Node) -> None:
         collector = self._collector
