@@ -82,12 +82,17 @@ def test_each_of_rasas_formats_gives_its_lists(name, content, tmp_path):
     assert (corpus.errors, corpus.examples, corpus.resources) == ([], [Example("hello", "greet")], Resources(**LISTS))
 
 
-def test_a_lookup_cannot_pull_in_a_file_from_elsewhere(tmp_path):
-    write_files(tmp_path, {"secret": "word"})
-    for path in ("../secret", tmp_path / "secret"):
-        corpus = read(tmp_path, f"## intent:a\n- hi\n## lookup:x\n{path}\n", "data/a.md")
-        assert corpus.resources.lookups == {}
-        assert "the lookup x is not used" in corpus.warnings[0]
+@pytest.mark.parametrize("written", ["secret", "../../secret", "{outside}/secret", "link", "up/secret", ".env", "a\0b"])
+@pytest.mark.parametrize("named", ["bot", "bot/data", "bot/data/a.md"])
+def test_a_lookup_cannot_pull_in_a_file_from_elsewhere(written, named, tmp_path):
+    markdown = f"## intent:a\n- hi\n## lookup:x\n{written.format(outside=tmp_path)}\n## lookup:y\nlists/y.txt\n"
+    files = {"secret": "word", "bot/.env": "word", "bot/config.yml": "", "bot/lists/y.txt": "Oslo"}
+    write_files(tmp_path, files | {"bot/data/a.md": markdown})
+    (tmp_path / "bot/link").symlink_to(tmp_path / "secret")
+    (tmp_path / "bot/up").symlink_to(tmp_path)
+    corpus = inspect(tmp_path / named)
+    assert corpus.resources.lookups == {"y": ["Oslo"]}
+    assert "the lookup x is not used" in corpus.warnings[0]
 
 
 @pytest.mark.parametrize(

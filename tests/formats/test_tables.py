@@ -8,8 +8,7 @@ from helpers import write_files
 from openpyxl import Workbook
 
 from dietlite import Example, Span
-from dietlite.formats import inspect
-from dietlite.formats.tables import workbook
+from dietlite.formats import archive, inspect
 
 EXAMPLES = [Example("to Oslo, now", "go", (Span(3, 7, "city", "Oslo"),)), Example("007", "1")]
 
@@ -98,9 +97,9 @@ def test_a_cell_that_excel_has_changed_is_refused(tmp_path):
 
 
 def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "FILE_BYTES", 100_000)
-    with zipfile.ZipFile(save_workbook(tmp_path / "a.xlsx"), "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/padding.xml", " " * 200_000)
+    monkeypatch.setattr(archive, "FILE_BYTES", 100_000)
+    with zipfile.ZipFile(save_workbook(tmp_path / "a.xlsx"), "a", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("xl/padding.xml", " " * 200_000)
     assert "unpacked, it is larger" in inspect(tmp_path / "a.xlsx").errors[0]
 
 

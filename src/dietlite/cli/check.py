@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
+from dietlite.console import escape_controls
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
-from dietlite.evaluation.reports.tables import printable
 from dietlite.formats import audit, inspect
 from dietlite.formats.collector import errors_of
 from dietlite.formats.corpus import Corpus, Resources
@@ -66,7 +66,7 @@ def _find_warnings(corpora: Sequence[Corpus]) -> dict[str, list[str]]:
 def _show_counts(corpus: Corpus) -> None:
     files = {record.place.file for record in corpus.records}
     where = f" in {len(files)} files" if len(files) > 1 else ""
-    print(f"{printable(corpus.name)}: {len(corpus.records):,} examples{where}")
+    print(f"{_as_line(corpus.name)}: {len(corpus.records):,} examples{where}")
     titles = {"intent": "Intents", "entity": "Entities", "role": "Roles", "group": "Groups"}
     for kind, counts in audit.count_labels(corpus.examples).items():
         _show(f"{titles[kind]} ({len(counts)})", [f"{count:7,}  {label}" for label, count in counts.most_common()])
@@ -88,5 +88,10 @@ def _describe(resources: Resources) -> Iterator[str]:
 
 
 def _show(heading: str, lines: Iterable[str]) -> None:
-    if shown := [f"  {printable(line)}" for line in lines]:
+    if shown := [f"  {_as_line(line)}" for line in lines]:
         print(f"\n{heading}", *shown, sep="\n")
+
+
+def _as_line(text: str) -> str:
+    """A label or a file's name may hold anything, also what a terminal would obey."""
+    return escape_controls(text).replace("\n", "\\n")

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.errors import DataError, listed
-from dietlite.formats.archive import read_zip
 from dietlite.formats.collector import Collector, require_sound
 from dietlite.formats.columns import Columns, parse_columns
 from dietlite.formats.corpus import Corpus, Record
-from dietlite.formats.folder import read_folder
+from dietlite.formats.folder import read_folder, read_zip
 from dietlite.formats.formats import EXPECTED, OTHER_FORMATS, format_of, read_file
+from dietlite.formats.rasa_config import project_of
 from dietlite.formats.rows.memory import is_table, read_rows, rows_of
 from dietlite.schema import Example
 
@@ -104,6 +104,7 @@ def announce(corpus: Corpus) -> None:
 def _read_path(path: Path, collector: Collector) -> None:
     if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises if the name is too long)
         raise DataError(f"{path} does not exist. {EXPECTED}")
+    collector.root = project_of(path)
     if path.is_dir():
         read_folder(path, collector)
     elif path.suffix.lower() == ".zip":

@@ -1,53 +1,64 @@
-"""A zip file, which is read as the folder that it holds."""
+"""Compressed files: the limits on what they may hold, and unpacking a zip file."""
 
-import lzma
 import shutil
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
 from dietlite.errors import DataError
-from dietlite.formats.collector import Collector
 from dietlite.formats.examples import shown
-from dietlite.formats.folder import read_folder
-from dietlite.limits import FILE_BYTES, ZIP_DEPTH, ZIP_FILES
+from dietlite.limits import FILE_BYTES, PACKING, SMALL_BYTES, ZIP_DEPTH, ZIP_FILES
 
 # The library's errors have no common base. A password gives a RuntimeError.
-_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
-def read_zip(path: Path, collector: Collector) -> None:
-    """Unpacks the file into a temporary folder, and reads that."""
-    with collector.file(path), tempfile.TemporaryDirectory(prefix="dietlite-") as temporary:
-        # A lookup's file is looked for up to two folders above, and those must be empty.
-        folder = Path(temporary, "unpacked", "files")
-        folder.mkdir(parents=True)
-        try:
-            _unpack(path, folder)
-        except _FAULTS as error:
-            raise DataError(f"this is not a whole zip file, or it has a password: {error}") from error
-        collector.unpacked[str(folder)] = str(path)
-        read_folder(_without_wrapper(folder), collector)
+class Allowance:
+    """How many bytes a compressed file may still give. It bounds time and memory by the file's own size."""
+
+    def __init__(self, packed_bytes: int, advice: str) -> None:
+        self._left = min(SMALL_BYTES + PACKING * packed_bytes, FILE_BYTES)
+        self._advice = advice
+
+    def spend(self, size: int) -> None:
+        """Raises `DataError` once the sizes add up to more than is allowed."""
+        self._left -= size
+        if self._left < 0:
+            limits = f"{FILE_BYTES // 10**6} MB, or of {PACKING} times its packed size"
+            raise DataError(f"unpacked, it is larger than the limit of {limits}. {self._advice}")
 
 
-def _unpack(path: Path, folder: Path) -> None:
-    """Writes plain files only, never links. The library reads no more of a member than its declared size."""
-    if path.stat().st_size > FILE_BYTES:
-        raise _too_large()
-    with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-        if len(members) > ZIP_FILES:
-            raise DataError(f"it has more than the limit of {ZIP_FILES:,} files. Unpack it, and name the folder")
-        if sum(member.file_size for member in members) > FILE_BYTES:
-            raise _too_large()
-        targets = [folder / _checked_name(member.filename) for member in members]
-        for member, target in zip(members, targets, strict=True):
-            if target.exists():
-                raise DataError(f"it has {shown(member.filename)} twice, so one would be lost")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, target.open("wb") as file:
-                shutil.copyfileobj(source, file)
+def check_members(archive: zipfile.ZipFile, packed_bytes: int, advice: str) -> None:
+    """Holds a zip file or a workbook to the limits. The library reads no more of a member than its declared size."""
+    members = archive.infolist()
+    if len(members) > ZIP_FILES:
+        raise DataError(f"it has more than the limit of {ZIP_FILES:,} files. {advice}")
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise DataError(f"it is compressed in an unusual way, whose result cannot be bounded. {advice}")
+    Allowance(packed_bytes, advice).spend(sum(member.file_size for member in members))
+    # A large member must not make room for another that is packed too well.
+    Allowance(0, advice).spend(sum(max(member.file_size - PACKING * member.compress_size, 0) for member in members))
+
+
+def unpack(path: Path, folder: Path) -> Path:
+    """Writes a zip file's members into `folder` as plain files, never links. Returns the folder that has them."""
+    advice = "Unpack it, and name the folder"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_members(archive, path.stat().st_size, advice)
+            members = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+            targets = [folder / _checked_name(member.filename) for member in members]
+            for member, target in zip(members, targets, strict=True):
+                if target.exists():
+                    raise DataError(f"it has {shown(member.filename)} twice, so one would be lost")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as source, target.open("wb") as file:
+                    shutil.copyfileobj(source, file)
+    except _FAULTS as error:
+        raise DataError(f"this is not a whole zip file, or it has a password: {error}") from error
+    entries = [entry for entry in folder.iterdir() if entry.name != "__MACOSX" and not entry.name.startswith(".")]
+    is_wrapped = len(entries) == 1 and entries[0].is_dir()  # zipping a project puts one folder around it
+    return entries[0] if is_wrapped else folder
 
 
 def _checked_name(name: str) -> str:
@@ -57,15 +68,3 @@ def _checked_name(name: str) -> str:
     if len(relative.parts) > ZIP_DEPTH:
         raise DataError(f"its folders are nested deeper than the limit of {ZIP_DEPTH} levels")
     return str(relative)
-
-
-def _too_large() -> DataError:
-    return DataError(
-        f"unpacked, it is larger than the limit of {FILE_BYTES // 10**6} MB. Unpack it, and name the folder"
-    )
-
-
-def _without_wrapper(folder: Path) -> Path:
-    """Zipping a project puts one folder around it."""
-    entries = [entry for entry in folder.iterdir() if entry.name != "__MACOSX" and not entry.name.startswith(".")]
-    return entries[0] if len(entries) == 1 and entries[0].is_dir() else folder

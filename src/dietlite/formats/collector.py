@@ -11,8 +11,9 @@ from dietlite.formats.audit import look_alikes
 from dietlite.formats.columns import ColumnFinder
 from dietlite.formats.corpus import Corpus, Place, Record
 from dietlite.formats.decoding import decode, plain_line_ends, read_bytes
+from dietlite.limits import ALL_REGEXES_SIZE, FILE_ERRORS
 from dietlite.schema import Example
-from dietlite.text.regexes import compile_regex
+from dietlite.text.regexes import compile_regex, regex_size
 
 _CODE_FENCE = re.compile(r"```\w*([\r\n].*[\r\n])```\s*", re.DOTALL)  # around a file that was pasted from a chat
 
@@ -23,6 +24,10 @@ class LineError(DataError):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
+
+
+class _TooManyErrors(Exception):
+    """Passes the blocks of lines and rows, and ends the reading of a file."""
 
 
 class Collector:
@@ -40,11 +45,14 @@ class Collector:
         self.place = Place(str(name))
         self.columns = ColumnFinder(columns or {})
         self.wants_labels = wants_labels  # prediction wants only the texts of rows
+        self.root = Path()  # of the project that is being read. A file may name others only inside it
         self.unpacked: dict[str, str] = {}  # for messages: the zip file that each temporary folder stands for
         self._skip_bad_rows = skip_bad_rows
         self._encoding = encoding
         self._told: dict[str, list[Place]] = {}
         self._samples: dict[str, str] = {}
+        self._regexes_size = 0
+        self._most_errors = FILE_ERRORS  # counts those of earlier files too
 
     @contextmanager
     def file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
@@ -52,8 +60,12 @@ class Collector:
         shown = str(name)
         for folder, archive in self.unpacked.items():
             shown = shown.replace(folder, archive)
+        self._most_errors = len(self.corpus.errors) + FILE_ERRORS
         with self._at(Place(shown, None, unit), self.corpus.errors):
-            yield
+            try:
+                yield
+            except _TooManyErrors:
+                raise DataError(f"it has over {FILE_ERRORS:,} errors, so the rest of it is not read") from None
 
     @contextmanager
     def labelled_file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
@@ -73,6 +85,8 @@ class Collector:
     @contextmanager
     def row(self, number: int | None) -> Iterator[None]:
         """As `line`, for a block that stands for one example or pattern, which the user may ask to skip."""
+        if len(self.corpus.errors) > self._most_errors:
+            raise _TooManyErrors
         problems = self.corpus.skipped if self._skip_bad_rows else self.corpus.errors
         with self._at(self.place.at(number), problems):
             yield
@@ -118,8 +132,16 @@ class Collector:
         if not entry:
             raise DataError(f"this entry of the {kind} {name} is blank")
         if kind == "regex":
-            compile_regex(entry)
+            self.check_regex(entry)
         self.corpus.resources.lists[kind].setdefault(name, []).append(entry)
+
+    def check_regex(self, pattern: str) -> None:
+        """Raises `DataError` if a pattern is not valid, or too large by itself or with the others."""
+        size = regex_size(pattern)
+        if self._regexes_size + size > ALL_REGEXES_SIZE:
+            raise DataError(f"together, the regexes are over the limit of {ALL_REGEXES_SIZE:,} characters")
+        compile_regex(pattern)
+        self._regexes_size += size
 
     def add_retrieval_intent(self, name: str) -> None:
         """Notes `faq`, if `name` is like `faq/hours`."""

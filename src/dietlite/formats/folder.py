@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from dietlite.formats.archive import unpack
 from dietlite.formats.collector import Collector
 from dietlite.formats.corpora.seq import SEQ_FILES
 from dietlite.formats.decoding import preview
 from dietlite.formats.formats import OTHER_FORMATS, format_of, is_snips_yaml
 from dietlite.formats.named_splits import assign_splits
-from dietlite.formats.rasa_config import read_config
+from dietlite.formats.rasa_config import CONFIGS, DOMAINS, is_project, read_config
 from dietlite.formats.services import dialogflow, lex, snips, wit
 
-_CONFIGS = ("config.yml", "config.yaml")
-_DOMAINS = ("domain.yml", "domain.yaml", "domain")
 _NOT_DATA = {"__pycache__", "__MACOSX", "node_modules", "venv", "train_test_split"}
 _OWN_OUTPUT = ("job.json", "evaluation.json")  # beside these are predictions, which would pass for examples
 _SERVICES = [
@@ -43,17 +43,23 @@ def read_folder(folder: Path, collector: Collector) -> None:
             _read_entries(folder, collector)
 
 
+def read_zip(path: Path, collector: Collector) -> None:
+    """Unpacks the file into a temporary folder, and reads that."""
+    with collector.file(path), TemporaryDirectory(prefix="dietlite-") as temporary:
+        collector.unpacked[temporary] = str(path)
+        collector.root = Path(temporary)
+        read_folder(unpack(path, Path(temporary)), collector)
+
+
 def _read_entries(folder: Path, collector: Collector) -> None:
-    configs = [folder / name for name in _CONFIGS if (folder / name).is_file()]
-    domains = [folder / name for name in _DOMAINS if (folder / name).exists()]
-    is_project = bool(configs or domains) and (folder / "data").is_dir()
+    is_rasa = is_project(folder)
     paths: list[Path] = []
     seen = {folder.resolve()}
     for entry in _entries(folder):
-        if entry in configs:
+        if entry.name in CONFIGS and entry.is_file():
             with collector.file(entry):
                 read_config(entry, collector)
-        elif is_project and entry not in (folder / "data", *domains):  # tests, results and copies of the data
+        elif is_rasa and entry.name not in ("data", *DOMAINS):  # tests, results and copies of the data
             collector.pass_over(entry.name)
         else:
             paths += _walk(entry, seen)
@@ -67,7 +73,7 @@ def _read_entries(folder: Path, collector: Collector) -> None:
             _read_entry(path, folder, collector)
         if len(records) > first:
             found[path.relative_to(folder)] = range(first, len(records))
-    assign_splits(found, is_project, collector)
+    assign_splits(found, is_rasa, collector)
     if snips_files:
         snips.read_yaml_dataset(list(snips_files), collector)
 

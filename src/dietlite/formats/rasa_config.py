@@ -1,5 +1,6 @@
-"""What applies of a Rasa project's config.yml: the fallback's thresholds, extraction by patterns, and Duckling."""
+"""A Rasa project's folder, and what applies of its config.yml: the fallback, extraction by patterns, and Duckling."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,22 @@ from dietlite.formats.yaml_nodes import fields_of, is_null, items_of, line_of, p
 RASA_THRESHOLD = 0.3
 RASA_AMBIGUITY_THRESHOLD = 0.1
 
+CONFIGS = ("config.yml", "config.yaml")
+DOMAINS = ("domain.yml", "domain.yaml", "domain")
 _RASA_KEYS = {"pipeline", "policies", "recipe", "assistant_id"}
+
+
+def is_project(folder: Path) -> bool:
+    """Tells whether a folder is a Rasa project."""
+    return (folder / "data").is_dir() and any((folder / name).exists() for name in CONFIGS + DOMAINS)
+
+
+def project_of(path: Path) -> Path:
+    """Returns the Rasa project in whose `data` a file or folder lies. Without one, it is the folder itself."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100  (links stay as they are)
+    folder = path if path.is_dir() else path.parent
+    around = (one.parent for one in (folder, *folder.parents) if one.name == "data")
+    return next(filter(is_project, around), folder)
 
 
 def read_config(path: Path, collector: Collector) -> None:

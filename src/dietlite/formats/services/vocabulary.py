@@ -10,7 +10,6 @@ from dietlite.formats.collector import Collector
 from dietlite.formats.columns import plain_name
 from dietlite.formats.examples import check_length, make_example, shown
 from dietlite.schema import Example, Span
-from dietlite.text.regexes import compile_regex
 
 FILLINGS = 3  # of one template. More would make its intent outweigh the others
 
@@ -84,7 +83,7 @@ class Vocabulary:
     def add_regex(self, entity_type: str, pattern: str) -> None:
         """Adds a regex. One in a dialect that cannot be compiled here gets a warning."""
         try:
-            compile_regex(pattern)
+            self._collector.check_regex(pattern)
         except DataError as error:
             self._collector.warn(f"a regex of {entity_type} is left out: {error}")
         else:

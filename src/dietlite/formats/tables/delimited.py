@@ -94,7 +94,8 @@ def _quoted_rows(lines: Sequence[str], separator: str) -> list[Row]:
     line = 1
     try:
         for cells in reader:
-            rows.append(Row(line, cells))
+            if any(cells):
+                rows.append(Row(line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         advice = 'A cell that begins with a quote (") must end with one, and a quote inside it is written twice'
@@ -116,13 +117,14 @@ def _has_tab_and_break(row: Row) -> bool:
 
 
 def _unquoted_rows(lines: Sequence[str], first_line: int, separator: str) -> list[Row]:
-    return [Row(number, line.rstrip("\r\n").split(separator)) for number, line in enumerate(lines, first_line)]
+    filled = ((number, line) for number, line in enumerate(lines, first_line) if line.strip())
+    return [Row(number, line.rstrip("\r\n").split(separator)) for number, line in filled]
 
 
 def _with_source(rows: Sequence[Row], lines: Sequence[str]) -> Iterator[tuple[Row, Sequence[str]]]:
     """Yields each row with the lines that it came from."""
     ends = [row.line for row in rows[1:]] + [len(lines) + 1]
-    for row, end in zip(rows, ends, strict=True):
+    for row, end in zip(rows, ends, strict=False):
         yield row, lines[row.line - 1 : end - 1]
 
 

@@ -5,41 +5,30 @@ import re
 import warnings
 import zipfile
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from defusedxml.ElementTree import iterparse
+from typing import Any, NamedTuple
 
 from dietlite.errors import DataError
+from dietlite.formats.archive import Allowance, check_members
 from dietlite.formats.collector import Collector
 from dietlite.formats.decoding import read_bytes
 from dietlite.formats.tables.header import Cell, Header, Row, choose_header, no_header
 from dietlite.formats.tables.table import read_table
-from dietlite.limits import FILE_BYTES
+from dietlite.limits import SHEET_ROWS
 
 _AS_TYPED = re.compile("general|@|0", re.IGNORECASE)  # the formats that show a number as it was typed
-_WIDEST = 256  # columns
+_ADVICE = "Delete stray cells, or save it as CSV"
+_CELL_BYTES = 10  # what a cell costs besides its text, even if it is empty
+_NUMBERED_COLUMNS = 26  # up to here an empty column keeps its place, since users may choose columns by number
+
+_Cells = dict[int, dict[int, Cell]]  # by line and column, counted from 1
 
 
-@dataclass
-class _Sheet:
+class _Sheet(NamedTuple):
     name: str
+    rows: list[Row]
     is_hidden: bool
-    cells: dict[int, list[Cell]] = field(default_factory=dict)  # by line, for the rows that are not empty
-    hidden_lines: list[int] = field(default_factory=list)
-
-    def rows(self) -> list[Row]:
-        """Returns the rows in order, all of one width."""
-        width = max(map(len, self.cells.values()), default=0)
-        return [Row(line, cells + [""] * (width - len(cells))) for line, cells in sorted(self.cells.items())]
-
-    def put(self, line: int, column: int, cell: Cell) -> None:
-        """Sets a cell. Columns count from 1."""
-        if column <= _WIDEST:
-            cells = self.cells.setdefault(line, [])
-            cells += [""] * (column - len(cells))
-            cells[column - 1] = cell
+    hidden_lines: list[int]
 
 
 def read_workbook(path: Path, collector: Collector) -> None:
@@ -48,15 +37,14 @@ def read_workbook(path: Path, collector: Collector) -> None:
     without_header = []
     for sheet in sheets:
         with collector.labelled_file(f"{path}, sheet {sheet.name}"):
-            rows = sheet.rows()
-            if header := choose_header(rows, collector):
+            if header := choose_header(sheet.rows, collector):
                 _warn_of_hidden(sheet, header, collector)
-                read_table(header, rows, collector)
+                read_table(header, sheet.rows, collector)
             else:
                 without_header.append(sheet)
-    filled = [sheet for sheet in without_header if sheet.cells]
+    filled = [sheet for sheet in without_header if sheet.rows]
     if len(without_header) == len(sheets):
-        raise no_header(filled[0].rows() if filled else [])
+        raise no_header(filled[0].rows if filled else [])
     for sheet in filled:
         collector.warn(f"the sheet {sheet.name!r} is left out: it has no header with a column text")
 
@@ -66,60 +54,77 @@ def _warn_of_hidden(sheet: _Sheet, header: Header, collector: Collector) -> None
     if sheet.is_hidden:
         collector.warn("this sheet is hidden, and is read all the same. Delete it if it must not be used")
     for line in sheet.hidden_lines:
-        if line in sheet.cells and line > header.line:
+        if line > header.line:
             with collector.line(line):
                 collector.tell("a row is hidden, and is read all the same. Delete it if it must not be used")
 
 
 def _load(content: bytes) -> list[_Sheet]:
-    from openpyxl import load_workbook  # takes a while
+    from openpyxl.reader.excel import ExcelReader  # takes a while
 
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist()) > FILE_BYTES:
-            raise DataError(f"unpacked, it is larger than the limit of {FILE_BYTES // 10**6} MB. Save it as CSV")
+        check_members(zipfile.ZipFile(io.BytesIO(content)), len(content), _ADVICE)
+        allowance = Allowance(len(content), _ADVICE)
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions
-            book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            return [_load_sheet(worksheet) for worksheet in book.worksheets]
+            reader: Any = ExcelReader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+            reader.read_manifest()
+            reader.read_workbook()
+            parts = [relation.target for _, relation in reader.parser.find_sheets()]
+            if len(set(parts)) < len(parts):  # one part would be parsed any number of times
+                raise DataError("two of its sheets are stored as one. Open and save the workbook")
+            reader.read()
+            return [_load_sheet(worksheet, allowance) for worksheet in reader.wb.worksheets]
     except DataError:
         raise
     except Exception as error:  # the library's errors have no common base
         raise DataError(f"this is not an xlsx workbook, or it has a password ({error}). Save it as xlsx") from error
 
 
-def _load_sheet(worksheet: Any) -> _Sheet:
-    sheet = _Sheet(worksheet.title, is_hidden=worksheet.sheet_state != "visible")
-    worksheet.reset_dimensions()  # some programs record a wrong size
-    for line, row in enumerate(worksheet.iter_rows(), 1):
-        for column, cell in enumerate(row[:_WIDEST], 1):
-            if cell.value is not None:
-                sheet.put(line, column, _text(cell))
-    _read_layout(worksheet, sheet)
-    return sheet
+def _load_sheet(worksheet: Any, allowance: Allowance) -> _Sheet:
+    """Uses the library's parser, since its `iter_rows` makes up each missing cell, and hides merged cells."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
 
-
-def _read_layout(worksheet: Any, sheet: _Sheet) -> None:
-    """The library's streaming mode hides merged cells, hidden rows and formulas, so they come from the sheet's XML."""
-    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
-
-    merged = []
-    with worksheet._get_source() as source:
-        for _, element in iterparse(source):
-            kind = element.tag.rpartition("}")[2]
-            if kind == "c" and element.get("r") and _is_uncomputed(element):
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> Any:
+            fields = super().parse_cell(element)
+            if _is_uncomputed(element):
                 problem = f"the cell {element.get('r')} has a formula without its result. Open and save the workbook"
-                sheet.put(*coordinate_to_tuple(element.get("r")), DataError(problem))
-            elif kind == "mergeCell":
-                merged.append(range_boundaries(element.get("ref")))
-            elif kind == "row":
-                if element.get("hidden") in ("1", "true") and element.get("r"):
-                    sheet.hidden_lines.append(int(element.get("r")))
-                element.clear()
+                return fields["column"], DataError(problem)
+            return fields["column"], "" if fields["value"] is None else _text(ReadOnlyCell(worksheet, **fields))
 
-    lines = sorted(sheet.cells)
-    for column, top, _, bottom in merged:
-        if column and top and bottom and column <= len(sheet.cells.get(top, ())):
-            for line in lines[bisect_left(lines, top) : bisect_right(lines, bottom)]:
-                sheet.put(line, column, sheet.cells[top][column - 1])
+    cells: _Cells = {}
+    with worksheet._get_source() as source:
+        parser: Any = Parser(source, worksheet._shared_strings, True, date_formats=worksheet.parent._date_formats)
+        for line, row in parser.parse():
+            if line > SHEET_ROWS:
+                raise DataError(f"the sheet {worksheet.title!r} has a row {line:,}, past the limit of {SHEET_ROWS:,}")
+            if filled := {column: cell for column, cell in row if cell}:
+                cells.setdefault(line, {}).update(filled)
+    _fill_merged(cells, parser.merged_cells.mergeCell if parser.merged_cells else [], allowance)
+    hidden = [int(line) for line, row in parser.row_dimensions.items() if row.get("hidden") in ("1", "true")]
+    is_hidden = worksheet.sheet_state != "visible"
+    return _Sheet(worksheet.title, _rows(cells, allowance), is_hidden, [line for line in hidden if line in cells])
+
+
+def _fill_merged(cells: _Cells, ranges: list[Any], allowance: Allowance) -> None:
+    """A merged cell counts in each of its rows that has other content."""
+    lines = sorted(cells)
+    for merged in ranges:
+        if cell := cells.get(merged.min_row, {}).get(merged.min_col):
+            covered = lines[bisect_left(lines, merged.min_row) : bisect_right(lines, merged.max_row)]
+            allowance.spend(_CELL_BYTES * len(covered))
+            for line in covered:
+                cells[line][merged.min_col] = cell
+
+
+def _rows(cells: _Cells, allowance: Allowance) -> list[Row]:
+    """Returns the rows in order, all of one width."""
+    used = {column for row in cells.values() for column in row}
+    columns = sorted(used.union(range(1, min(max(used, default=0), _NUMBERED_COLUMNS))))
+    allowance.spend(_CELL_BYTES * len(cells) * len(columns))
+    allowance.spend(sum(len(str(cell)) for row in cells.values() for cell in row.values()))
+    return [Row(line, [row.get(column, "") for column in columns]) for line, row in sorted(cells.items())]
 
 
 def _is_uncomputed(cell: Any) -> bool:
