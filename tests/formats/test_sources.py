@@ -1,14 +1,19 @@
 """Several paths, and rows in memory."""
 
+import json
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import write_files, write_jsonl
+from helpers import ROOT, write_files, write_jsonl
 from pydantic import ValidationError, validate_call
 
 import dietlite
 from dietlite import ConfigError, DataError, Example, Span
 from dietlite.data import corpora, french
+from dietlite.formats import inspect
+from dietlite.outputs import write_output
 
 BOOK = Example("fly to Bern", "book", (Span(7, 11, "city", "Bern"),))
 GREET = Example("hello", "greet")
@@ -100,3 +105,24 @@ def test_massive_takes_several_locales(tmp_path, monkeypatch):
     for locale, text in {"fr-FR": "salut", "zh-CN": "你好"}.items():
         write_jsonl(tmp_path / f"massive/{locale}.jsonl", [{"utt": text, "intent": "greet", "partition": "train"}])
     assert [example.text for example in french.massive(["fr-FR", "zh-CN"]).train] == ["salut", "你好"]
+
+
+def test_only_dietlites_own_results_are_left_out_of_a_folder(tmp_path):
+    bot = shutil.copytree(ROOT / "tests/saved/results", tmp_path / "bot")
+    shutil.copytree(ROOT / "tests/saved/v5/diet", bot / "run")
+    folders = [bot, *(path for path in bot.iterdir() if path.is_dir())]
+    for folder in folders:
+        write_files(folder, {"mine.csv": "text,intent\nhello,greet\n"})
+    write_files(bot, {"other/mistakes.csv": "text,intent\nhello,greet\n", "other/evaluation.json": "{}"})
+    write_output(bot / "converted.jsonl", json.dumps(GREET.to_dict()))
+    corpus = inspect(bot)
+    assert (corpus.errors, corpus.warnings, corpus.examples) == ([], [], [GREET] * (len(folders) + 2))
+    assert "run/predictions.jsonl (dietlite's own)" in corpus.unread[str(bot)]
+
+
+def test_a_review_table_trains_once_it_is_edited(tmp_path):
+    (table,) = shutil.copytree(ROOT / "tests/saved/results", tmp_path / "bot").rglob("review.csv")
+    assert inspect(table.parent).examples == []
+    header = table.read_text("utf-8").splitlines()[0]
+    table.write_text(f"{header}\nhello,greet", "utf-8")
+    assert inspect(table.parent).examples == [GREET]

@@ -1,4 +1,4 @@
-"""`dietlite data check`: counts, and every problem with its file and line."""
+"""`dietlite data check`: counts of examples, descriptions or messages, and every problem with its file and line."""
 
 import argparse
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,9 +9,12 @@ from dietlite.console import escape_controls
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
+from dietlite.evaluation.review.messages import is_server_log, read_log
 from dietlite.formats import audit, inspect
 from dietlite.formats.collector import errors_of
 from dietlite.formats.corpus import Corpus, Resources
+from dietlite.formats.formats import holds_lines
+from dietlite.text.tokenizer import wording
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,15 +27,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def check(options: argparse.Namespace) -> None:
     """Prints the counts and the warnings. Raises `DataError` on errors, and with `--strict` on warnings."""
     paths = filter(None, (options.path, options.named_test or options.test))
-    corpora = [inspect(path, options.skip_bad_rows, options.encoding, options.columns) for path in paths]
-    warnings = _find_warnings(corpora)
-    for one in corpora:
-        _show_counts(one)
+    corpora = []
+    for path in paths:
+        corpus = _read_examples(path.expanduser(), options)
+        if corpus is None:
+            _show_messages(path.expanduser(), options)
+        else:
+            _show_counts(corpus)
+            corpora.append(corpus)
+    warnings = _find_warnings(corpora) if corpora else {}
     _show("Not read", chain.from_iterable(one.describe_unread() for one in corpora))
     for heading, lines in warnings.items():
         _show(f"{heading} ({len(lines):,})", lines)
 
-    errors = errors_of(*corpora)
+    errors = errors_of(*corpora) if corpora else []
     for one in corpora:
         errors += audit.slow_regexes(one)
     if errors:
@@ -41,6 +49,25 @@ def check(options: argparse.Namespace) -> None:
     if count and options.strict:
         raise DataError(f"--strict allows no warnings, and there are {count:,}.")
     print(f"\nNo errors. Warnings: {count:,}.")
+
+
+def _read_examples(path: Path, options: argparse.Namespace) -> Corpus | None:
+    """Returns None for messages without labels."""
+    if is_server_log(path) or (holds_lines(path) and not options.columns):
+        return None
+    corpus = inspect(path, options.skip_bad_rows, options.encoding, options.columns)
+    return None if corpus.is_unlabelled and path.is_file() else corpus
+
+
+def _show_messages(path: Path, options: argparse.Namespace) -> None:
+    texts = [message.text for message in read_log(path, options.encoding, options.columns) if message.text.strip()]
+    if not texts:
+        raise DataError(f"{path} holds no examples and no messages.")
+    distinct = len(set(map(wording, texts)))
+    print(f"{_as_line(str(path))}: {len(texts):,} messages without labels, {distinct:,} of them distinct")
+    print(
+        "  They are for `dietlite triage` and dataset.unlabelled=. If a column has labels, give --columns intent=NAME"
+    )
 
 
 def _find_warnings(corpora: Sequence[Corpus]) -> dict[str, list[str]]:
@@ -67,6 +94,8 @@ def _show_counts(corpus: Corpus) -> None:
     files = {record.place.file for record in corpus.records}
     where = f" in {len(files)} files" if len(files) > 1 else ""
     print(f"{_as_line(corpus.name)}: {len(corpus.records):,} examples{where}")
+    described = corpus.resources.descriptions.items()
+    _show(f"Descriptions ({len(described)})", [f"{intent}: {text[:80]}" for intent, text in described])
     titles = {"intent": "Intents", "entity": "Entities", "role": "Roles", "group": "Groups"}
     for kind, counts in audit.count_labels(corpus.examples).items():
         _show(f"{titles[kind]} ({len(counts)})", [f"{count:7,}  {label}" for label, count in counts.most_common()])

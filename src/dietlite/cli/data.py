@@ -81,7 +81,7 @@ def split(options: argparse.Namespace) -> None:
     to = options.to or format_for(options.path.suffix) or ("yaml" if is_rasa else "jsonl")
     train_path, test_path = (options.out.expanduser() / (name + WRITERS[to].suffixes[0]) for name in ("train", "test"))
     parts: dict[Path, list[Record]] = {train_path: [], test_path: []}
-    for example, place, _ in corpus.records:
+    for example, place, *_ in corpus.records:
         parts[test_path if id(example) in held else train_path].append(Record(example, place))
     _save({path: _written(records, corpus.resources, to) for path, records in parts.items()}, options.force)
     for path, records in parts.items():
@@ -90,7 +90,7 @@ def split(options: argparse.Namespace) -> None:
 
 def _written(records: Sequence[Record], resources: Resources, to: str) -> str:
     text, losses = write(records, resources, to)
-    if text == write([], resources, to)[0]:
+    if text == write([], resources if records else Resources(), to)[0]:
         raise DataError(listed(f"{to} can hold none of these examples. Try --to jsonl", losses))
     if losses:
         log.warning("%s", listed(f"{to} cannot hold these, so they are left out", losses))

@@ -100,8 +100,8 @@ def _read_rows(path: Path, options: argparse.Namespace) -> list[_Message] | None
         return None
     corpus = formats.read_message_corpus(path, options.encoding, options.columns)
     return [
-        _Message(record.example.text, record.place, record.example.expect, corpus.reference_times.get(index))
-        for index, record in enumerate(corpus.records)
+        _Message(record.example.text, record.place, record.example.expect, record.context.now)
+        for record in corpus.records
     ]
 
 

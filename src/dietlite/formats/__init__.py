@@ -11,7 +11,8 @@ from dietlite.formats.collector import Collector, require_sound
 from dietlite.formats.columns import Columns, parse_columns
 from dietlite.formats.corpus import Corpus, Record
 from dietlite.formats.folder import read_folder, read_zip
-from dietlite.formats.formats import EXPECTED, OTHER_FORMATS, format_of, read_file
+from dietlite.formats.formats import EXPECTED, read_file
+from dietlite.formats.formats import has_known_ending as has_known_ending
 from dietlite.formats.rasa_config import project_of
 from dietlite.formats.rows.memory import is_table, read_rows, rows_of
 from dietlite.schema import Example
@@ -71,18 +72,16 @@ def inspect(
     return collector.finish()
 
 
-def has_known_ending(path: Path) -> bool:
-    """Tells whether a file's ending stands for a format, also one that must be converted first."""
-    return format_of(path) is not None or path.suffix.lower() in OTHER_FORMATS
-
-
 def read_messages(path: Path, encoding: str | None = None, columns: Columns | None = None) -> list[Record]:
-    """Returns a file's texts to predict on, one for each row. They need no labels, and may be blank."""
+    """Returns a file's texts to predict on, one for each row. They need no labels, and may be blank.
+
+    A row's `reference_time`, `locale`, `timezone` and `allow` are in its record's `context`.
+    """
     return read_message_corpus(path, encoding, columns).records
 
 
 def read_message_corpus(path: Path, encoding: str | None = None, columns: Columns | None = None) -> Corpus:
-    """The same as a corpus, which also has the rows' `reference_time`."""
+    """The same as a corpus."""
     collector = Collector(path, encoding=encoding, columns=parse_columns(columns), wants_labels=False)
     _read_path(path, collector)
     corpus = collector.finish()

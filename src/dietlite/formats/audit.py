@@ -38,8 +38,8 @@ def by_wording(records: Sequence[Record]) -> dict[str, list[Record]]:
 def duplicates(records: Sequence[Record]) -> Iterator[str]:
     """Describes each example that is there more than once."""
     places = defaultdict(list)
-    for example, place, _ in records:
-        places[example].append(place)
+    for record in records:
+        places[record.example].append(record.place)
     for example, (first, *others) in places.items():
         if others:
             yield f"{first}: {example.text!r} is also at {some_of([place.seen_from(first) for place in others])}"
@@ -57,7 +57,7 @@ def contradictions(records: Sequence[Record]) -> Iterator[str]:
 def overlap(train: Sequence[Record], test: Sequence[Record]) -> Iterator[str]:
     """Describes each test example whose text is also trained on."""
     seen = by_wording(train)
-    for example, place, _ in test:
+    for example, place, *_ in test:
         if same := seen.get(wording(example.text)):
             yield f"{place}: {example.text!r} is also trained on, at {same[0].place.seen_from(place)}"
 
@@ -84,12 +84,12 @@ def look_alikes(examples: Sequence[Example]) -> Iterator[str]:
 def without_intent(records: Sequence[Record]) -> Iterator[str]:
     """Describes each example that has no intent, if others have one."""
     if any(record.example.intent for record in records):
-        yield from (f"{place}: {example.text!r}" for example, place, _ in records if not example.intent)
+        yield from (f"{place}: {example.text!r}" for example, place, *_ in records if not example.intent)
 
 
 def two_types(records: Sequence[Record]) -> Iterator[str]:
     """Describes each span that has two entity types."""
-    for example, place, _ in records:
+    for example, place, *_ in records:
         for first, second in pairwise(example.entities):
             if first.start == second.start:
                 yield f"{place}: {example.text[first.start : first.end]!r} is {first.entity} and {second.entity}"
@@ -99,7 +99,7 @@ def slow_regexes(corpus: Corpus) -> Iterator[str]:
     """Describes each regex that runs over its time limit on an example."""
     for pattern in chain.from_iterable(corpus.resources.regexes.values()):
         compiled = compile_regex(pattern)
-        for example, place, _ in corpus.records:
+        for example, place, *_ in corpus.records:
             try:
                 list(find_spans(compiled, example.text))
             except DataError as error:

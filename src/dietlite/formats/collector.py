@@ -9,10 +9,11 @@ from pathlib import Path
 from dietlite.errors import MOST_LISTED, DataError, listed, some_of
 from dietlite.formats.audit import look_alikes
 from dietlite.formats.columns import ColumnFinder
-from dietlite.formats.corpus import Corpus, Place, Record
+from dietlite.formats.corpus import Context, Corpus, Place, Record
 from dietlite.formats.decoding import decode, plain_line_ends, read_bytes
+from dietlite.formats.examples import check_length
 from dietlite.limits import ALL_REGEXES_SIZE, FILE_ERRORS
-from dietlite.schema import Example
+from dietlite.schema import FALLBACK, Example
 from dietlite.text.regexes import compile_regex, regex_size
 
 _CODE_FENCE = re.compile(r"```\w*([\r\n].*[\r\n])```\s*", re.DOTALL)  # around a file that was pasted from a chat
@@ -51,6 +52,7 @@ class Collector:
         self._encoding = encoding
         self._told: dict[str, list[Place]] = {}
         self._samples: dict[str, str] = {}
+        self._described_at: dict[str, Place] = {}
         self._regexes_size = 0
         self._most_errors = FILE_ERRORS  # counts those of earlier files too
 
@@ -127,6 +129,27 @@ class Collector:
         """Adds an example. `part` is train, valid or test, if the file says so."""
         self.corpus.records.append(Record(example, self.place, part))
 
+    def add_message(self, example: Example, context: Context) -> None:
+        """Adds a text to predict on."""
+        self.corpus.records.append(Record(example, self.place, context=context))
+
+    def describe(self, intent: str, description: str) -> None:
+        """Notes an intent's description. One from a later file replaces it, but a file must agree with itself."""
+        intent = intent.strip()
+        description = " ".join(description.split())
+        if not description or intent == FALLBACK:
+            return
+        check_length(description)
+        descriptions = self.corpus.resources.descriptions
+        if descriptions.get(intent, description) != description:
+            earlier = self._described_at[intent]
+            problem = f"the intent {intent} has another description at {earlier.seen_from(self.place)}"
+            if earlier.file == self.place.file:
+                raise DataError(f"{problem}. Keep one. If these are examples, give --columns text=description")
+            self.warn(f"{problem}. This one replaces it")
+        descriptions[intent] = description
+        self._described_at[intent] = self.place
+
     def add_to_list(self, kind: str, name: str, entry: str) -> None:
         """Adds an entry to a list, whose `kind` is synonym, regex or lookup."""
         if not entry:
@@ -169,7 +192,9 @@ class Collector:
         corpus.warnings[:0] = map(self._describe_told, self._told)
         corpus.warnings += look_alikes(corpus.examples)
         corpus.missing_columns = self.columns.describe_missing()
-        if self.wants_labels and not (corpus.records or corpus.errors):
+        has_labels = corpus.resources.descriptions or any(record.is_labelled for record in corpus.records)
+        corpus.is_unlabelled = self.columns.has_seen_texts_only() and not has_labels
+        if self.wants_labels and not (corpus.records or corpus.resources.descriptions or corpus.errors):
             unread = [f"not read: {line}" for line in corpus.describe_unread()]
             corpus.errors += [f"{corpus.name} holds no examples", *corpus.skipped, *corpus.warnings, *unread]
         return corpus

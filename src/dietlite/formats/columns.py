@@ -20,6 +20,7 @@ _USUAL_NAMES = {  # the earlier name wins, and a plural counts too
     "entities": "entities",
     "tags": "slotlabel slottag slot biotag iobtag nertag entitytag ner iob tag",
     "tokens": "token word",
+    "description": "intentdescription description",
     "expect": "expect",
     "split": "split partition dataset",
 }
@@ -113,6 +114,12 @@ class ColumnFinder:
         for role in indices:
             self._missing.pop(role, None)
         return indices
+
+    def has_seen_texts_only(self) -> bool:
+        """Tells whether there were rows, and no column that could hold labels. A model's guesses are none."""
+        names = {name for names in self._known for name in names if not re.search("predict|guess", name.lower())}
+        has_label_role = not find_roles(list(names), self.chosen).keys().isdisjoint({"intent", "entities", "tags"})
+        return bool(names) and not has_label_role and not any(map(suggests_labels, names))
 
     def describe_missing(self) -> dict[str, str]:
         """Returns a message for each role whose chosen column was nowhere."""

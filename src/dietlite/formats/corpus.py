@@ -47,7 +47,7 @@ class DucklingSettings(NamedTuple):
 
 @dataclass
 class Resources:
-    """What Rasa's files have besides examples."""
+    """What files have besides examples."""
 
     synonyms: dict[str, list[str]] = field(default_factory=dict)  # a value, and the ways to say it
     regexes: dict[str, list[str]] = field(default_factory=dict)
@@ -57,6 +57,7 @@ class Resources:
     threshold: float | None = None
     ambiguity_threshold: float | None = None
     extraction: Extraction | None = None
+    descriptions: dict[str, str] = field(default_factory=dict)  # by intent, which may have no examples
     pipeline: Literal["default", "own"] | None = field(default=None, compare=False)  # of the project's config.yml
     duckling: DucklingSettings | None = field(default=None, compare=False)
     domain_intents: list[str] = field(default_factory=list, compare=False)  # those that the project's domain lists
@@ -67,12 +68,22 @@ class Resources:
         return {"synonym": self.synonyms, "regex": self.regexes, "lookup": self.lookups}
 
 
+class Context(NamedTuple):
+    """What a message's row says about how to parse it. `parse` checks the names, where it has a use for them."""
+
+    now: datetime | None = None  # the row's `reference_time`
+    locale: str | None = None
+    timezone: str | None = None
+    allow: tuple[str, ...] | None = None  # the intents that make sense for this message
+
+
 class Record(NamedTuple):
     """An example, and where it came from."""
 
     example: Example
     place: Place
     part: str | None = None  # train, valid or test, where the files say
+    context: Context = Context()  # only messages to predict on have one
 
     @property
     def is_labelled(self) -> bool:
@@ -92,7 +103,7 @@ class Corpus:
     warnings: list[str] = field(default_factory=list)
     unread: dict[str, Counter[str]] = field(default_factory=dict)  # by file: columns, keys and the like
     missing_columns: dict[str, str] = field(default_factory=dict)  # by role: a chosen column that no file has
-    reference_times: dict[int, datetime] = field(default_factory=dict)  # of messages to predict on, by their index
+    is_unlabelled: bool = False  # it has rows, and no column that could hold labels
 
     @property
     def examples(self) -> list[Example]:

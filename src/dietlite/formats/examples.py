@@ -56,15 +56,15 @@ def details_of(labels: dict[str, Any]) -> dict[str, str]:
     return {key: str(labels[key]) for key in DETAILS if labels.get(key) is not None}
 
 
-def read_expect(names: Any) -> tuple[str, ...]:
-    """Reads a row's `expect`: the entity types that the bot had asked for, as a list or with commas between them."""
+def read_names(names: Any, key: str) -> tuple[str, ...]:
+    """Reads a row's `expect` or `allow`: a list of names, or a text with commas between them."""
     if names is None:
         return ()
     if isinstance(names, str):
         names = re.findall(r"[^,\s][^,]*", names)
-    if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
-        raise DataError(f'expected a list of entity types under "expect", found {shown(names)}')
-    return tuple(dict.fromkeys(name.strip() for name in names))
+    if not isinstance(names, list) or not all(type(name) in (str, int) and str(name).strip() for name in names):
+        raise DataError(f'expected a list of names under "{key}", found {shown(names)}')
+    return tuple(dict.fromkeys(str(name).strip() for name in names))
 
 
 def check_length(text: str) -> None:

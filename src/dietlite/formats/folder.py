@@ -9,13 +9,15 @@ from dietlite.formats.archive import unpack
 from dietlite.formats.collector import Collector
 from dietlite.formats.corpora.seq import SEQ_FILES
 from dietlite.formats.decoding import preview
-from dietlite.formats.formats import OTHER_FORMATS, format_of, is_snips_yaml
+from dietlite.formats.formats import OTHER_FORMATS, TABBED, format_of, is_snips_yaml
 from dietlite.formats.named_splits import assign_splits
 from dietlite.formats.rasa_config import CONFIGS, DOMAINS, is_project, read_config
 from dietlite.formats.services import dialogflow, lex, snips, wit
+from dietlite.outputs import is_output
 
 _NOT_DATA = {"__pycache__", "__MACOSX", "node_modules", "venv", "train_test_split"}
-_OWN_OUTPUT = ("job.json", "evaluation.json")  # beside these are predictions, which would pass for examples
+# dietlite's results that would pass for examples. What `data convert` and `data split` write are examples indeed.
+_RESULTS = {"mistakes.csv", "review.csv", "report.csv", "concepts.csv", "predictions.jsonl", "training_examples.jsonl"}
 _SERVICES = [
     (dialogflow.is_agent, dialogflow.read_agent),
     (lex.is_v2_locale, lex.read_v2_locale),
@@ -28,7 +30,7 @@ _MAY_HOLD_EXAMPLES = {  # in a file that no reader recognises
         r'|\A\s*\{\s*"[^"]*"\s*:\s*\[\s*"'  # texts by intent
     ),
     **dict.fromkeys((".yml", ".yaml"), re.compile(r"(?m)^[ -]*+(utterances|patterns|examples|samples):")),
-    ".txt": re.compile(r"\A\s*+([^\t\n]++\t[^\n]++\n){2}"),  # a table without a header
+    ".txt": TABBED,
 }
 
 
@@ -92,7 +94,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(path.resolve())
     if not path.is_dir() or _service_of(path):
         yield path
-    elif not any((path / name).exists() for name in _OWN_OUTPUT):
+    else:
         for entry in _entries(path):
             yield from _walk(entry, seen)
 
@@ -107,6 +109,9 @@ def _read_entry(path: Path, folder: Path, collector: Collector) -> None:
         return
     if path.name in SEQ_FILES[1:] and path.with_name(SEQ_FILES[0]).exists():
         return
+    if _is_result(path):
+        collector.pass_over(f"{path.relative_to(folder).as_posix()} (dietlite's own)")
+        return
     with collector.labelled_file(path):
         known = format_of(path)
         if known and (not known.recognises or known.recognises(path)):
@@ -118,3 +123,18 @@ def _read_entry(path: Path, folder: Path, collector: Collector) -> None:
         elif suffix in _MAY_HOLD_EXAMPLES and _MAY_HOLD_EXAMPLES[suffix].search(preview(path)):
             collector.tell("this file is left out. If it holds examples, name it by itself")
     collector.pass_over(path.relative_to(folder).as_posix())
+
+
+def _is_result(path: Path) -> bool:
+    """Tells whether a file is a result that dietlite wrote, and that nobody has edited."""
+    if path.name in _RESULTS:
+        return is_output(path)
+    if path.name == "metrics.csv":  # of `logger=csv`
+        return any(is_output(folder / "job.json") for folder in path.parents[:3])
+    # A model's files, and those of its encoder one level down.
+    is_in_model = any((folder / "manifest.json").is_file() and _has_weights(folder) for folder in path.parents[:2])
+    return path.suffix in (".json", ".txt") and (is_in_model or is_output(path))
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(folder.glob("*.safetensors")) or any(folder.glob("*.onnx"))

@@ -1,5 +1,6 @@
 """Which reader a file gets."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,7 @@ OTHER_FORMATS = {
     ".spacy": "Write each Doc's to_json() as a line of a .jsonl file",
     ".zip": "Name the zip file itself, or unpack it",
 }
+TABBED = re.compile(r"\A\s*+([^\t\n]++\t[^\n]++\n){2}")  # a table without a header
 
 
 class Format(NamedTuple):
@@ -59,13 +61,30 @@ def _read_text(path: Path, collector: Collector) -> None:
     text = preview(path)
     if looks_like_fasttext(text):
         read_fasttext(path, collector)
-    elif looks_like_table(text) or (collector.columns.chosen and not looks_like_conll(text)):
-        read_delimited(path, collector)
-    else:
+    elif looks_like_conll(text) and not looks_like_table(text):
         read_conll(path, collector)
+    elif looks_like_table(text) or collector.columns.chosen or TABBED.match(text):
+        read_delimited(path, collector)
+    elif text.strip():
+        raise DataError(
+            "expected a table with a header, fastText's __label__NAME, or a word and its tag on each line. "
+            "Messages without labels are for `dietlite triage` and dataset.unlabelled="
+        )
 
 
-def _by_text(*tests: Callable[[str], bool]) -> Callable[[Path], bool]:
+def holds_lines(path: Path) -> bool:
+    """Tells whether a file is in no format of examples, and so can only have a message on each line."""
+    if not path.is_file() or path.suffix.lower() != ".txt":
+        return path.is_file() and not has_known_ending(path)
+    return not _by_text(looks_like_conll, looks_like_table, looks_like_fasttext, TABBED.match)(path)
+
+
+def has_known_ending(path: Path) -> bool:
+    """Tells whether a file's ending stands for a format, also one that must be converted first."""
+    return format_of(path) is not None or path.suffix.lower() in OTHER_FORMATS
+
+
+def _by_text(*tests: Callable[[str], object]) -> Callable[[Path], bool]:
     def recognises(path: Path) -> bool:
         text = preview(path)
         return any(test(text) for test in tests)

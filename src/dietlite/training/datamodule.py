@@ -189,6 +189,8 @@ class NluDataModule(LightningDataModule):
             resources = asdict(self._resources)
             # They change no weight, and earlier releases lack them.
             del resources["pipeline"], resources["duckling"], resources["domain_intents"]
+            if not resources["descriptions"]:  # earlier releases lack them too
+                del resources["descriptions"]
             digest.update(to_json(resources).encode())
         if self._earlier:
             for _, weight in sorted(self._earlier.weights.items()):

@@ -32,7 +32,7 @@ def read_log(path: Path, encoding: str | None = None, columns: Columns | None = 
     """The messages of a file or folder. Labels are passed over. The server's log comes with its older part."""
     from dietlite import formats  # takes a while, and the server has no need of it
 
-    is_servers = _is_servers(path) or _is_servers(older_part(path))
+    is_servers = is_server_log(path) or is_server_log(older_part(path))
     is_lines = path.is_file() and (path.suffix.lower() == ".txt" or not formats.has_known_ending(path))
     if not is_servers and not is_lines:
         for record in formats.read_messages(path, encoding, columns):
@@ -47,7 +47,7 @@ def read_log(path: Path, encoding: str | None = None, columns: Columns | None = 
             yield from map(Message, decode_lines(file, str(path)))
 
 
-def _is_servers(path: Path) -> bool:
+def is_server_log(path: Path) -> bool:
     """The second line counts too, as a part that was cut from a log may begin in the middle of one."""
     if not path.is_file():
         return False

@@ -36,7 +36,7 @@ class Neighbours:
 
         nearest = []
         for position in np.argsort(-similarities, kind="stable")[:_SHOWN]:
-            example, place, _ = self._records[shortlist[position]]
+            example, place, *_ = self._records[shortlist[position]]
             nearest.append(
                 {
                     "text": example.text,

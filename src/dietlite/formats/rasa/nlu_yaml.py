@@ -85,32 +85,40 @@ class _Reader:
         kinds = [key for key in fields if key in _KINDS]
         if len(kinds) != 1 or set(fields) - {*kinds, "examples", "metadata"}:
             found = ", ".join(fields) or "nothing"
+            if "description" in fields:
+                raise DataError("Rasa has no key 'description'. Write 'metadata: {description: ...}'")
             raise DataError(f"expected one of {', '.join(_KINDS)}, and examples; found {found}")
         kind = kinds[0]
         name = text_of(fields[kind], "a name").strip()
         if not name:
             raise DataError(f"this {kind} has no name")
-        if "metadata" in fields:
+        metadata = fields_of(fields["metadata"]) if _keys(fields.get("metadata")) else {}
+        if kind == "intent" and "description" in metadata and not is_null(metadata["description"]):
+            collector.describe(name, self._unescaped(text_of(metadata.pop("description"), "a description")))
+        if metadata:
             collector.pass_over("metadata")
         if kind == "intent":
             collector.add_retrieval_intent(name)
 
         entries = self._entries(fields["examples"]) if "examples" in fields else []
-        if not entries:
+        if not entries and name not in collector.corpus.resources.descriptions:
             collector.warn(f"the {kind} {name} has no examples")
         for line, entry in entries:
             with collector.row(line):
                 self._read_entry(kind, name, entry)
 
     def _read_entry(self, kind: str, name: str, entry: str) -> None:
-        if self._has_escapes and kind != "regex":
-            entry = ESCAPE.sub(_unescape, entry)
+        if kind != "regex":
+            entry = self._unescaped(entry)
         if not entry:
             self._collector.warn(f"an empty example of {name} is left out")
         elif kind == "intent":
             self._collector.add(parse_inline(entry, name, self._collector))
         else:
             self._collector.add_to_list(kind, name, entry)
+
+    def _unescaped(self, text: str) -> str:
+        return ESCAPE.sub(_unescape, text) if self._has_escapes else text
 
     def _entries(self, examples: Node) -> list[tuple[int, str]]:
         """Returns each entry with its line, from a block of lines or from a list."""

@@ -21,7 +21,8 @@ def is_list_of_intents(document: Any) -> bool:
     keys = _TEXT_KEYS if groups is document else _TEXT_KEYS + _MORE_TEXT_KEYS
     if not isinstance(groups, list) or not all(isinstance(group, dict) for group in groups):
         return False
-    return any(isinstance(group.get(_key_among(group, keys)), list) for group in groups[:100])
+    is_described = groups is not document and any("description" in group and "text" not in group for group in groups)
+    return is_described or any(isinstance(group.get(_key_among(group, keys)), list) for group in groups[:100])
 
 
 def read_list_of_intents(document: Any, collector: Collector) -> None:
@@ -33,12 +34,14 @@ def read_list_of_intents(document: Any, collector: Collector) -> None:
             name_key = _key_among(group, _NAME_KEYS)
             texts_key = _key_among(group, _TEXT_KEYS + _MORE_TEXT_KEYS)
             responses_key = _key_among(group, _RESPONSE_KEYS)
-            if not (name_key and texts_key):
+            description_key = _key_among(group, ("description", "intentdescription"))
+            if not (name_key and (texts_key or description_key)):
                 raise DataError(f'expected an intent with "tag" and "patterns", found the keys {", ".join(group)}')
             name = string_at(group, name_key).strip()
+            collector.describe(name, string_at(group, description_key, ""))
             _read_texts(name, list_at(group, texts_key), collector)
             _read_responses(name, group.get(responses_key), collector)
-            _report_rest(group, [name_key, texts_key, responses_key], collector)
+            _report_rest(group, [name_key, texts_key, responses_key, description_key], collector)
 
 
 def is_texts_by_intent(document: Any) -> bool:
@@ -72,7 +75,7 @@ def _key_among(group: Object, wanted: tuple[str, ...]) -> str:
 
 def _read_texts(intent: str, texts: list[Any], collector: Collector) -> None:
     filled = [text for text in texts if not isinstance(text, str) or text.strip()]
-    if not filled:
+    if not filled and intent not in collector.corpus.resources.descriptions:
         collector.warn(f"the intent {intent} has no examples")
     for text in filled:
         with collector.row(line_of(text, texts)):

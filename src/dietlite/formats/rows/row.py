@@ -5,12 +5,13 @@ from typing import Any
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
-from dietlite.formats.columns import Roles
+from dietlite.formats.columns import Roles, plain_name
 from dietlite.formats.corpora.massive import read_massive_row
+from dietlite.formats.corpus import Context
 from dietlite.formats.decoding import plain_line_ends
-from dietlite.formats.examples import PART_NAMES, make_example, read_expect, shown
+from dietlite.formats.examples import PART_NAMES, make_example, read_names, shown
 from dietlite.formats.inline import has_markup, parse_inline, without_markup
-from dietlite.formats.rows.labels import Labels, find_labels
+from dietlite.formats.rows.labels import Labels, find_labels, is_empty
 from dietlite.formats.rows.mentions import Mention, parse_mentions
 from dietlite.formats.rows.offsets import as_counted, is_whole, place_mentions
 from dietlite.formats.rows.rejection import find_rejection
@@ -36,12 +37,9 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
 
     roles = collector.columns.roles(row)
     taken = {roles[role][0] for role in ("text", "expect") if role in roles}
-    expect = read_expect(row[roles["expect"][0]]) if "expect" in roles else ()
+    expect = read_names(row[roles["expect"][0]], "expect") if "expect" in roles else ()
     if not collector.wants_labels:
-        if row.get("reference_time") not in (None, ""):
-            corpus = collector.corpus
-            corpus.reference_times[len(corpus.records)] = read_now(row["reference_time"], "reference_time")
-        collector.add(Example(_message(row, roles, is_table), expect=expect))
+        collector.add_message(Example(_message(row, roles, is_table), expect=expect), _context(row))
         return
     if roles.get("text", [""])[0] == "utt" and "annot_utt" in row:
         read_massive_row(row, collector)
@@ -51,7 +49,16 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
         if str(row[key]).strip().lower() in PART_NAMES:
             part = PART_NAMES[row[key].strip().lower()]
             taken.add(key)
+    has_text = any(not is_empty(row[key]) for key in roles.get("text", [])[:1] + roles.get("tokens", []))
+    description = _description(row, roles, has_text, taken, collector)
     labels = find_labels(row, roles, taken, collector)
+    if description and not labels.intent:
+        raise DataError(f"expected the name of an intent beside the description {shown(description)}")
+    collector.describe(labels.intent or "", description)
+    if "description" in roles and labels.intent and not has_text:
+        if not description:
+            collector.tell("a row has neither a text nor a description, and is left out", labels.intent)
+        return
     example = _example(_text(row, roles, labels.words), labels, is_table, collector)
     collector.add(replace(example, expect=expect) if expect else example, part)
 
@@ -60,7 +67,7 @@ def _with_names(row: Any, collector: Collector) -> dict[str, Any]:
     """A row may also be a list: `[text, intent]`, spaCy's `[text, {"entities": ...}]`, or any with numbered columns."""
     if isinstance(row, dict):
         return row
-    if isinstance(row, str) and not collector.wants_labels:
+    if isinstance(row, str):
         return {"text": row}
     if isinstance(row, list):
         if numbers := collector.columns.take_numbers(len(row)):
@@ -70,6 +77,28 @@ def _with_names(row: Any, collector: Collector) -> dict[str, Any]:
         if len(row) == 2:
             return {"text": row[0], "label": row[1]}
     raise DataError(f'expected an object with a string under "text", found {shown(row)}')
+
+
+def _context(row: dict[str, Any]) -> Context:
+    given = {plain_name(key): value for key, value in row.items() if not is_empty(value)}
+    return Context(
+        now=read_now(given["referencetime"], "reference_time") if "referencetime" in given else None,
+        locale=str(given["locale"]).strip() if "locale" in given else None,
+        timezone=str(given["timezone"]).strip() if "timezone" in given else None,
+        allow=read_names(given["allow"], "allow") if "allow" in given else None,
+    )
+
+
+def _description(row: dict[str, Any], roles: Roles, has_text: bool, taken: set[str], collector: Collector) -> str:
+    """Returns the description of the row's intent. Beside a text, a bare `description` may be about that text."""
+    key = next((key for key in roles.get("description", ()) if isinstance(row[key], str) and row[key].strip()), None)
+    if key is None:
+        return ""
+    taken.add(key)
+    if has_text and not plain_name(key).startswith("intent") and "description" not in collector.columns.chosen:
+        collector.tell(f"{key!r} beside a text is not used. If it describes the intent, name it intent_description")
+        return ""
+    return row[key]
 
 
 def _text(row: dict[str, Any], roles: Roles, words: list[str] | None) -> str:

@@ -67,6 +67,8 @@ def read_api_reply(document: Any, collector: Collector) -> None:
     """Reads the intents' phrases. The API has other keys than an export for the same things."""
     vocabulary = Vocabulary(collector)
     for intent in as_objects(_listed(document)):
+        if intent.get("trainingPhrases"):
+            collector.describe(string_at(intent, "displayName"), string_at(intent, "description", ""))
         for phrase in objects_at(intent, "trainingPhrases"):
             with collector.row(line_of(phrase)):
                 chunks = [_as_exported(part) for part in objects_at(phrase, "parts")]

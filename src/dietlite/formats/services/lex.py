@@ -32,7 +32,7 @@ def read_v1_export(document: Object, collector: Collector) -> None:
             if any(slot.get("valueElicitationPrompt") or slot.get("sampleUtterances") for slot in slots):
                 collector.tell(_DIALOG)
             utterances = [(line_of(intent), text) for text in strings_at(intent, "sampleUtterances")]
-            _read_intent(string_at(intent, "name"), utterances, types, vocabulary, collector)
+            _read_intent(intent, utterances, types, vocabulary, collector)
     vocabulary.finish()
 
 
@@ -61,7 +61,7 @@ def read_v2_locale(folder: Path, collector: Collector) -> None:
             intent = load_object(path, collector)
             samples = objects_at(intent, "sampleUtterances")
             utterances = [(line_of(sample), string_at(sample, "utterance")) for sample in samples]
-            _read_intent(string_at(intent, "name"), utterances, types, vocabulary, collector)
+            _read_intent(intent, utterances, types, vocabulary, collector)
     vocabulary.finish()
 
 
@@ -89,16 +89,19 @@ def _v2_slot_types(intent_folder: Path, collector: Collector) -> dict[str, str]:
 
 
 def _read_intent(
-    name: str,
+    intent: Object,
     utterances: list[tuple[int | None, str]],
     types: dict[str, str],
     vocabulary: Vocabulary,
     collector: Collector,
 ) -> None:
+    name = string_at(intent, "name")
     for slot, slot_type in types.items():
         vocabulary.note_slot(Slot(slot, slot_type))
     if not utterances:
         collector.tell("an intent has no sample utterances", name)
+    else:
+        collector.describe(name, string_at(intent, "description", ""))
     for line, template in utterances:
         with collector.row(line):
             vocabulary.add_sentence(split_braces(template, types), name)

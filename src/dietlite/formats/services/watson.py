@@ -43,6 +43,8 @@ def read_skill(document: Object, collector: Collector) -> None:
         if not intent.get("examples"):
             with collector.line(line_of(intent)):
                 collector.tell("an intent has no examples", name)
+        else:
+            collector.describe(titles.get(name, name), string_at(intent, "description", ""))
         for example in objects_at(intent, "examples"):
             with collector.row(line_of(example)):
                 _read_example(example, titles.get(name, name), names, vocabulary, collector)

@@ -10,7 +10,7 @@ from dietlite.formats.columns import Roles, find_roles
 from dietlite.formats.examples import shown
 
 HEADER_WITHIN = 50  # rows
-_MAIN_ROLES = ("text", "intent", "tags", "entities", "tokens")
+_MAIN_ROLES = ("text", "intent", "tags", "entities", "tokens", "description")
 
 Cell = str | DataError  # an error stands for a cell that is no text
 
@@ -50,7 +50,7 @@ def find_header(rows: Sequence[Row], chosen: Mapping[str, str]) -> Header | None
     headers = []
     for row in rows[:HEADER_WITHIN]:
         roles = find_roles(row.texts, chosen)
-        if "text" in roles or {"tokens", "tags"} <= set(roles):
+        if "text" in roles or {"tokens", "tags"} <= set(roles) or {"intent", "description"} <= set(roles):
             headers.append(Header(row.line, row.texts, roles))
     return max(headers, key=lambda header: header.strength, default=None)
 

@@ -18,6 +18,8 @@ def write_conll(records: Sequence[Record], resources: Resources, losses: Losses)
     """Returns a word and its tag on each line, and a blank line between sentences."""
     losses.note_resources(resources)
     losses.note_context(records)
+    if resources.descriptions:
+        losses.note("intents' descriptions", *resources.descriptions)
     sentences = []
     for record in records:
         example = record.example

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from dietlite.files import to_json
 from dietlite.formats.corpus import Record, Resources
@@ -11,6 +12,8 @@ from dietlite.formats.inline import to_inline
 from dietlite.formats.tables.table import FORMULA
 from dietlite.formats.writers.losses import Losses, has_several_splits
 from dietlite.schema import Example
+
+_Row = dict[str, Any]
 
 _NOT_IN_A_CELL = re.compile("[\0\r\ud800-\udfff]|\n\ufeff")
 # A spreadsheet that splits at semicolons or tabs would find a formula in the middle of a bare cell.
@@ -20,14 +23,14 @@ _NEEDS_QUOTES = re.compile("^[ \ufeff]|[;\t]")
 def write_jsonl(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
     """Returns a line for each example, with its split if there are several."""
     losses.note_resources(resources)
-    lines = []
+    rows = []
     has_splits = has_several_splits(records)
     for record in records:
         row = record.example.to_dict()
         if has_splits and record.part:
             row["split"] = record.part
-        lines.append(to_json(row) + "\n")
-    return "".join(lines)
+        rows.append(row)
+    return "".join(to_json(row) + "\n" for row in _with_descriptions(rows, resources.descriptions, "description"))
 
 
 def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
@@ -39,8 +42,9 @@ def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -
             losses.leave_out(record, "with a control character")
         else:
             rows.append(_cells(record.example) | {"split": record.part or ""})
+    rows = _with_descriptions(rows, resources.descriptions, "intent_description")
     header = ["text", "intent"]
-    header += [name for name in ("entities", "expect") if any(name in row for row in rows)]
+    header += [name for name in ("entities", "expect", "intent_description") if any(name in row for row in rows)]
     if has_several_splits(records):
         header.append("split")
 
@@ -53,6 +57,15 @@ def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -
         writer = quoted if any(map(_NEEDS_QUOTES.search, cells)) else plain
         writer.writerow(cells)
     return out.getvalue()
+
+
+def _with_descriptions(rows: list[_Row], descriptions: Mapping[str, str], own_key: str) -> list[_Row]:
+    """A description goes beside its intent's first example, so that each row has a text as far as possible."""
+    left = dict(descriptions)
+    for row in rows:
+        if row["intent"] in left:
+            row["intent_description"] = left.pop(row["intent"])
+    return rows + [{"intent": intent, own_key: description} for intent, description in left.items()]
 
 
 def _cells(example: Example) -> dict[str, str]:

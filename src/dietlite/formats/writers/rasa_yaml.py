@@ -18,8 +18,11 @@ def write_yaml(records: Sequence[Record], resources: Resources, losses: Losses) 
     """Returns the examples by intent, then the lists and the responses."""
     losses.note_context(records)
     lines = ['version: "3.1"', "nlu:"]
+    descriptions = dict(resources.descriptions)
     for intent, run in groupby(_in_order(_marked(records, losses)), key=lambda pair: pair[0]):
-        lines += _item("intent", intent, [marked for _, marked in run])
+        lines += _item("intent", intent, [marked for _, marked in run], descriptions.pop(intent, None))
+    for intent, description in descriptions.items():
+        lines += _item("intent", intent, [], description)
     for kind, lists in resources.lists.items():
         for name, entries in lists.items():
             kept = [entry for entry in entries if _fits(entry)]
@@ -63,11 +66,13 @@ def _in_order(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return sorted(pairs, key=lambda pair: first[pair[0]])
 
 
-def _item(kind: str, name: str, entries: Sequence[str]) -> list[str]:
-    head = f"- {kind}: {_scalar(name)}"
+def _item(kind: str, name: str, entries: Sequence[str], description: str | None = None) -> list[str]:
+    head = [f"- {kind}: {_scalar(name)}"]
+    if description:
+        head += ["  metadata:", f"    description: {_json(description)}"]
     if any(_BREAK.search(entry) for entry in entries):
-        return [head, "  examples:", *(f"  - text: {_json(entry)}" for entry in entries)]
-    return [head, "  examples: |", *(f"    - {entry}" for entry in entries)]
+        return [*head, "  examples:", *(f"  - text: {_json(entry)}" for entry in entries)]
+    return [*head, "  examples: |", *(f"    - {entry}" for entry in entries)]
 
 
 def _fits(entry: str) -> bool:
