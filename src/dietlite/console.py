@@ -15,12 +15,24 @@ from dietlite.errors import DietliteError
 
 log = logging.getLogger("dietlite")
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # but for tabs and line feeds
+# The control characters but for tabs and line feeds, and those that change the direction of the text after them.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def escape_controls(text: str) -> str:
     """Spells out the characters that a terminal would obey. A user's file or its name may hold any."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def show(*lines: str) -> None:
+    """Prints lines for people to read, which may hold a user's text."""
+    print(*map(escape_controls, lines), sep="\n", flush=True)
+
+
+def show_json(text: str) -> None:
+    """Writes JSON or JSON lines to stdout, in UTF-8. Control characters become escapes of the same value."""
+    sys.stdout.buffer.write(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode())
+    sys.stdout.flush()
 
 
 class ArgumentParser(argparse.ArgumentParser):

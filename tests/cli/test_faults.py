@@ -1,13 +1,14 @@
 """Every command, with a hostile name, a stream that is closed, or a folder that cannot be written."""
 
 import errno
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, write_jsonl
 
 from dietlite.cli import _COMMANDS
 
@@ -31,6 +32,34 @@ def test_an_error_spells_out_the_escape_codes_that_it_quotes(arguments, cli):
     assert status != 0
     assert r"\x1b[2J\x9b2J\r" in err
     assert not set(err) & set("\x1b\x9b\r")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict MODEL TEXT",
+        "predict MODEL --input DATA",
+        "explain MODEL TEXT --json",
+        "triage MODEL DATA --out OUT",
+        "triage MODEL DATA --out OUT --json",
+        "compare MODEL MODEL DATA --json",
+        "evaluate MODEL DATA --out OUT",
+        "data convert DATA",
+        "data split DATA --out OUT",
+        "export MODEL --out OUT",
+        "bundle MODEL --out OUT",
+    ],
+)
+def test_no_command_prints_what_a_terminal_would_obey(command, cli):
+    text = "a\u202eb\x9b2J\x7f"
+    data = write_jsonl(Path("a.jsonl"), [{"text": f"{text} {end}", "intent": text} for end in "vwxyz"])
+    words = {"MODEL": MODEL, "TEXT": text, "DATA": data, "OUT": text}
+    status, out, err = cli(*(words.get(word, word) for word in command.split()))
+    assert status == 0
+    assert "\\u202e" in out
+    assert not set(out + err) & set("\u202e\x9b\x7f")
+    if command.startswith(("predict", "data convert")):
+        assert json.loads(out.splitlines()[0])["text"].startswith(text)
 
 
 def test_every_command_has_the_parser_that_escapes():

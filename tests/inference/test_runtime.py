@@ -224,7 +224,6 @@ def test_int8_is_small_and_its_cost_is_shown(demo_run, cli, tmp_path):
         sum(path.stat().st_size for path in folder.iterdir()) for folder in (tmp_path / "small", demo_run / "model")
     )
     assert small < 0.35 * whole
-    assert "exists already" in cli("export", demo_run, "--out", "small")[2]
     assert "cannot be exported again" in cli("export", "small", "--out", "again")[2]
     assert "cannot be trained further" in cli("train", "init_from=small")[2]
 

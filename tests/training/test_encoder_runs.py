@@ -39,7 +39,7 @@ def test_a_model_keeps_to_its_revision_and_can_bundle_it(hub, cli):
     assert_answers_as_recorded(dietlite.load("run"), Path("run"))
 
     assert cli("bundle", "run", "--out", "bundled")[0] == 0
-    assert "exists already" in cli("bundle", "run", "--out", "run")[2]
+    assert "is an input" in cli("bundle", "run", "--out", "run")[2]
     shutil.move(hub / "snapshots" / OLD, "copy")
     assert_answers_as_recorded(dietlite.load("bundled"), Path("run"))
     assert_answers_as_recorded(dietlite.load("run", encoder="copy"), Path("run"))

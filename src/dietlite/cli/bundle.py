@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.cli.options import add_encoder, new_folder
-from dietlite.console import ArgumentParser
+from dietlite.cli.options import add_encoder, add_force, out_folder_for_model
+from dietlite.console import ArgumentParser, show
 from dietlite.inference.saved import read_model, require_weights, write_model
+from dietlite.outputs import staged_output_folder
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -13,11 +14,13 @@ def main(arguments: Sequence[str]) -> None:
     description = "Copies a model together with its encoder, so that it runs with no network."
     parser = ArgumentParser(prog="dietlite bundle", description=description)
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier bundle's")
+    add_force(parser)
     add_encoder(parser)
     options = parser.parse_args(arguments)
-    out = new_folder(options.out)
+    out = out_folder_for_model(options)
     model = read_model(options.model.expanduser(), options.encoder)
     require_weights(model, "bundled: it holds its encoder already")
-    write_model(model, out, bundle=True)
-    print(f"Saved in {out}")
+    with staged_output_folder(out) as draft:
+        write_model(model, draft, bundle=True)
+    show(f"Saved in {out}")

@@ -2,23 +2,23 @@
 
 import argparse
 import logging
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_loading, add_reading
-from dietlite.console import ArgumentParser, escape_controls
+from dietlite.cli.options import add_force, add_loading, add_reading, out_folder
+from dietlite.console import ArgumentParser, show, show_json
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, some_of
 from dietlite.evaluation.reports.comparison import SCORE_NAMES, comparison_html, comparison_lines
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.comparison import compare
-from dietlite.files import require_writable, to_json, write_text
+from dietlite.files import to_json
 from dietlite.formats import read_corpus
 from dietlite.formats.audit import overlap
 from dietlite.formats.corpus import Record
 from dietlite.inference.model import load
+from dietlite.outputs import write_output
 from dietlite.storage.examples import read_examples
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,8 @@ log = logging.getLogger(__name__)
 def main(arguments: Sequence[str]) -> None:
     """Prints the comparison, writes its page if asked to, and fails if the new model is significantly worse."""
     options = _parser().parse_args(arguments)
-    out = options.out and options.out.expanduser()
-    if out:
-        require_writable(out)
+    inputs = [options.old, options.new, options.data]
+    out = options.out and out_folder(options, ["comparison.json", "comparison.html"], inputs)
     records = select(read_corpus(options.data, options.skip_bad_rows, options.encoding, options.columns), "test")
     models = []
     for path in (options.old, options.new):
@@ -42,14 +41,13 @@ def main(arguments: Sequence[str]) -> None:
 
     as_json = to_json(comparison, indent=2) + "\n"
     if out:
-        write_text(out / "comparison.json", as_json)
-        write_text(out / "comparison.html", comparison_html(comparison))
+        write_output(out / "comparison.json", as_json)
+        write_output(out / "comparison.html", comparison_html(comparison))
         log.info("See %s", out / "comparison.html")
     if options.json:
-        sys.stdout.buffer.write(as_json.encode())
+        show_json(as_json)
     else:
-        for line in comparison_lines(comparison):
-            print(escape_controls(printable(line)))
+        show(*map(printable, comparison_lines(comparison)))
     _check_gate(comparison, options.strict)
 
 
@@ -62,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--out", metavar="DIR", type=Path, help="for comparison.html and comparison.json")
     parser.add_argument("--strict", action="store_true", help="fail also if a single intent is significantly worse")
     parser.add_argument("--json", action="store_true", help="print the comparison as JSON")
+    add_force(parser)
     add_loading(parser)
     add_reading(parser)
     return parser

@@ -3,20 +3,21 @@
 import argparse
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dietlite.cli import check
 from dietlite.cli.options import add_reading, share
-from dietlite.console import ArgumentParser
+from dietlite.console import ArgumentParser, escape_controls, show, show_json
 from dietlite.data.splits import split_stratified
 from dietlite.errors import ConfigError, DataError, listed
 from dietlite.files import require_writable, write_text
 from dietlite.formats import read_corpus
 from dietlite.formats.corpus import Record, Resources
 from dietlite.formats.writers import WRITERS, format_for, write
+from dietlite.outputs import require_replaceable
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +31,14 @@ def main(arguments: Sequence[str]) -> None:
     converter = _add_action(actions, convert, "write the examples in another format")
     converter.add_argument("--to", choices=WRITERS, help="the default follows the ending of --out, or is jsonl")
     converter.add_argument("--out", metavar="FILE", type=Path, help="the default is standard output")
-    converter.add_argument("--force", action="store_true", help="replace a file that exists")
+    converter.add_argument("--force", action="store_true", help="replace a file that exists; never PATH")
 
     splitter = _add_action(actions, split, "write a train and a test file, with each intent in both")
     splitter.add_argument("--to", choices=WRITERS, help="the default is the format of PATH, where possible")
     splitter.add_argument("--out", metavar="DIR", type=Path, default=Path("train_test_split"), help="%(default)s")
     splitter.add_argument("--test-share", metavar="X", type=share, default=0.2, help="%(default)s")
     splitter.add_argument("--seed", type=int, default=0, help="%(default)s")
-    splitter.add_argument("--force", action="store_true", help="replace files that exist")
+    splitter.add_argument("--force", action="store_true", help="replace files that exist; never PATH")
 
     options = parser.parse_args(arguments)
     options.action(options)
@@ -53,17 +54,22 @@ def _add_action(actions: Any, action: Callable[[argparse.Namespace], None], summ
 
 def convert(options: argparse.Namespace) -> None:
     """Writes the examples in another format, and warns of what that cannot hold."""
+    source = options.path.expanduser()
     out = options.out and options.out.expanduser()
     if out:
         require_writable(out.parent)
+        if source.is_file():
+            require_replaceable([out], [source], force=True)  # `_save` decides on other files
     corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     to = options.to or (out and format_for(out.suffix)) or "jsonl"
     text = _written(corpus.records, corpus.resources, to)
     if out:
-        _save({out: text}, options.force)
+        _save({out: text}, [source], options.force)
         log.info("Saved in %s", out)
-    else:
-        sys.stdout.buffer.write(text.encode())
+    elif to == "jsonl":
+        show_json(text)
+    else:  # these formats have no escapes, so what goes on to a file or a program must stay as it is
+        sys.stdout.buffer.write((escape_controls(text) if sys.stdout.isatty() else text).encode())
         sys.stdout.flush()
 
 
@@ -83,9 +89,11 @@ def split(options: argparse.Namespace) -> None:
     parts: dict[Path, list[Record]] = {train_path: [], test_path: []}
     for example, place, *_ in corpus.records:
         parts[test_path if id(example) in held else train_path].append(Record(example, place))
-    _save({path: _written(records, corpus.resources, to) for path, records in parts.items()}, options.force)
+    texts = {path: _written(records, corpus.resources, to) for path, records in parts.items()}
+    files_read = {record.place.file for record in corpus.records}  # a folder's train_test_split/ is not among them
+    _save(texts, map(Path, files_read), options.force)
     for path, records in parts.items():
-        print(f"{path}: {len(records):,} examples")
+        show(f"{path}: {len(records):,} examples")
 
 
 def _written(records: Sequence[Record], resources: Resources, to: str) -> str:
@@ -97,11 +105,10 @@ def _written(records: Sequence[Record], resources: Resources, to: str) -> str:
     return text
 
 
-def _save(texts: dict[Path, str], force: bool) -> None:
-    for path, text in texts.items():
-        if path.exists() and not path.is_file():
-            raise DataError(f"{path} is not a plain file. Name a file with --out.")
-        if path.exists() and not force and path.stat().st_size and path.read_bytes() != text.encode():
-            raise DataError(f"{path} exists already, and is kept. Choose another --out, or add --force.")
-    for path, text in texts.items():
-        write_text(path, text)
+def _save(texts: dict[Path, str], inputs: Iterable[Path], force: bool) -> None:
+    """Examples are the user's from the moment that they are written, so they are not recorded as dietlite's."""
+    changed = [path for path, text in texts.items() if not path.is_file() or path.read_bytes() != text.encode()]
+    filled = [path for path in changed if not path.is_file() or path.stat().st_size]
+    require_replaceable(filled, inputs, force)
+    for path in changed:
+        write_text(path, texts[path])

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_loading, add_reading, share
-from dietlite.console import ArgumentParser
-from dietlite.errors import DataError, DietliteError, listed
+from dietlite.cli.options import add_force, add_loading, add_reading, out_folder, share
+from dietlite.console import ArgumentParser, show
+from dietlite.errors import DietliteError, listed
 from dietlite.evaluation.assessment import assess
 from dietlite.evaluation.evaluate import evaluate_corpus, to_evaluation
 from dietlite.evaluation.reports.page import mistakes_to_csv, to_html
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
-from dietlite.files import require_writable, to_json, write_text
+from dietlite.files import to_json
 from dietlite.formats import read_corpus
 from dietlite.inference.model import load
+from dietlite.outputs import write_output
 
 _SERVED = "served"
 _GATED = (*ALL_TASK_NAMES, _SERVED)
@@ -24,20 +25,18 @@ _USAGE = "%(prog)s MODEL DATA --out DIR\n       %(prog)s DATA --folds N --out DI
 def main(arguments: Sequence[str]) -> None:
     """Writes the report, prints a summary, and fails if a gate is not met."""
     options = _parse(arguments)
-    out = options.out.expanduser()
-    if out.exists() and not out.is_dir():
-        raise DataError(f"{out} is a file. Name a folder with --out.")
-    require_writable(out)
+    inputs = options.words[:1] if options.folds else options.words
+    out = out_folder(options, ["evaluation.json", "mistakes.csv", "report.html"], inputs)
     assess_data = _cross_validate if options.folds else _test
     assessment = assess_data(options)
-    write_text(out / "evaluation.json", to_json(assessment, indent=2) + "\n")
-    write_text(out / "mistakes.csv", mistakes_to_csv(assessment))
-    write_text(out / "report.html", to_html(assessment))
+    write_output(out / "evaluation.json", to_json(assessment, indent=2) + "\n")
+    write_output(out / "mistakes.csv", mistakes_to_csv(assessment))
+    write_output(out / "report.html", to_html(assessment))
     title = f"{assessment['examples']:,} examples"
     print(*format_scores(title, assessment["scores"], assessment["concept_errors"]), sep="\n")
     if assessment["served"]:
         print(_describe_served(assessment["served"], assessment["threshold"]))
-    print(f"Mistakes: {len(assessment['mistakes']):,}. See {out / 'report.html'}")
+    show(f"Mistakes: {len(assessment['mistakes']):,}. See {out / 'report.html'}")
     _check_gates(options, assessment)
 
 
@@ -54,6 +53,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--min-score", metavar="[TASK=]X", type=_minimum, action="append", default=[], help=explanation)
     explanation = "fail if more than this share of the examples in scope gets the fallback"
     parser.add_argument("--max-fallback-rate", metavar="X", type=share, help=explanation)
+    add_force(parser)
     add_loading(parser)
     add_reading(parser)
     options = parser.parse_intermixed_args(arguments)

@@ -1,13 +1,12 @@
 """`dietlite explain`: why a model answers a text as it does."""
 
 import argparse
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dietlite.cli.options import add_expect, add_loading, add_parsing, load_arguments
-from dietlite.console import ArgumentParser, escape_controls
+from dietlite.console import ArgumentParser, escape_controls, show_json
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.explanation import Explainer
 from dietlite.files import to_json
@@ -28,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     if examples is None:
         explanation["note"] = why_no_examples(run)
     if options.json:
-        sys.stdout.buffer.write(to_json(explanation, indent=2).encode() + b"\n")
+        show_json(to_json(explanation, indent=2) + "\n")
         return
     for line in _describe(explanation):
         print(escape_controls(printable(line)))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.cli.options import add_encoder, new_folder
-from dietlite.console import ArgumentParser
+from dietlite.cli.options import add_encoder, add_force, out_folder_for_model
+from dietlite.console import ArgumentParser, show
 from dietlite.data.user_files import select
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import ALL_TASK_NAMES, score
@@ -13,6 +13,7 @@ from dietlite.formats import read_corpus
 from dietlite.inference.export import export
 from dietlite.inference.model import Model
 from dietlite.inference.saved import SavedModel, read_model
+from dietlite.outputs import staged_output_folder
 from dietlite.schema import Example
 from dietlite.storage.run_folder import RunFolder
 
@@ -21,13 +22,15 @@ def main(arguments: Sequence[str]) -> None:
     """Exports the model and, where there are test examples, prints its scores before and after."""
     options = _parser().parse_args(arguments)
     source = options.model.expanduser()
-    out = new_folder(options.out)
+    out = out_folder_for_model(options, options.data)
     saved = read_model(source, options.encoder)
     examples, _ = RunFolder(source).read_predictions()
     if options.data:
         examples = [record.example for record in select(read_corpus(options.data), "test")]
-    export(saved, out, options.int8)
-    print(f"Saved in {out}: {megabytes_in(out):.1f} MB")
+    with staged_output_folder(out) as draft:
+        export(saved, draft, options.int8)
+        megabytes = megabytes_in(draft)
+    show(f"Saved in {out}: {megabytes:.1f} MB")
     if examples:
         _print_scores(examples, saved, read_model(out))
     else:
@@ -38,7 +41,8 @@ def _parser() -> ArgumentParser:
     description = "Writes a model as ONNX, with its encoder. The folder works wherever a MODEL is asked for."
     parser = ArgumentParser(prog="dietlite export", description=description)
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier export's")
+    add_force(parser)
     parser.add_argument("--int8", action="store_true", help="a quarter of the size, and a faster encoder")
     parser.add_argument(
         "--data", metavar="PATH", type=Path, help="to compare scores on; by default the run's test split"

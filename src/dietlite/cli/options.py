@@ -1,11 +1,14 @@
 """Flags that several commands have."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from dietlite.errors import ModelError
+from dietlite.errors import DataError
 from dietlite.files import require_writable
+from dietlite.inference.saved import model_folder
+from dietlite.outputs import files_below, require_replaceable
 from dietlite.values.options import DEFAULT_LOCALE, DIMENSIONS
 
 
@@ -19,13 +22,31 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, found {text!r}")
 
 
-def new_folder(path: Path) -> Path:
-    """Returns the absolute path of an `--out` folder, which must be empty or not exist yet."""
-    out = path.expanduser().absolute()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise ModelError(f"{out} exists already, and is kept. Choose another --out.")
-    require_writable(out.parent)
+def add_force(parser: argparse.ArgumentParser) -> None:
+    """Adds the flag that lets a command replace the user's files."""
+    explanation = "also replace files that dietlite did not write, or that were changed since; never an input"
+    parser.add_argument("--force", action="store_true", help=explanation)
+
+
+def out_folder(options: argparse.Namespace, names: Iterable[str], inputs: Iterable[str | Path]) -> Path:
+    """Returns the folder `--out`, after checking that files of these names may be written there."""
+    out: Path = options.out.expanduser()
+    if out.exists() and not out.is_dir():
+        raise DataError(f"{out} is a file. Name a folder with --out.")
+    require_writable(out)
+    require_replaceable([out / name for name in names], [Path(path).expanduser() for path in inputs], options.force)
     return out
+
+
+def out_folder_for_model(options: argparse.Namespace, *other_inputs: str | Path | None) -> Path:
+    """Returns the folder `--out` for a copy of `MODEL`, which may hold an earlier copy and nothing else."""
+    model = options.model.expanduser()
+    out = options.out.expanduser()
+    names = [str(path.relative_to(out)) for path in files_below(out)]
+    inputs = [model, *filter(None, (options.encoder, *other_inputs))]
+    if names:  # the model's files are dietlite's own, and inputs all the same
+        inputs += files_below(model_folder(model))
+    return out_folder(options, names, inputs).absolute()
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:

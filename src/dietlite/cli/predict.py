@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from dietlite.cli.options import add_expect, add_file_layout, add_loading, add_parsing, load_arguments
-from dietlite.console import ArgumentParser
+from dietlite.console import ArgumentParser, show_json
 from dietlite.errors import ConfigError, DataError
 from dietlite.files import to_json
 from dietlite.formats.corpus import Place
@@ -144,9 +144,7 @@ def _answer(model: Model, messages: Sequence[_Message], options: argparse.Namesp
     texts = [message.text for message in messages]
     expect = [message.expect or options.expect for message in messages]
     predictions = model.parse_batch(texts, expect=expect, now=[message.now or options.now for message in messages])
-    replies = "".join(to_json(prediction.to_dict()) + "\n" for prediction in predictions)
-    sys.stdout.buffer.write(replies.encode())
-    sys.stdout.flush()
+    show_json("".join(to_json(prediction.to_dict()) + "\n" for prediction in predictions))
 
 
 def _converse(model: Model, options: argparse.Namespace) -> None:
@@ -159,7 +157,7 @@ def _converse(model: Model, options: argparse.Namespace) -> None:
                 text = input("> " if sys.stdout.isatty() else "")
                 if text.strip():
                     prediction = model.parse(text, expect=options.expect, now=options.now)
-                    print(to_json(prediction.to_dict(), indent=2), flush=True)
+                    show_json(to_json(prediction.to_dict(), indent=2) + "\n")
             except (DataError, UnicodeError) as error:
                 log.error("%s", error)
     print(file=sys.stderr)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dietlite.cli.options import add_force
 from dietlite.console import ArgumentParser
 
 
@@ -12,14 +13,15 @@ def main(arguments: Sequence[str]) -> None:
     parser = ArgumentParser(prog="dietlite report", description=description)
     parser.add_argument("folder", metavar="DIR", type=Path, help="a sweep's folder, or any folder with runs below it")
     parser.add_argument("--latex", action="store_true", help="print the tables for a paper, and save report.tex")
+    add_force(parser)
     options = parser.parse_args(arguments)
 
     # Imported here, since scipy and matplotlib each take a while.
     if options.latex:
         from dietlite.evaluation.reports.paper import report_in_latex
 
-        report_in_latex(options.folder.expanduser())
+        report_in_latex(options.folder.expanduser(), options.force)
     else:
         from dietlite.evaluation.reports.report import report
 
-        report(options.folder.expanduser())
+        report(options.folder.expanduser(), options.force)

@@ -1,22 +1,20 @@
 """`dietlite triage`: which messages of a log to label next."""
 
 import argparse
-import json
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_file_layout, add_loading
-from dietlite.console import ArgumentParser, escape_controls
+from dietlite.cli.options import add_file_layout, add_force, add_loading, out_folder
+from dietlite.console import ArgumentParser, show, show_json
 from dietlite.errors import DataError
 from dietlite.evaluation.reports.review import review_csv, review_html
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.messages import read_log
 from dietlite.evaluation.review.triage import triage
-from dietlite.files import require_writable, to_json, write_text
+from dietlite.files import to_json
 from dietlite.inference.model import load
+from dietlite.outputs import write_output
 from dietlite.storage.examples import read_examples
 
 _MOST_CHOSEN = 10_000
@@ -26,9 +24,7 @@ _GROUPS_PRINTED = 5
 def main(arguments: Sequence[str]) -> None:
     """Writes review.html, review.csv and triage.json, and prints a summary."""
     options = _parse(arguments)
-    out = options.out.expanduser()
-    require_writable(out)
-    _refuse_to_overwrite_labels(out)
+    out = out_folder(options, ["triage.json", "review.csv", "review.html"], [options.model, options.log])
     run = options.model.expanduser()
     model = load(run, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
     labelled = [record.example.text for record in read_examples(run) or []]
@@ -38,14 +34,13 @@ def main(arguments: Sequence[str]) -> None:
         raise DataError(f"{options.log} has no messages. `dietlite serve --message-log FILE` collects them.")
 
     as_json = to_json(result, indent=2) + "\n"
-    write_text(out / "triage.json", as_json)
-    write_text(out / "review.csv", review_csv(result))
-    write_text(out / "review.html", review_html(result, model.intents, model.labels))
+    write_output(out / "triage.json", as_json)
+    write_output(out / "review.csv", review_csv(result))
+    write_output(out / "review.html", review_html(result, model.intents, model.labels))
     if options.json:
-        sys.stdout.buffer.write(as_json.encode())
-        return
-    for line in _summarize(result, out):
-        print(escape_controls(printable(line)))
+        show_json(as_json)
+    else:
+        show(*map(printable, _summarize(result, out)))
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -57,23 +52,13 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for review.html and review.csv")
     parser.add_argument("--count", metavar="N", type=int, default=100, help="how many to choose; %(default)s")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_force(parser)
     add_file_layout(parser)
     add_loading(parser)
     options = parser.parse_args(arguments)
     if not 1 <= options.count <= _MOST_CHOSEN:
         parser.error(f"--count is from 1 to {_MOST_CHOSEN:,}")
     return options
-
-
-def _refuse_to_overwrite_labels(out: Path) -> None:
-    """Someone may have filled in the last review.csv. It is replaced only if it is as it was written."""
-    table = out / "review.csv"
-    if not table.exists():
-        return
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        if table.read_bytes() == review_csv(json.loads((out / "triage.json").read_bytes())).encode():
-            return
-    raise DataError(f"{table} may have labels in it, and is kept. Move it, or choose another --out.")
 
 
 def _summarize(result: Mapping[str, Any], out: Path) -> Iterator[str]:

@@ -25,6 +25,8 @@ from dietlite.text.lines import decode_lines
 
 log = logging.getLogger(__name__)
 
+TABLES_FILES = r"[0-9a-f]{64}-[0-9a-f]{1,8}\.(float16|json)"  # the names that `dietlite cache clear` deletes
+
 _HEADER = re.compile(r"(\d+)[ \t]+(\d+)")  # word2vec's and fastText's: the count of words, and the width
 _GAP = re.compile("[ \t]+")  # other kinds of space are parts of words
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")

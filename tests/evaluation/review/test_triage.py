@@ -100,7 +100,7 @@ def test_a_table_that_was_filled_in_trains_and_is_not_overwritten(triage, demo_r
     table.write_text(table.read_text("utf-8").replace('now",""', 'now","go"'), "utf-8")
     [example] = dietlite.read(table)
     assert (example.intent, example.entities[0].value) == ("go", "Bern")
-    assert "may have labels in it, and is kept" in cli("triage", demo_run, "log.txt", "--out", "out")[2]
+    assert "review.csv exists already, and is kept" in cli("triage", demo_run, "log.txt", "--out", "out")[2]
     assert dietlite.read(table) == [example]
 
 

@@ -4,13 +4,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dietlite.console import show
 from dietlite.evaluation.reports import costs, french, paired
 from dietlite.evaluation.reports.columns import distinct_labels, shared_label
 from dietlite.evaluation.reports.latex import PREAMBLE, comment, to_latex
 from dietlite.evaluation.reports.published import HERMIT, Published, published_for
 from dietlite.evaluation.reports.tables import Table, mean_and_spread
 from dietlite.evaluation.scores import TASK_NAMES
-from dietlite.files import write_text
+from dietlite.outputs import require_replaceable, write_output
 from dietlite.storage.groups import Group, Label, find_runs, group_runs
 
 log = logging.getLogger(__name__)
@@ -20,16 +21,17 @@ _PRECISION_CAPTION = "Precision and recall of entities in percent, by overlap."
 _NO_FIGURES = Published("", {})
 
 
-def report_in_latex(folder: Path) -> None:
+def report_in_latex(folder: Path, force: bool = False) -> None:
     """Prints the tables on all runs below `folder`, and saves them there as report.tex."""
+    require_replaceable([folder / "report.tex"], force=force, advice="Move it, or add --force.")
     runs = find_runs(folder)
     groups = [group for group in group_runs(runs) if group.finished]
     parts = [PREAMBLE]
     parts += [comment(f"Not finished, and not counted: {run.name}") for run in runs if not run.metrics]
     parts += [to_latex(table) for table in _tables(folder, groups) if table.rows]
-    text = "\n\n".join(parts) + "\n"
-    print(text, end="", flush=True)
-    write_text(folder / "report.tex", text)
+    text = "\n\n".join(parts)
+    show(text)
+    write_output(folder / "report.tex", text + "\n")
     log.info("Saved report.tex in %s", folder)
 
 

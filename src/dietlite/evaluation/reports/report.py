@@ -1,16 +1,18 @@
 """The report on a folder of runs: which sections it prints, and which files it saves."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+from dietlite.console import show
 from dietlite.evaluation.reports import costs, french, lineage, scores
 from dietlite.evaluation.reports.chart import draw_chart
 from dietlite.evaluation.reports.columns import distinct_labels
 from dietlite.evaluation.reports.energy import draw_energy
 from dietlite.evaluation.reports.learning_curve import draw_curves, find_curves
-from dietlite.evaluation.reports.tables import escape, to_csv
-from dietlite.files import staged, write_text
+from dietlite.evaluation.reports.tables import Cell, escape, to_csv
+from dietlite.outputs import require_replaceable, staged_output
 from dietlite.storage.groups import Group, Run, find_runs, group_runs
 
 log = logging.getLogger(__name__)
@@ -18,13 +20,21 @@ log = logging.getLogger(__name__)
 _LONGEST_REASON = 300  # characters
 
 
-def report(folder: Path) -> None:
-    """Prints the report on all runs below `folder` as Markdown, and saves its tables and plots there."""
+def report(folder: Path, force: bool = False) -> None:
+    """Prints the report on all runs below `folder` as Markdown, and saves its tables and plots there.
+
+    With `force`, these replace files of the same names that are the user's.
+    """
     runs = find_runs(folder)
     groups = group_runs(runs)
-    print("\n\n".join(_sections(folder, groups, runs)), flush=True)
-    saved = _save_files(folder, groups)
-    log.info("Saved %s in %s", ", ".join(saved), folder)
+    writers = _writers(groups)
+    advice = f"Move such files and run `dietlite report {folder}`, or add --force to that."
+    require_replaceable([folder / name for name in writers], force=force, advice=advice)
+    show("\n\n".join(_sections(folder, groups, runs)))
+    for name, write in writers.items():
+        with staged_output(folder / name) as draft:
+            write(draft)
+    log.info("Saved %s in %s", ", ".join(writers), folder)
 
 
 def _sections(folder: Path, groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:
@@ -40,29 +50,25 @@ def _sections(folder: Path, groups: Sequence[Group], runs: Sequence[Run]) -> Ite
     yield from _unfinished_sections(groups, runs)
 
 
-def _save_files(folder: Path, groups: Sequence[Group]) -> list[str]:
-    """Returns the names of the files."""
+def _writers(groups: Sequence[Group]) -> dict[str, Callable[[Path], None]]:
+    """By the name of each file that the report has, a function that writes it to a path."""
     labels = distinct_labels(groups)
     rows = [scores.csv_row(group) | costs.mean_costs(group) for group in groups]
-    write_text(folder / "report.csv", to_csv(rows))
-    with staged(folder / "report.png") as draft:
-        draw_chart(groups, draft)
-    saved = ["report.csv", "report.png"]
-
+    writers: dict[str, Callable[[Path], None]] = {
+        "report.csv": partial(_write_csv, rows),
+        "report.png": partial(draw_chart, groups),
+    }
     if curves := find_curves(groups):
-        with staged(folder / "learning_curve.png") as draft:
-            draw_curves(curves, draft)
-        saved.append("learning_curve.png")
-    if french.applies(groups):
-        concepts = french.concept_rows(list(zip(groups, labels, strict=True)))
-        if concepts:
-            write_text(folder / "concepts.csv", to_csv(concepts))
-            saved.append("concepts.csv")
+        writers["learning_curve.png"] = partial(draw_curves, curves)
+    if french.applies(groups) and (concepts := french.concept_rows(list(zip(groups, labels, strict=True)))):
+        writers["concepts.csv"] = partial(_write_csv, concepts)
     if _is_metered(groups):
-        with staged(folder / "energy.png") as draft:
-            draw_energy(groups, labels, draft)
-        saved.append("energy.png")
-    return saved
+        writers["energy.png"] = partial(draw_energy, groups, labels)
+    return writers
+
+
+def _write_csv(rows: Sequence[Mapping[str, Cell]], path: Path) -> None:
+    path.write_text(to_csv(rows), "utf-8", newline="\n")
 
 
 def _is_metered(groups: Sequence[Group]) -> bool:

@@ -15,6 +15,8 @@ from dietlite.features.encoders.store import Store
 from dietlite.files import to_json
 from dietlite.text.tokenizer import Token
 
+ENCODINGS_FILES = r"v1\.sqlite(-journal)?|[0-9a-f]{16}\.lock"  # the names that `dietlite cache clear` deletes
+
 _TEXTS_AT_ONCE = 512
 _WAIT_SECONDS = 120
 
