@@ -25,7 +25,7 @@ from dietlite.evaluation.calibration import share_of
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.served import is_served_rightly, score_served
-from dietlite.formats.corpora.assistants import HINT3_OUT_OF_SCOPE
+from dietlite.formats.corpora.published import HINT3_OUT_OF_SCOPE
 from dietlite.schema import FALLBACK
 from dietlite.training.prepare.policy import DEFAULT_THRESHOLD
 

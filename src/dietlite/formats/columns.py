@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from dietlite.errors import ConfigError, some_of
 
@@ -29,6 +30,9 @@ _LABEL_WORDS = re.compile(
     r"|^(class|classes|cats?|ents?|ner|sentiment)$"
 )
 _BOOKKEEPING = re.compile(r"(id|count|at|by|er|ers|confidence|score)$|^(is|num|total|cancelled)")
+_VERDICT_KEYS = {"answer", "status", "reviewstatus", "review", "verdict", "lastaction"}
+_REJECTIONS = {"reject", "rejected", "ignore", "ignored", "discard", "discarded", "skip", "skipped"}
+_YES = {"true", "yes", "1", "x"}
 
 
 def parse_columns(columns: Columns | None) -> dict[str, str]:
@@ -126,3 +130,16 @@ class ColumnFinder:
         seen = list(dict.fromkeys(repr(name) for names in self._known for name in names))
         others = f", only {some_of(seen, 20)}" if seen else ""
         return {role: f"there is no column {name!r} for the {role}{others}" for role, name in self._missing.items()}
+
+
+def find_rejection(fields: Mapping[str, Any], labels: Collection[str] = ()) -> str | None:
+    """Describes a mark such as `"answer": "reject"` or `"ignored": true`. The keys in `labels` are not marks."""
+    for key, value in fields.items():
+        if key in labels or not isinstance(value, str | int):
+            continue
+        name = plain_name(key)
+        if name in _VERDICT_KEYS and str(value).strip().lower() in _REJECTIONS:
+            return f"its {key} is {value!r}"
+        if name.removeprefix("is") in _REJECTIONS and str(value).strip().lower() in _YES:
+            return f"it is marked as {key!r}"
+    return None

@@ -36,15 +36,6 @@ def make_example(text: str, intent: str | None, spans: Iterable[Span]) -> Exampl
     return Example(text, name, tuple(_with_value(span, text) for span in ordered))
 
 
-def first_of_overlapping(spans: Iterable[Span]) -> list[Span]:
-    """Leaves out each span that overlaps one that is kept. It is for published corpora, which users cannot mend."""
-    kept: list[Span] = []
-    for span in spans:
-        if not any(span.overlaps(other) for other in kept):
-            kept.append(span)
-    return kept
-
-
 def _with_value(span: Span, text: str) -> Span:
     if span.value is not None:
         return span

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from dietlite.formats.archive import unpack
 from dietlite.formats.collector import Collector
-from dietlite.formats.corpora.seq import SEQ_FILES
+from dietlite.formats.corpora.lines import SEQ_FILES
 from dietlite.formats.decoding import preview
 from dietlite.formats.formats import OTHER_FORMATS, TABBED, format_of, is_snips_yaml
 from dietlite.formats.named_splits import assign_splits

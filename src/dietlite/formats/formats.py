@@ -8,12 +8,11 @@ from typing import NamedTuple
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.corpora.conll import looks_like_conll, read_conll
-from dietlite.formats.corpora.fasttext import looks_like_fasttext, read_fasttext
+from dietlite.formats.corpora.lines import SEQ_FILES, looks_like_fasttext, read_fasttext, read_seq
 from dietlite.formats.corpora.media import looks_like_media, read_media
-from dietlite.formats.corpora.seq import SEQ_FILES, read_seq
 from dietlite.formats.decoding import preview
 from dietlite.formats.json_files import holds_json_examples, read_json, read_json_lines
-from dietlite.formats.rasa.markdown import looks_like_markdown, read_markdown
+from dietlite.formats.rasa.legacy import looks_like_markdown, read_markdown
 from dietlite.formats.rasa.nlu_yaml import looks_like_yaml, read_yaml
 from dietlite.formats.services import snips
 from dietlite.formats.tables.delimited import looks_like_table, read_delimited

@@ -12,17 +12,17 @@ from dietlite.formats.columns import find_roles, suggests_labels
 from dietlite.formats.decoding import decode, preview, read_bytes
 from dietlite.formats.examples import PART_NAMES, shown
 from dietlite.formats.json_nodes import SeveralDocuments, explain, line_of, parse_json
-from dietlite.formats.rasa.nlu_json import read_rasa_json
+from dietlite.formats.rasa.legacy import read_rasa_json
 from dietlite.formats.rows import by_intent
 from dietlite.formats.rows.row import read_row
-from dietlite.formats.services import clu, dialogflow, lex, luis, snips, watson, wit
+from dietlite.formats.services import dialogflow, lex, luis, snips, watson, wit
 
 Reader = Callable[[Any, Collector], None]
 
 _OPENING = re.compile(r'"rasa_nlu_data"\s*:|\A\s*\[?\s*\{[^\[\]{}]*"(text|utt|intent|entities)"\s*:')
 _EXPORTS: list[tuple[Callable[[Any], bool], Reader]] = [
     (luis.is_app, luis.read_app),
-    (clu.is_project, clu.read_project),
+    (luis.is_clu_project, luis.read_clu_project),
     (watson.is_skill, watson.read_skill),
     (lex.is_v1_export, lex.read_v1_export),
     (dialogflow.is_intent, dialogflow.read_intent),

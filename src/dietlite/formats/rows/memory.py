@@ -7,8 +7,7 @@ from typing import Any
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.examples import shown
-from dietlite.formats.rows.cells import parse_cells
-from dietlite.formats.rows.row import read_row
+from dietlite.formats.rows.row import parse_cells, read_row
 from dietlite.schema import Example
 
 

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
-from dietlite.formats.columns import plain_name
+from dietlite.formats.columns import find_rejection, plain_name
 from dietlite.formats.examples import DETAILS, details_of, shown
-from dietlite.formats.rows.rejection import find_rejection
 from dietlite.schema import Span
 
 _WHOLE = re.compile(r"-?[0-9]{1,9}(\.0)?")  # exports also write 7.0 and "7"

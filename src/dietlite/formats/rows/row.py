@@ -1,27 +1,33 @@
 """One row to an example."""
 
+import ast
+import json
+import re
+import warnings
 from dataclasses import replace
 from typing import Any
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
-from dietlite.formats.columns import Roles, plain_name
-from dietlite.formats.corpora.massive import read_massive_row
+from dietlite.formats.columns import Roles, find_rejection, plain_name
+from dietlite.formats.corpora.published import read_massive_row
 from dietlite.formats.corpus import Context
 from dietlite.formats.decoding import plain_line_ends
 from dietlite.formats.examples import PART_NAMES, make_example, read_names, shown
 from dietlite.formats.inline import has_markup, parse_inline, without_markup
+from dietlite.formats.rows import label_studio, tools
 from dietlite.formats.rows.labels import Labels, find_labels, is_empty
 from dietlite.formats.rows.mentions import Mention, parse_mentions
 from dietlite.formats.rows.offsets import as_counted, is_whole, place_mentions
-from dietlite.formats.rows.rejection import find_rejection
 from dietlite.formats.tagged import join_tagged, split_words, tagged_spans
-from dietlite.formats.tools import doccano, label_studio, prodigy, spacy
+from dietlite.limits import TEXT_CHARACTERS
 from dietlite.schema import Example
 from dietlite.values.options import read_now
 
 # Each returns the row as it is if it is not its tool's, and None if it must not train.
-_TOOLS = (label_studio.flatten, prodigy.flatten, doccano.flatten, spacy.flatten)
+_TOOLS = (label_studio.flatten, tools.from_prodigy, tools.from_doccano, tools.from_spacy)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NUMPY_LIST = re.compile(rf"\[(?:\s*+(?:{_QUOTED}|\d++))*+\s*\]")  # ['a' 'b'], which Python would take for ['ab']
 
 
 def read_row(row: Any, collector: Collector, is_table: bool = False, part: str | None = None) -> None:
@@ -147,3 +153,35 @@ def _example(text: str, labels: Labels, is_table: bool, collector: Collector) ->
 def _counts_words(text: str, mention: Mention) -> bool:
     could_count_words = mention.has_offsets and mention.span.end <= len(text.split())
     return could_count_words and not is_whole(text, mention.span)
+
+
+def parse_cells(cells: dict[str, Any], collector: Collector) -> dict[str, Any]:
+    """Parses each of a table's cells that has a list or an object, as JSON or as Python prints it. The text stays."""
+    roles = collector.columns.roles(cells)
+    row = dict(cells)
+    for name, cell in cells.items():
+        if not isinstance(cell, str) or name in roles.get("text", [])[:1]:
+            continue
+        if cell.lstrip().startswith(("[", "{")):
+            row[name] = parse_cell(cell.strip())
+        if name in roles.get("entities", ()) and isinstance(row[name], str) and cell.strip():
+            example = '[{"start": 7, "end": 11, "entity": "city"}]'
+            raise DataError(f"expected JSON such as {example} in the column {name}, found {shown(cell)}")
+    return row
+
+
+def parse_cell(cell: str) -> Any:
+    """Returns the cell itself if it is no list or object after all."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        if len(cell) > TEXT_CHARACTERS:
+            return cell
+    source = cell
+    if _NUMPY_LIST.fullmatch(cell):
+        source = "[" + ",".join(re.findall(rf"{_QUOTED}|\d+", cell)) + "]"
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of unknown escapes
+            return json.loads(json.dumps(ast.literal_eval(source)))  # tuples become lists
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return cell

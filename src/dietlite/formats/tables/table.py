@@ -9,8 +9,7 @@ from dietlite.errors import DataError
 from dietlite.formats.collector import Collector, LineError
 from dietlite.formats.columns import plain_name
 from dietlite.formats.examples import shown
-from dietlite.formats.rows.cells import parse_cells
-from dietlite.formats.rows.row import read_row
+from dietlite.formats.rows.row import parse_cells, read_row
 from dietlite.formats.tables.header import Header, Row
 
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # a spreadsheet would compute it, so writers put an apostrophe before it

@@ -4,11 +4,10 @@ from typing import Any
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
-from dietlite.formats.columns import suggests_labels
+from dietlite.formats.columns import find_rejection, suggests_labels
 from dietlite.formats.examples import shown
 from dietlite.formats.json_nodes import Object, list_at, object_at, objects_at, string_at, strings_at
 from dietlite.formats.rows.mentions import holds_entities
-from dietlite.formats.rows.rejection import find_rejection
 
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _UNANNOTATED = "a task is left out, since Label Studio has no annotation for it, or only a cancelled or rejected one"

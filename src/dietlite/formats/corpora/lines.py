@@ -1,5 +1,6 @@
-"""A folder of parallel files, as ATIS and SNIPS come: words in `seq.in`, tags in `seq.out`, intents in `label`."""
+"""Formats with an example on each line: ATIS's and SNIPS's parallel files, and fastText's."""
 
+import re
 from pathlib import Path
 
 from dietlite.errors import DataError
@@ -8,6 +9,7 @@ from dietlite.formats.examples import make_example
 from dietlite.formats.tagged import split_words, tagged_spans
 
 SEQ_FILES = ("seq.in", "seq.out", "label")
+_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 
 
 def read_seq(path: Path, collector: Collector) -> None:
@@ -37,3 +39,16 @@ def _read_beside(path: Path | None, count: int, collector: Collector) -> list[st
             raise DataError(f"it has {len(lines)} lines, but its seq.in has {count}. They must match")
         return lines
     return []
+
+
+def looks_like_fasttext(text: str) -> bool:
+    """Tells whether one of the first lines begins with a label."""
+    return re.search(r"^__label__\S", text[:20_000], re.MULTILINE) is not None
+
+
+def read_fasttext(path: Path, collector: Collector) -> None:
+    """Reads a file. Several labels become one intent, joined by `+`."""
+    for number, line in enumerate(collector.lines(path), 1):
+        if line.strip():
+            with collector.row(number):
+                collector.add(make_example(_LABEL.sub("", line).strip(), "+".join(_LABEL.findall(line)), []))

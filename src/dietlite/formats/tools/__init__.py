@@ -1,1 +1,0 @@
-"""The exports of annotation tools. Each module turns its rows into plain ones."""
