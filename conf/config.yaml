@@ -1,19 +1,20 @@
+# A later entry overrules an earlier one, and the command line overrules all. No file's name decides anything.
 defaults:
+  - hydra/app/dietlite
   - _self_
+  # Presets, which the files below choose with `override`. A model file leaves out the settings that a preset is to set.
+  - assistant: none  # a data set of real messages chooses `messages`, and a paper's model chooses `none` again
+  - probe: none  # sparse+minilm and sparse+mpnet choose `sentence_encoder`
   - dataset: demo
   - features: sparse
   - model: diet
-  - optional published: ${model}_${dataset}  # where a paper treats one corpus differently
-  - optional assistant: ${model}_${dataset}  # what helps on an assistant's own data, and is not in the papers
-  - optional tuned: ${model}_${features}  # what helps beside those features
   - callbacks: null  # docs/research.md explains these two
   - logger: null
+  # Labels without files. An experiment and a row set them, and model=diet_paper finds its authors' configs by them.
+  - optional paper_table: none
+  - optional paper_row: none
   - row: null  # one row of a table; experiments sweep over these
   - experiment: null
-  - optional published/table: ${model}_${experiment}  # the authors' own configs for a table, and for one of its rows
-  - optional published/row: ${model}_${row}
-  - override hydra/hydra_logging: none
-  - override hydra/job_logging: none
 
 seed: 0
 init_from: null  # a saved model to go on from
@@ -40,6 +41,19 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   cut_words: true
   spelling: false
   expect: false
+
+model:  # what a data set or the preset `assistant` may set; the files in model/ have the rest
+  multi_intent: false
+  training:
+    min_steps: 400
+    max_steps: null
+    patience: null
+    restyled: 0.0
+    gibberish: 0.0
+    off_topic: true
+    variants: 0.0
+    help_rare_intents: false
+    temperature: 1.0
 
 inference:  # docs/real-messages.md and docs/values.md explain these
   threshold: null
@@ -71,17 +85,3 @@ trainer:  # +trainer.NAME= gives Lightning's Trainer any other argument
   max_epochs: null  # null leaves it to model.training
   devices: 1  # processes that share each batch; docs/scaling.md explains these two
   graph: false  # on CUDA, replay the step as a graph
-
-hydra:
-  run:
-    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
-  sweep:
-    dir: ${hydra.run.dir}
-    subdir: ${dietlite.folder_name:${hydra.overrides.task}}
-  callbacks:
-    planner:
-      _target_: dietlite.training.hydra_app.sweep.Planner
-  output_subdir: null  # dietlite writes .hydra/ itself, once it knows that the folder is this job's
-  help:
-    app_name: dietlite train
-    header: "Usage: dietlite train [-m] [KEY=VALUE ...]    Trains a model, tests it, and saves it under outputs/."

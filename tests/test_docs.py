@@ -35,8 +35,11 @@ class Reader:
 
     def follow(self, page):
         text = (ROOT / page).read_text("utf-8")
-        for language, block, cell in re.findall(r"(?s)```(sh|python)\n(.*?)```|\| `(dietlite [^`]*)` \|\n", text):
-            if language == "python" and (name := re.match(r"# (\w+\.py)\n", block)):
+        for language, block, cell in re.findall(r"(?s)```(sh|python|yaml)\n(.*?)```|\| `(dietlite [^`]*)` \|\n", text):
+            if language == "yaml":
+                if name := re.search(r"(?m)^# ([\w/]+\.yaml)$", block):
+                    write_files(Path(), {name[1]: block})
+            elif language == "python" and (name := re.match(r"# (\w+\.py)\n", block)):
                 write_files(Path(), {name[1]: block})
                 self.monkeypatch.syspath_prepend(Path.cwd())
             elif language == "python":
@@ -66,7 +69,7 @@ class Reader:
         if command == "serve":
             self.port = self.cleanup.enter_context(serving(*arguments)).port
             return
-        is_table = any(one.startswith("experiment=") for one in arguments)
+        is_table = any(one.startswith("experiment=diet_table") for one in arguments)
         status, _, err = self.cli(command, *arguments, *["dataset.fold=1"] * is_table)
         assert status == 0 or "Below --min-score" in err, err  # one epoch does not reach it
 

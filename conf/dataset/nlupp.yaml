@@ -1,6 +1,11 @@
-_target_: dietlite.data.corpora.nlupp
-name: nlupp ${.domain}
-domain: banking  # or hotels
-fold: 1  # from 1 to 10; each is two of the twenty files
-train_on: rest  # `rest` tests on the fold, and `fold` trains on it and tests on the rest
-tagging: bilou
+# @package _global_
+dataset:
+  _target_: dietlite.data.corpora.nlupp
+  name: nlupp ${.domain}
+  domain: banking  # or hotels
+  fold: 1  # from 1 to 10; each is two of the twenty files
+  train_on: rest  # `rest` tests on the fold, and `fold` trains on it and tests on the rest
+  tagging: bilou
+
+model:
+  multi_intent: ${.intent_loss}  # true, unless the intents are left out

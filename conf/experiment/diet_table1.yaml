@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: nlu_benchmark
   - override /features: sparse+convert
+  - override /paper_table: table1
 
 features:
   stand_in: sentence-transformers/all-MiniLM-L6-v2  # unless features.convert is given

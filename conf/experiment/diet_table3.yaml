@@ -2,6 +2,7 @@
 # Each kind of feature, without the mask loss and with it. ConveRT's rows need features.convert.
 defaults:
   - override /dataset: nlu_benchmark
+  - override /paper_table: table3
 
 hydra:
   mode: MULTIRUN

@@ -2,6 +2,7 @@
 # The best frozen features against fine-tuned BERT.
 defaults:
   - override /dataset: nlu_benchmark
+  - override /paper_table: table1  # the authors' config is that of Table 1
 
 features:
   stand_in: sentence-transformers/all-MiniLM-L6-v2  # unless features.convert is given

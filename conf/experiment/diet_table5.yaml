@@ -1,5 +1,7 @@
 # @package _global_
 # ATIS and SNIPS over five seeds, beside Joint BERT. ConveRT's rows need features.convert.
+defaults:
+  - override /paper_table: table5
 
 hydra:
   mode: MULTIRUN

@@ -1,3 +1,4 @@
 defaults:
   - sparse
   - minilm
+  - override /probe@_global_.probe: sentence_encoder

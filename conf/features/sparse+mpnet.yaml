@@ -1,3 +1,4 @@
 defaults:
   - sparse
   - mpnet
+  - override /probe@_global_.probe: sentence_encoder

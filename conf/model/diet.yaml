@@ -1,8 +1,8 @@
 # The tuned recipe. docs/configuration.md explains each setting.
 # Gains and costs are points of F1 on validation data, mostly in single runs. Seeds differ by 0.3 to 0.4.
+# The settings that depend on the data or the features are in config.yaml, assistant/ and probe/.
 intent_loss: true
 entity_loss: true
-multi_intent: false
 # The mask loss costs 1.6 points.
 mask_loss: false
 
@@ -34,7 +34,6 @@ label_smoothing: 0.1
 pool_tokens: true
 # The shallow network gains 0.5 to 1 on intents, and 1 on exact spans.
 shallow_width: 64
-probe_share: 0.0
 
 transformer: null
 extra_heads: null
@@ -45,9 +44,6 @@ constrained_loss: true
 training:
   # 28 gain 0.35 over 16. 8 take half the time, and cost 0.8 on intents and 0.6 on entities.
   epochs: 18
-  min_steps: 400
-  max_steps: null
-  patience: null
   # Scores as 64 does, in 12% less time.
   batch_size: 128
   # Batches that grow score the same, with more time and memory.
@@ -67,10 +63,3 @@ training:
   weight_decay: 0.1
   l2: 0.0
   l2_everywhere: false
-  restyled: 0.0
-  gibberish: 0.0
-  off_topic: true
-  variants: 0.0
-  help_rare_intents: false
-  temperature: 1.0
-  probe_below: null

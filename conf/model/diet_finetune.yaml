@@ -4,7 +4,10 @@ defaults:
   - diet
   - _self_
 
+probe_share: 0.0  # the probe is for a frozen encoder
+
 training:
+  probe_below: null
   epochs: 6
   batch_size: 64
   learning_rate: 0.002

@@ -1,7 +1,12 @@
 # DIET as its authors ran it. docs/papers.md says where each value comes from.
+defaults:
+  - _self_
+  - optional /published/table: ${paper_table}  # the authors' own configs for a table, and for one of its rows
+  - optional /published/row: ${paper_row}
+  - override /assistant@_global_.assistant: none
+
 intent_loss: true
 entity_loss: true
-multi_intent: false
 mask_loss: true
 
 sparse_width: 512
@@ -23,8 +28,9 @@ absolute_positions: true
 final_gelu: true
 
 label_width: 20
-negatives: 20
-two_sided_loss: true
+# The paper has one intent a text. With several, each is scored on its own, so nothing is drawn.
+negatives: ${dietlite.if:${.multi_intent},null,20}
+two_sided_loss: ${dietlite.if:${.multi_intent},false,true}
 label_smoothing: 0.0
 pool_tokens: false
 shallow_width: 0
@@ -39,8 +45,6 @@ constrained_loss: false
 training:
   epochs: 200
   min_steps: 0
-  max_steps: null
-  patience: null
   batch_size: 64
   last_batch_size: 128
   min_batches: 1
@@ -58,10 +62,4 @@ training:
   # The authors give 0.002, of which TensorFlow 1 takes half.
   l2: 0.001
   l2_everywhere: true
-  restyled: 0.0
-  gibberish: 0.0
-  off_topic: true
-  variants: 0.0
-  help_rare_intents: false
-  temperature: 1.0
   probe_below: null

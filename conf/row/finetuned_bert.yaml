@@ -2,3 +2,4 @@
 defaults:
   - override /features: bert
   - override /model: diet_finetune
+  - override /paper_row: finetuned_bert

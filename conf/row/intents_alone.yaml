@@ -1,3 +1,6 @@
 # @package _global_
+defaults:
+  - override /paper_row: intents_alone
+
 model:
   entity_loss: false

@@ -115,8 +115,9 @@ class RunFolder:
             self.error.unlink(missing_ok=True)
             for written in (self.model, self.checkpoint):
                 remove_drafts(written)
-            for name, text in records.items():
-                write_text(self.path / name, text)
+            if not self.work():  # else they describe how the work began
+                for name, text in records.items():
+                    write_text(self.path / name, text)
             yield
 
     def _claim(self, job: Job) -> None:

@@ -16,7 +16,7 @@ import dietlite
 from dietlite.evaluation.reports.published import published_for
 from dietlite.storage.groups import find_runs
 from dietlite.training import run
-from dietlite.training.hydra_app.sweep import folder_name
+from dietlite.training.hydra_app.overrides import folder_name
 
 pytestmark = pytest.mark.slow
 

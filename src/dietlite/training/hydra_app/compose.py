@@ -17,11 +17,9 @@ from dietlite.errors import ConfigError
 from dietlite.formats import Source
 from dietlite.storage.job import Job, flatten, unflatten
 from dietlite.storage.run_folder import RunFolder
-from dietlite.training.hydra_app.overrides import explain, overridden_keys
+from dietlite.training.hydra_app.config_files import CONF
+from dietlite.training.hydra_app.overrides import explain, folder_name, overridden_keys
 
-# A wheel has conf/ inside the package, and a checkout has it at the top.
-_PACKAGE = Path(__file__).resolve().parents[2]
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 _GROUPS = ("dataset", "features", "model", "experiment")
 
 
@@ -30,6 +28,16 @@ class Outcome(NamedTuple):
 
     metrics: dict[str, Any]  # the contents of metrics.json
     optimized: float | list[float] | None  # for a sweeper
+
+
+def register_resolvers() -> None:
+    """Makes known the two functions that conf/ calls."""
+    OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
+    OmegaConf.register_new_resolver("dietlite.if", _if, replace=True)
+
+
+def _if(condition: Any, then: Any, otherwise: Any = "") -> Any:
+    return then if condition else otherwise
 
 
 @contextmanager
@@ -43,6 +51,7 @@ def explained() -> Iterator[None]:
 
 def compose(overrides: list[str]) -> DictConfig:
     """The config of a single run, with Hydra's own section."""
+    register_resolvers()
     callers_hydra = GlobalHydra.instance().hydra  # the caller may be a Hydra application itself
     GlobalHydra.instance().clear()
     try:
@@ -92,5 +101,9 @@ def run_job(cfg: DictConfig, hydra_cfg: Any, path: Path, sources: Mapping[str, S
 
 def _records(cfg: DictConfig, hydra_cfg: Any) -> dict[str, str]:
     """Hydra's usual files. It would write them before the folder is known to be this job's, over an earlier job's."""
+    unresolved: Any = OmegaConf.to_container(cfg)
+    for key, value in flatten(unresolved):
+        if "${dietlite." in str(value):  # so that any program can read the file
+            OmegaConf.update(cfg, key, OmegaConf.select(cfg, key))
     records = {"config": cfg, "hydra": {"hydra": hydra_cfg}, "overrides": hydra_cfg.overrides.task}
     return {f".hydra/{name}.yaml": OmegaConf.to_yaml(record) for name, record in records.items()}

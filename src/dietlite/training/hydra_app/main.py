@@ -23,11 +23,12 @@ from dietlite.evaluation.scores import MEAN_F1
 from dietlite.files import NO_ROOM
 from dietlite.storage.run_folder import JOB_FILE, RunFolder
 from dietlite.training.hydra_app.completion import complete, is_completion
-from dietlite.training.hydra_app.compose import CONF, explained, given_overrides, run_job
+from dietlite.training.hydra_app.compose import explained, given_overrides, register_resolvers, run_job
+from dietlite.training.hydra_app.config_files import CONF, with_config_flags
 from dietlite.training.hydra_app.launch import Launch
 from dietlite.training.hydra_app.overrides import from_command_line
 from dietlite.training.hydra_app.own_process import may_name_code
-from dietlite.training.hydra_app.sweep import register_resolvers, show_best_trial
+from dietlite.training.hydra_app.sweep import show_best_trial
 
 log = logging.getLogger("dietlite.train")
 
@@ -54,7 +55,7 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)  # spares the walks at exit too
     register_resolvers()
-    overrides = map(from_command_line, arguments)
+    overrides = map(from_command_line, with_config_flags(arguments))
     sys.argv[1:] = sorted(overrides, key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants them in a row
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
     if is_completion(arguments):

@@ -1,8 +1,9 @@
 """Writing Hydra overrides, and explaining what is wrong with one."""
 
+import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError
 
 from dietlite.errors import ConfigError
+from dietlite.storage.job import is_incidental
 
 # Below these, a key may be new. Hydra wants a + before a new key, and none before one that exists.
 _OPEN = re.compile(
@@ -27,6 +29,9 @@ _INPUTS = (
     *("features.vectors", "features.encoder", "features.convert", "features.stand_in"),
 )
 _OUTPUTS = ("hydra.run.dir", "hydra.sweep.dir")
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")  # in the name of a folder
+_LONGEST_NAME = 160
 
 
 def to_overrides(settings: Mapping[str, Any]) -> list[str]:
@@ -61,6 +66,16 @@ def from_command_line(argument: str) -> str:
 def overridden_keys(overrides: list[str]) -> set[str]:
     """The dotted keys that the overrides set."""
     return {override.partition("=")[0].lstrip("+") for override in overrides}
+
+
+def folder_name(overrides: Iterable[str]) -> str:
+    """A job's folder, from its overrides. With Hydra's numbers, a longer sweep would give it to another job."""
+    kept = sorted(override for override in overrides if not is_incidental(override.partition("=")[0]))
+    name = ",".join(kept) or "defaults"
+    if len(name) <= _LONGEST_NAME and not _UNSAFE.search(name):
+        return name
+    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
+    return f"{_UNSAFE.sub('_', name)[:_LONGEST_NAME]}-{digest}"
 
 
 def _is_one_path(name: str, value: str) -> bool:

@@ -1,9 +1,7 @@
 """What Hydra's sweeps lack: a folder for each job that is the same each time, and a record of the jobs to come."""
 
-import hashlib
 import logging
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
 from math import inf
@@ -18,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from dietlite.evaluation.scores import MEAN_F1
-from dietlite.storage.job import Job, is_incidental
+from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder
 from dietlite.training.hydra_app.compose import given_overrides, to_job
 from dietlite.training.hydra_app.launch import CURRENT, Launch
@@ -26,29 +24,7 @@ from dietlite.training.hydra_app.machine import choose_launcher, divide_machine
 
 log = logging.getLogger(__name__)
 
-_UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+-]+")
-_LONGEST_NAME = 160
 _MISTAKES = (HydraException, OmegaConfBaseException, ValueError)  # Hydra meets the same one next, and reports it
-
-
-def folder_name(overrides: Iterable[str]) -> str:
-    """A job's folder, from its overrides. With Hydra's numbers, a longer sweep would give it to another job."""
-    kept = sorted(override for override in overrides if not is_incidental(override.partition("=")[0]))
-    name = ",".join(kept) or "defaults"
-    if len(name) <= _LONGEST_NAME and not _UNSAFE.search(name):
-        return name
-    digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()[:10]
-    return f"{_UNSAFE.sub('_', name)[:_LONGEST_NAME]}-{digest}"
-
-
-def register_resolvers() -> None:
-    """Makes known the two functions that conf/ calls."""
-    OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
-    OmegaConf.register_new_resolver("dietlite.if", _if, replace=True)
-
-
-def _if(condition: Any, then: Any, otherwise: Any = "") -> Any:
-    return then if condition else otherwise
 
 
 class Planner(Callback):

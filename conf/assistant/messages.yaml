@@ -1,5 +1,6 @@
 # @package _global_
 # What helps with the messages that people really type. docs/real-messages.md explains each.
+# Each setting here has its plain value in config.yaml, and none in model/diet.yaml, which would overrule this one.
 features:
   shapes: true
   spelling: true

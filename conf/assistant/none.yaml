@@ -1,0 +1,2 @@
+# @package _global_
+# Adds nothing, as in the papers. config.yaml has the values.

@@ -1,3 +1,0 @@
-# @package _global_
-defaults:
-  - diet_paper_diet_table1
