@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 TOKEN = "s3cret"
 
@@ -14,17 +14,23 @@ TOKEN = "s3cret"
 class Server:
     def __init__(self, process):
         self.process = process
-        self.port = int(re.search(r"127\.0\.0\.1:(\d+)", process.stderr.readline())[1])
+        announcement = process.stderr.readline()
+        assert "Serving on" in announcement, announcement + process.stderr.read()
+        self.port = int(re.search(r":(\d+),", announcement)[1])
 
-    def ask(self, path, body=None, method=None):
+    def ask(self, path, body=None, method=None, headers=None):
         """The status, and the reply as JSON where it is that."""
+        response, text = self.request(path, body, method, headers)
+        is_json = text and response.getheader("content-type") == "application/json"
+        return response.status, json.loads(text) if is_json else text
+
+    def request(self, path, body=None, method=None, headers=None):
+        """The response, and its text."""
         content = json.dumps(body).encode() if isinstance(body, dict | list) else body
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        connection.request(method or ("GET" if body is None else "POST"), path, content)
-        reply = connection.getresponse()
-        text, is_json = reply.read().decode(), reply.getheader("content-type") == "application/json"
-        connection.close()
-        return reply.status, json.loads(text) if is_json else text
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method or ("GET" if body is None else "POST"), path, content, headers or {})
+            response = connection.getresponse()
+            return response, response.read().decode()
 
     def parse(self, text):
         return self.ask("/model/parse", {"text": text, "token": TOKEN})

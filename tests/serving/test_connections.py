@@ -13,7 +13,7 @@ from running_server import serving
 from uvicorn.server import ServerState
 
 from dietlite.serving import connections, settings
-from dietlite.serving.logs import RateLimit
+from dietlite.serving.server import RateLimit
 
 REQUEST = b"GET /%s HTTP/1.1\r\nHost: x\r\n\r\n"
 
@@ -91,6 +91,24 @@ def test_at_the_cap_the_oldest_idle_connection_goes_and_without_one_the_new_one_
             assert b'"code": 503' in await refused.read()
             server.may_answer.set()
             assert [await first.read(12), await second.read(12)] == [b"HTTP/1.1 200"] * 2
+
+    asyncio.run(run())
+
+
+@pytest.mark.parametrize("earlier", [0, 3], ids=["first request", "after others"])
+@pytest.mark.parametrize(("excess", "status"), [(0, b"200"), (1, b"431"), (3_000_000, b"431")])
+def test_headers_have_a_limit_for_each_request(excess, status, earlier):
+    def request(size):
+        return b"GET / HTTP/1.1\r\nA: ".ljust(size - 4, b"a") + b"\r\n\r\n"
+
+    async def run():
+        async with tiny_server() as server:
+            reader = await server.connect()
+            for _ in range(earlier):
+                server.writers[0].write(request(settings.HEAD_BYTES))
+                await reader.readuntil(b"\r\n0\r\n\r\n")
+            server.writers[0].write(request(settings.HEAD_BYTES + excess))
+            assert await reader.read(12) == b"HTTP/1.1 " + status
 
     asyncio.run(run())
 

@@ -7,15 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import json_lines
+from helpers import ROOT, json_lines
 from prometheus_client.parser import text_string_to_metric_families
 from running_server import serving
 
 import dietlite
 from dietlite.evaluation.review.messages import Message, read_log
-from dietlite.serving.message_log import MessageLog
+from dietlite.serving import lanes
+from dietlite.serving.message_log import MessageLog, masked
+from dietlite.serving.metrics import Metrics
 from dietlite.serving.service import Service
-from dietlite.serving.settings import EXPLAINED_CHARACTERS, Settings
+from dietlite.serving.settings import Settings
 from dietlite.serving.slot import Slot, open_model
 
 TEXTS = ["thank you", "book a train to Bern", "thanks a lot", "xqzvk \ud800\u2028"]
@@ -28,7 +30,11 @@ def samples(text):
 
 def service_of(run, **flags):
     settings = Settings(str(run), **flags)
-    return Service(settings, Slot(settings, open_model(run, settings)))
+    return Service(settings, Slot(settings, open_model(run, settings)), Metrics())
+
+
+def parse(service, texts, **options):
+    return asyncio.run(service.parse(service.slot.current(), [lanes.Message(text, options) for text in texts]))
 
 
 @pytest.mark.slow
@@ -39,13 +45,10 @@ def test_two_workers_share_their_metrics_and_log_and_both_have_the_examples(demo
             replies = [reply for _, reply in clients.map(server.parse, TEXTS * 10)]
         server.ask("/model/parse/batch", {"texts": ["/made_up", ""]})
         server.ask("/model/parse", {"text": "a trial", "record": False})
-        assert server.ask("/model/parse", {"text": "a trial", "record": "no"})[0] == 400
         metrics = samples(server.ask("/metrics")[1])
         shutil.rmtree("run")
         status, explanation = server.ask("/model/explain", {"text": TEXTS[1]})
         assert (status, explanation["nearest_examples"][0]["intent"]) == (200, "book_train")
-        assert server.ask("/model/explain", {"text": "a" * (EXPLAINED_CHARACTERS + 1)})[0] == 413
-        assert server.ask("/model/explain", {"text": "a", "expect": ["nothing"]})[0] == 400
 
     by_intent = {key[1]: count for key, count in metrics.items() if key[0] == "intents_total"}
     assert by_intent == {"thank": 20, "book_train": 10, "nlu_fallback": 10}
@@ -63,20 +66,49 @@ def test_two_workers_share_their_metrics_and_log_and_both_have_the_examples(demo
 
 def test_by_default_nothing_is_logged_and_no_example_is_quoted(demo_run):
     service = service_of(demo_run)
-    asyncio.run(service.parse(TEXTS))
-    explanation = asyncio.run(service.explain(TEXTS[1]))
+    parse(service, TEXTS)
+    explanation = asyncio.run(service.explain(service.slot.current(), TEXTS[1]))
     assert explanation["reply"] == dietlite.load(demo_run).parse(TEXTS[1]).to_dict()
     assert explanation["nearest_examples"] is None
     assert list(Path().iterdir()) == []
 
 
+def test_the_log_holds_no_piece_of_what_is_private_and_the_client_gets_it_as_typed(demo_run):
+    text = "call +33 6 12 34 56 78 and then book a train to quorn.zed@wyvern.org for 4111111111111111 on 2031-05-17"
+    service = service_of(demo_run, message_log="log.jsonl", builtin="all", split=True)
+    [reply] = parse(service, [text])
+    assert reply == dietlite.load(demo_run, builtin="all", split=True).parse(text).to_dict()
+    [row] = json_lines(Path("log.jsonl").read_text())
+    assert row["text"] == (
+        "call +00 0 00 00 00 00 and then book a train to xxxxx.xxx@xxxxxx.xxx for 0000000000000000 on 2031-05-17"
+    )
+    for private in ("612345678", "34 56", "quorn", "wyvern", "4111111"):
+        assert private in json.dumps(reply) and private not in json.dumps(row)
+    assert '"value": "2031-05-17T00:00' in json.dumps(row["entities"])
+
+
+def test_an_entity_in_a_part_and_a_resolved_value_are_masked_too():
+    entity = {"entity": "card", "start": 5, "end": 14, "value": "4111 1111", "resolved": 41111111, "role": "from"}
+    entity["additional_info"] = {"values": [{"value": 41111111}]}
+    row = masked({"text": "from 4111 1111 1111 1111", "entities": [entity], "parts": [{"entities": [entity]}]})
+    assert "1" not in json.dumps(row).replace('"end": 14', "")
+    assert row["parts"][0]["entities"][0].items() >= {"value": "0000 0000", "role": "from"}.items()
+
+
+@pytest.mark.slow
+def test_no_mask_logs_a_text_as_it_was_typed():
+    with serving(ROOT / "tests/saved/v2/diet", "--message-log", "log.jsonl", "--no-mask") as server:
+        server.parse("jo@example.org")
+    assert list(read_log(Path("log.jsonl"))) == [Message("jo@example.org")]
+
+
 def test_a_log_that_cannot_be_written_is_counted_and_the_answer_comes(demo_run):
     service = service_of(demo_run, message_log="log.jsonl")
-    asyncio.run(service.parse(["Bern"], ["city"]))
+    parse(service, ["Bern"], expect=("city",))
     assert list(read_log(Path("log.jsonl"))) == [Message("Bern", ("city",))]
     Path("log.jsonl").unlink()
     Path("log.jsonl").mkdir()
-    assert len(asyncio.run(service.parse(TEXTS))) == 4
+    assert len(parse(service, TEXTS)) == 4
     assert samples(service.metrics.to_text().decode())["message_log_failures_total",] == 4
 
 
@@ -111,10 +143,14 @@ def test_a_line_that_was_cut_short_spoils_no_other(caplog):
         (["--show-examples"], "has no training examples"),
         (["--message-log", "bare"], "is not a plain file"),
         (["--message-log", "bare/manifest.json/log"], "Choose another --message-log"),
+        (["--message-log", "bare/manifest.json"], "is no message log, and is kept"),
+        (["--message-log", "notes"], "notes.1 is no message log"),
         (["--message-log-megabytes", "5"], "needs --message-log"),
+        (["--no-mask"], "needs --message-log"),
     ],
 )
 def test_a_flag_that_cannot_work_is_refused_at_the_start(flags, complaint, demo_run, cli):
     shutil.copytree(demo_run / "model", "bare")
+    Path("notes.1").write_text("mine")
     status, _, err = cli("serve", "bare", "--port", "0", *flags)
     assert status != 0 and complaint in err

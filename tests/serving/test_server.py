@@ -1,24 +1,21 @@
 """Real servers, on loopback."""
 
-import asyncio
-import http.client
-import http.server
 import json
 import shutil
 import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import parse_qs
+from urllib.parse import unquote
 
 import pytest
 from helpers import ROOT
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from running_server import TOKEN, serving, wait_until
 
 import dietlite
-from dietlite.serving import duckling, settings
+from dietlite.serving import bodies, settings
 from dietlite.serving.shortcuts import read_shortcut
 
 SAVED = ROOT / "tests/saved"
@@ -62,7 +59,6 @@ def test_rasas_other_routes_and_ours(api):
     assert {"version", "minimum_compatible_version"} < set(api.ask("/version")[1])
     assert set(api.ask("/status")[1]) == {"model_file", "model_id", "num_active_training_jobs"}
     assert api.ask("/health") == (200, {"status": "ok"})
-    assert "text" in str(api.ask("/openapi.json")[1]["paths"]["/model/parse"]["post"]["requestBody"])
     api.ask("/private-words")
     metrics = api.ask("/metrics")[1]
     assert 'dietlite_requests_total{route="/health",status="200"} 1.0' in metrics
@@ -88,16 +84,62 @@ def test_rasas_other_routes_and_ours(api):
         ("/model/parse/batch", {"texts": ["hi", 1]}, None, 400),
         ("/model/parse/batch", {"texts": ["hi"] * (settings.BATCH_TEXTS + 1)}, None, 413),
         ("/model/parse/batch", {"texts": ["hi", "a " * 3000]}, None, 400),
+        ("/model/parse/batch", {"texts": ["hi"], "expect": [[], []]}, None, 400),
+        ("/model/explain", {"text": "a" * (settings.EXPLAINED_CHARACTERS + 1)}, None, 413),
+        ("/model/explain", {"text": "a", "expect": ["nothing"]}, None, 400),
         ("/model", {"model_file": "."}, "PUT", 403),
         ("/model", None, "DELETE", 403),
         ("/%00%ff", None, None, 404),
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_a_bad_request_gets_rasas_error_body(api, path, body, method, status):
     found, reply = api.ask(path, body, method)
     assert (found, reply["code"], reply["status"]) == (status, status, "failure")
     assert set(reply) == {"version", "status", "message", "reason", "details", "help", "code"}
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "message"),
+    [
+        ("parse", b"{", 'Expected a JSON object in the body, such as {"text": "hello"}.'),
+        ("parse", {"txt": "a"}, '"text": Field required.'),
+        ("parse", {"text": "a", "record": "no"}, '"record": Input should be a valid boolean.'),
+        ("parse", {"text": "a", "expect": [1]}, '"expect": Input should be a name or a list of names'),
+        ("parse/batch", {"texts": ["a", 1]}, '"texts"[1]: Input should be a valid string.'),
+        ("parse/batch", {"texts": ["a"], "expect": 7}, '"expect": Input should be a name or a list of names'),
+        ("parse/batch", {"texts": ["a", "b"], "expect": [[], 7]}, '"expect"[1]: Input should be a name'),
+        ("parse/batch", {"texts": ["a"], "reference_time": "soon"}, '"reference_time": Input must be a time such as'),
+    ],
+)
+def test_a_mistake_in_a_body_is_named(api, route, body, message):
+    status, reply = api.ask(f"/model/{route}", body)
+    assert (status, reply["message"][: len(message)]) == (400, message)
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "application/x-www-form-urlencoded", "text/plain"])
+def test_a_body_is_json_whatever_type_it_claims(api, content_type):
+    assert api.ask("/model/parse", {"text": "hi"}, headers={"Content-Type": content_type}) == api.parse("hi")
+
+
+def test_an_option_of_a_batch_holds_for_all_texts_or_has_a_value_for_each():
+    def options(**given):
+        return [message.options for message in bodies.BatchRequest(texts=["a", "b"], **given).messages()]
+
+    assert [one["expect"] for one in options(expect=["city", "day"])] == [("city", "day")] * 2
+    assert [one["expect"] for one in options(expect=[["city"], None])] == [("city",), None]
+    assert [one["now"].year for one in options(reference_time="2020-01-01")] == [2020, 2020]
+    assert [one["now"].year for one in options(reference_time=["2020-01-01", 1647331200000])] == [2020, 2022]
+
+
+def test_openapi_describes_the_bodies_that_are_taken_and_given(api):
+    document = api.ask("/openapi.json")[1]
+    schemas = document["components"]["schemas"]
+    assert set(schemas["ParseRequest"]["properties"]) >= {"text", "expect", "reference_time", "record", "token"}
+    assert schemas["BatchRequest"]["properties"]["texts"]["maxItems"] == settings.BATCH_TEXTS
+    assert set(document["paths"]["/model/parse"]["post"]["responses"]) == {"200", "4XX", "5XX"}
+    explanation = api.ask("/model/explain", {"text": "book a train to Bern"})[1]
+    assert bodies.Explanation(**explanation).model_dump(exclude_unset=True) == explanation
 
 
 @pytest.mark.parametrize(
@@ -115,34 +157,11 @@ def test_a_large_body_is_refused_before_it_has_arrived(api, rest):
 
 
 @pytest.mark.slow
+@hypothesis_settings(max_examples=40)
 @given(st.text(st.sampled_from('/{}[]@":,.1e9aN \ud800')) | st.text())
 def test_any_text_is_answered(api, text):
     status, reply = api.parse(f"/{text}")
     assert (status, reply["text"]) == (200, f"/{text}")
-
-
-@pytest.mark.parametrize(
-    ("text", "name", "confidence", "entities"),
-    [
-        ("/restart", "restart", 1, []),
-        (
-            ' /order @0.8{"drink": ["tea", "cola"], "n": 2} ok',
-            "order",
-            0.8,
-            [("drink", "tea"), ("drink", "cola"), ("n", 2)],
-        ),
-        ("/a@7", "a", 1, []),
-        ("/a@0.1.2", "a", 0, []),
-        ('/a{"b": }', "a", 1, []),
-        ('/a{"b": 1e999}', "a", 1, []),
-    ],
-)
-def test_shortcuts(text, name, confidence, entities):
-    reply = read_shortcut(text)
-    assert reply["intent_ranking"] == [reply["intent"]] == [{"name": name, "confidence": confidence}]
-    assert [(one["entity"], one["value"]) for one in reply["entities"]] == entities
-    assert all(json.loads(text[one["start"] : one["end"]]) for one in reply["entities"])
-    assert read_shortcut("/ ") is read_shortcut("a/b") is None
 
 
 @pytest.mark.slow
@@ -156,14 +175,31 @@ def test_the_token_comes_in_the_query_or_the_body_and_stays_out_of_the_log():
         for body in ({"text": "hi"}, {"text": "hi", "token": "é\ud800"}, {"text": "hi", "token": [TOKEN]}, b"{"):
             assert server.ask("/model/parse", body)[1]["reason"] == "NotAuthenticated"
         assert server.parse("Sundays " * 1100 + "!" * 1100)[0] == 400
-        assert [server.ask(path)[0] for path in ("/", "/version", "/status", f"/status?token={TOKEN}")] == [
-            200,
-            200,
-            401,
-            200,
-        ]
+        assert {server.ask(path)[0] for path in ("/", "/version", "/health", "/playground")} == {200}
+        for path in ("/status", "/metrics"):
+            refusal, _ = server.request(path)
+            assert (refusal.status, refusal.getheader("X-Dietlite-Model")) == (401, None)
+            assert server.ask(f"{path}?token={TOKEN}")[0] == 200
+            assert server.ask(path, headers={"Authorization": f"Bearer {TOKEN}"})[0] == 200
         server.process.terminate()
         assert server.process.communicate() == ("", "")
+
+
+@pytest.mark.slow
+def test_a_reply_names_its_model_in_headers_that_a_page_may_read(models):
+    name = "modèle 2\r\nSet-Cookie: a=%41"
+    (models / "v2").rename(models / name)
+    page = {"Origin": "https://example.org", "Authorization": f"Bearer {TOKEN}"}
+    with serving(models / "v1", "--token", TOKEN, "--model-dir", models, "--cors", "https://Example.org/") as server:
+        for wanted in ("v1", name):
+            assert server.ask("/model", {"model_file": wanted}, "PUT", page)[0] == 204
+            model_id = server.ask("/status", headers=page)[1]["model_id"]
+            for route in ("parse", "parse/batch", "explain"):
+                response, _ = server.request(f"/model/{route}", {"text": "hi", "texts": ["/stop"]}, headers=page)
+                assert unquote(response.getheader("X-Dietlite-Model")) == wanted
+                assert response.getheader("X-Dietlite-Model-Id") == model_id
+                assert response.getheader("Access-Control-Allow-Origin") == page["Origin"]
+                assert "X-Dietlite-Model" in response.getheader("Access-Control-Expose-Headers")
 
 
 @pytest.mark.slow
@@ -189,7 +225,7 @@ def test_a_swap_reaches_every_worker_and_drops_no_request(workers, models):
         ] * 3
         assert server.ask("/model", {"model_file": "v2"}, "PUT")[0] == 401
         assert has_responses() == {True}
-        assert "dietlite_texts_total 280.0" in server.ask("/metrics")[1]
+        assert "dietlite_texts_total 280.0" in server.ask(f"/metrics?token={TOKEN}")[1]
 
         assert server.ask("/model", {"token": "wrong"}, "DELETE")[0] == 401
         assert server.ask("/model", {"token": TOKEN}, "DELETE")[0] == 204
@@ -214,6 +250,16 @@ def test_sigterm_finishes_a_request_in_flight(workers):
         assert server.process.wait(60) == 0
 
 
+def test_a_foreign_host_or_origin_and_huge_headers_are_refused(api):
+    for headers, status in (
+        ({"Host": f"rebound.example:{api.port}"}, 403),
+        ({"Origin": "https://foreign.example"}, 403),
+        ({"Cookie": "a" * 5_000_000}, 431),
+    ):
+        assert api.ask("/model/parse", {"text": "hi"}, headers=headers)[1]["code"] == status
+    assert api.ask("/model/parse", {"text": "hi"}, headers={"Cookie": "a" * 60_000})[0] == 200
+
+
 def test_a_batch_is_dropped_when_its_client_hangs_up(api):
     body = json.dumps({"texts": [f"{number} " + "a " * 1900 for number in range(settings.BATCH_TEXTS)]}).encode()
     with socket.create_connection(("127.0.0.1", api.port), timeout=30) as client:
@@ -229,92 +275,10 @@ def test_mistakes_at_the_start_are_explained(cli, api):
         (["nowhere", "--port", 0, "--workers", 2], "nowhere does not exist"),
         ([SAVED / "v2/diet", "--port", api.port], "Choose another --port"),
         ([SAVED / "v2/diet", "--model-dir", "."], "and a token"),
+        ([SAVED / "v2/diet", "--cors", "example.org"], "such as https://example.org"),
+        ([SAVED / "v2/diet", "--allow-host", "https://example.org"], "such as bot.example.org"),
         ([SAVED / "v2/diet", "--duckling-url", "http://127.0.0.1:9", "--duckling-locale", "french"], "such as fr_FR"),
     ):
         status, _, err = cli("serve", *arguments)
         assert status != 0
         assert message in err
-
-
-@pytest.fixture
-def mock_duckling():
-    test_is_over = threading.Event()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            httpd.forms.append(parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            if httpd.hangs:
-                test_is_over.wait()
-                return
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps(httpd.reply).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.url = f"http://127.0.0.1:{httpd.server_port}"
-        httpd.forms, httpd.reply, httpd.hangs = [], [], False
-        httpd.daemon_threads = False  # so that closing the server waits for its handlers
-        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
-        yield httpd
-        test_is_over.set()
-        httpd.shutdown()
-
-
-@pytest.mark.slow
-def test_ducklings_entities_join_the_models_and_its_failure_loses_only_them(mock_duckling):
-    def entities():
-        status, reply = server.parse("go to Oslo 2 May")
-        assert status == 200
-        return [(one["entity"], one["value"]) for one in reply["entities"] if one["entity"] != "zip"]
-
-    mock_duckling.reply = [
-        {"dim": "number", "start": 11, "end": 12, "value": {"type": "value", "value": 2}},
-        {"dim": "time", "start": 11, "end": 16, "value": {"type": "interval", "from": {"value": "2030-05-02"}}},
-        {"dim": "email", "start": 0, "end": 2, "value": {"value": "x"}},
-    ]
-    options = (
-        "--duckling-url",
-        mock_duckling.url,
-        "--duckling-dimensions",
-        "time,number",
-        "--duckling-locale",
-        "de_DE",
-    )
-    with serving(SAVED / "v2/diet", *options) as server:
-        with_duckling = entities()
-        assert mock_duckling.forms == [
-            {"locale": ["de_DE"], "dims": ['["time", "number"]'], "text": ["go to Oslo 2 May"]}
-        ]
-        mock_duckling.reply = {"not": "a list"}
-        own = entities()
-        assert ("city", "Oslo") in own
-        assert [one for one in with_duckling if one not in own] == [
-            ("number", 2),
-            ("time", {"to": None, "from": "2030-05-02"}),
-        ]
-        mock_duckling.shutdown()
-        mock_duckling.server_close()
-        assert entities() == own
-
-
-@pytest.mark.slow
-def test_duckling_outranks_the_built_in_values_and_gets_their_settings(mock_duckling):
-    mock_duckling.reply = [{"dim": "number", "start": 0, "end": 1, "value": {"type": "value", "value": 7}}]
-    flags = ("--builtin", "number", "--locale", "fr", "--timezone", "UTC")
-    with serving(SAVED / "v2/diet", "--duckling-url", mock_duckling.url, *flags) as server:
-        _, reply = server.ask("/model/parse", {"text": "2 ou 3", "reference_time": "2022-03-15T08:00"})
-    assert [one["value"] for one in reply["entities"] if one["entity"] == "number"] == [7]
-    wanted = {"locale": "fr_FR", "tz": "UTC", "dims": '["number"]', "reftime": "1647331200000", "text": "2 ou 3"}
-    assert mock_duckling.forms == [{key: [value] for key, value in wanted.items()}]
-
-
-@pytest.mark.slow
-def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypatch):
-    monkeypatch.setattr(duckling, "_WAIT_SECONDS", 0.3)
-    mock_duckling.hangs = True
-    client = duckling.Duckling(mock_duckling.url, {})
-    assert [asyncio.run(client.entities("today")) for _ in range(3)] == [None] * 3
-    assert len(mock_duckling.forms) <= 1

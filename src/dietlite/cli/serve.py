@@ -1,8 +1,8 @@
 """`dietlite serve`: a model behind Rasa's HTTP API."""
 
 import argparse
-import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +10,12 @@ from dietlite.cli.options import add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
 from dietlite.errors import ConfigError
 from dietlite.inference.saved import model_folder
-from dietlite.serving.duckling_options import duckling_options
+from dietlite.serving.duckling import duckling_options
 from dietlite.serving.message_log import MessageLog
 from dietlite.serving.server import serve
 from dietlite.serving.settings import MESSAGE_LOG_MEGABYTES, Settings
 from dietlite.storage.examples import find_examples, why_no_examples
 from dietlite.values.options import DEFAULT_LOCALE, read_settings
-
-log = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -34,25 +32,28 @@ def main(arguments: Sequence[str]) -> None:
         parser.error("--workers is 1 or more")
     if options.message_log_megabytes is not None and (options.message_log_megabytes < 1 or not options.message_log):
         parser.error("--message-log-megabytes is 1 or more, and needs --message-log")
+    if not options.mask and not options.message_log:
+        parser.error("--no-mask needs --message-log")
     if options.show_examples:
         _require_examples(Path(options.model).expanduser())
-    if not token and options.host not in ("127.0.0.1", "::1", "localhost"):
-        log.warning("Without a token, anyone who can reach this address can use the model.")
     settings = Settings(
         model=options.model,
         **load_arguments(options),
+        host=options.host,
+        allowed_hosts=options.allow_host,
         token=token,
         model_folder=folder and str(folder.resolve()),
         origins=options.cors,
         message_log=options.message_log and str(options.message_log.expanduser().resolve()),
         message_log_megabytes=options.message_log_megabytes or MESSAGE_LOG_MEGABYTES,
+        mask=options.mask,
         show_examples=options.show_examples,
         duckling_url=options.duckling_url,
         duckling_options=_duckling_options(options),
     )
     if settings.message_log:
         MessageLog(Path(settings.message_log), settings.message_log_megabytes).require_writable()
-    serve(settings, options.host, options.port, options.workers)
+    serve(settings, options.port, options.workers)
 
 
 def _duckling_options(options: argparse.Namespace) -> dict[str, str]:
@@ -74,6 +75,20 @@ def _require_examples(model: Path) -> None:
         raise ConfigError(f"{why_no_examples(model)} Serve a run's folder, or leave out --show-examples.")
 
 
+def _origin(written: str) -> str:
+    """An origin as browsers send it: in lower case, and without a closing slash."""
+    origin = written.lower().removesuffix("/")
+    if not re.fullmatch(r"\*|null|[a-z][a-z\d+.-]*://[^/*,\s]+", origin):
+        raise argparse.ArgumentTypeError(f"expected an origin such as https://example.org, or *; found {written!r}")
+    return origin
+
+
+def _host_name(written: str) -> str:
+    if not re.fullmatch(r"\*|[\w.-]+", written, re.ASCII):
+        raise argparse.ArgumentTypeError(f"expected a name such as bot.example.org, or *; found {written!r}")
+    return written.lower().removesuffix(".")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = ArgumentParser(prog="dietlite serve", description="Answers over HTTP, as Rasa's server does.")
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
@@ -87,10 +102,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--model-dir", metavar="DIR", type=Path, help="let PUT /model swap in the models in this folder"
     )
-    parser.add_argument("--cors", metavar="ORIGIN", action="append", default=[], help="let pages from there call it")
+    explanation = "let web pages from there, such as https://example.org, call it; * is any page"
+    parser.add_argument("--cors", metavar="ORIGIN", type=_origin, action="append", default=[], help=explanation)
+    explanation = "answer to this public name too, such as one that a proxy passes on; * is any name"
+    parser.add_argument("--allow-host", metavar="NAME", type=_host_name, action="append", default=[], help=explanation)
     parser.add_argument("--message-log", metavar="FILE", type=Path, help="append each message and its reply, as JSONL")
     explanation = f"the most that FILE and its older half, FILE.1, may take; the default is {MESSAGE_LOG_MEGABYTES}"
     parser.add_argument("--message-log-megabytes", metavar="N", type=int, help=explanation)
+    explanation = "log cards, IBANs, e-mail addresses and phone numbers as they were typed"
+    parser.add_argument("--no-mask", dest="mask", action="store_false", help=explanation)
     explanation = "let explanations, as in the playground, quote the run's training examples"
     parser.add_argument("--show-examples", action="store_true", help=explanation)
     add_loading(parser)

@@ -1,4 +1,4 @@
-"""Keeps clients that send or read nothing from using up the server's open files."""
+"""Limits on connections: their number, how long they may be idle, and the size of a request's headers."""
 
 import asyncio
 import logging
@@ -7,11 +7,10 @@ import sys
 from functools import cache
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from dietlite.files import to_json
 from dietlite.serving import settings
-from dietlite.serving.refusals import Refusal
+from dietlite.serving.http_errors import HttpError
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +41,10 @@ class EventLoop(asyncio.SelectorEventLoop):
 
 
 class Connection(HttpToolsProtocol):
-    """uvicorn's connection, with a cap on their number and a time limit whenever it waits for its client."""
+    """uvicorn's connection, with caps on their number and on headers, and a time limit for an idle client."""
 
     _timer: asyncio.TimerHandle | None = None
+    _head_bytes = 0  # received since the last headers ended, or since the last piece of a body
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -52,9 +52,24 @@ class Connection(HttpToolsProtocol):
         if len(self.connections) > most_connections():
             self._make_room()
 
+    def data_received(self, data: bytes) -> None:
+        """The parser would keep a header of any length, so it is fed no more than the limit leaves room for."""
+        while data and self._head_bytes < settings.HEAD_BYTES and not self.transport.is_closing():
+            room = settings.HEAD_BYTES - self._head_bytes
+            piece, data = data[:room], data[room:]
+            self._head_bytes += len(piece)
+            super().data_received(piece)
+            if self._head_bytes == settings.HEAD_BYTES:
+                self._refuse_headers()
+
     def on_headers_complete(self) -> None:
+        self._head_bytes = 0
         self._restart_timer()
         super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
 
     def on_response_complete(self) -> None:
         if not self._is_lost():
@@ -101,16 +116,17 @@ class Connection(HttpToolsProtocol):
             self.connections.discard(oldest)  # now, as the next one may be counted before this one has closed
             oldest.transport.abort()
         else:
-            self._refuse()
+            self._write_last(HttpError(503, "There are too many connections. Try again in a moment."))
+            self.transport.close()
 
-    def _refuse(self) -> None:
-        body = to_json(Refusal(503, "There are too many connections. Try again in a moment.").to_dict())
-        head = [
-            "HTTP/1.1 503 Service Unavailable",
-            "content-type: application/json",
-            f"content-length: {len(body)}",
-            "retry-after: 1",
-            "connection: close",
-        ]
-        self.transport.write("\r\n".join([*head, "", body]).encode())
-        self.transport.close()
+    def _refuse_headers(self) -> None:
+        if self.cycle and not self.cycle.response_complete:  # an error would pass for the earlier request's answer
+            self.transport.abort()
+            return
+        self._write_last(HttpError(431, f"The headers are over the limit of {settings.HEAD_BYTES:,} bytes."))
+        self.transport.write_eof()  # closing would reset a client that is still sending, before it could read why
+
+    def _write_last(self, error: HttpError) -> None:
+        response = error.to_response()
+        headers = [b"%s: %s\r\n" % header for header in (*response.raw_headers, (b"connection", b"close"))]
+        self.transport.write(b"".join([STATUS_LINE[error.status_code], *headers, b"\r\n", response.body]))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import time
 import urllib.request
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
+from dietlite.errors import ConfigError
 from dietlite.files import to_json
 from dietlite.schema import value_in
+from dietlite.values.options import DEFAULT_LOCALE, read_timezone, suggestion
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,27 @@ _DEFAULT_ZONE = "America/Los_Angeles"  # that of Duckling's server
 _THREADS = 16
 _THREADS_FOR_BATCHES = 12  # the rest stay free for single texts
 _FAILURES = (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+_LOCALE = re.compile(r"(?P<language>[a-z]{2})(?:[_-](?P<region>[a-z]{2}))?", re.IGNORECASE | re.ASCII)
+_LANGUAGES = (
+    "af ar bg bn ca cs da de el en es et fa fi fr ga gu he hi hr hu id is it ja ka "
+    "km kn ko lo ml mn mr my nb ne nl pl pt ro ru sk sv sw ta te th tr uk vi zh"
+)
+_DIMENSIONS = (
+    "amount-of-money",
+    "credit-card-number",
+    "distance",
+    "duration",
+    "email",
+    "number",
+    "ordinal",
+    "phone-number",
+    "quantity",
+    "temperature",
+    "time",
+    "url",
+    "volume",
+)
 
 Entities = list[dict[str, Any]]
 
@@ -40,16 +64,16 @@ class Duckling:
         self._batch_turns = asyncio.Semaphore(_THREADS_FOR_BATCHES)
         self._down_until = 0.0
 
-    async def entities_of_each(self, texts: Sequence[str], now: datetime | None = None) -> list[Entities | None]:
-        """`entities` for each text of a request. A text's time limit starts when its turn has come."""
+    async def entities_of_each(self, texts: Sequence[tuple[str, datetime | None]]) -> list[Entities | None]:
+        """`entities` for each text of a request, with its present. A text's time limit starts with its turn."""
         if len(texts) == 1:
-            return [await self.entities(texts[0], now)]
+            return [await self.entities(*texts[0])]
 
-        async def in_turn(text: str) -> Entities | None:
+        async def in_turn(text: str, now: datetime | None) -> Entities | None:
             async with self._batch_turns:
                 return await self.entities(text, now)
 
-        return await asyncio.gather(*(in_turn(text) for text in texts))
+        return await asyncio.gather(*(in_turn(text, now) for text, now in texts))
 
     async def entities(self, text: str, now: datetime | None = None) -> Entities | None:
         """Duckling's entities in Rasa's shape, or None if it gives no answer."""
@@ -104,3 +128,53 @@ def merged(own: Entities, ducklings: Entities) -> Entities:
         place = (entity["start"], entity["end"], entity["entity"])
         by_place[place] = by_place.get(place, {}) | entity
     return sorted(by_place.values(), key=lambda entity: entity["start"])
+
+
+def duckling_options(
+    url: str | None, locale: str | None, timezone: str | None, dimensions: str | None
+) -> dict[str, str]:
+    """The fields of Duckling's form, from the flags of `dietlite serve`.
+
+    They are checked here, since Duckling refuses nothing: it takes English, UTC or all dimensions instead.
+    """
+    if not url:
+        if locale or timezone or dimensions:
+            raise ConfigError("Duckling's locale, time zone and dimensions have no effect without --duckling-url.")
+        return {}
+    _check_url(url)
+    options = {"locale": _read_locale(locale or DEFAULT_LOCALE)}
+    if timezone:
+        options["tz"] = read_timezone(timezone, "--duckling-timezone")
+    if dimensions:
+        options["dims"] = json.dumps(_read_dimensions(dimensions))
+    return options
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise ConfigError("--duckling-url begins with http:// or https:// and a host, as in http://127.0.0.1:8000.")
+
+
+def _read_locale(written: str) -> str:
+    match = _LOCALE.fullmatch(written.strip())
+    if not match:
+        raise ConfigError(f"--duckling-locale is a language and a region, such as fr_FR, but is {written!r}.")
+    language = match["language"].lower()
+    if language not in _LANGUAGES.split():
+        raise ConfigError(f"--duckling-locale: Duckling has no language {language!r}. It has: {_LANGUAGES}.")
+    region = match["region"] or "XX"  # Duckling's own spelling of no region; it reads a bare language as English
+    return f"{language}_{region.upper()}"
+
+
+def _read_dimensions(written: str) -> list[str]:
+    names = written.lower().replace(",", " ").split()
+    for name in names:
+        if name not in _DIMENSIONS:
+            advice = suggestion(name, _DIMENSIONS) or f" It has: {', '.join(_DIMENSIONS)}."
+            raise ConfigError(f"--duckling-dimensions: Duckling has no dimension {name!r}.{advice}")
+    return names

@@ -1,33 +1,47 @@
-"""Explains in a thread of its own, so that the playground never holds up an assistant's requests."""
+"""An explanation that can be stopped midway. It takes a few hundred parses, which nobody needs once its client left."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
-from dietlite.errors import DataError
 from dietlite.evaluation.review.explanation import Explainer
-from dietlite.inference.answers import Expect
-from dietlite.serving.refusals import Refusal
-from dietlite.serving.settings import EXPLAINED_CHARACTERS, QUEUE_EXPLANATIONS
+from dietlite.formats.corpus import Record
+from dietlite.inference.model import Model
+from dietlite.schema import Prediction
+from dietlite.serving.http_errors import HttpError
+
+_CHARACTERS_BETWEEN_STOPS = 8000
 
 
-class ExplanationLane:
-    """One explanation takes a few hundred parses, so both its text and its queue are short."""
+class StoppableExplainer:
+    """Explains one text at a time."""
 
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._waiting = 0
+    def __init__(self, model: Model, examples: Sequence[Record] | None) -> None:
+        self._model = _StoppableModel(model)
+        self._explainer = Explainer(cast(Model, self._model), examples)
 
-    async def explain(self, explainer: Explainer, text: str, expect: Expect) -> dict[str, Any]:
-        """The explanation. If the caller is cancelled before its turn, it is never worked out."""
-        if len(text) > EXPLAINED_CHARACTERS:
-            raise Refusal(413, f"Only a text of up to {EXPLAINED_CHARACTERS:,} characters is explained.")
-        if self._waiting >= QUEUE_EXPLANATIONS:
-            raise Refusal(503, "Too many texts are waiting to be explained. Try again in a moment.")
-        self._waiting += 1
-        try:
-            return await asyncio.wrap_future(self._thread.submit(explainer, text, expect))
-        except DataError as error:
-            raise Refusal(400, str(error)) from error
-        finally:
-            self._waiting -= 1
+    def __call__(self, text: str, expect: Sequence[str] | None, stop: threading.Event) -> dict[str, Any]:
+        """The explanation. Raises `HttpError` soon after `stop` is set."""
+        self._model.stop = stop
+        return self._explainer(text, expect)
+
+
+class _StoppableModel:
+    """Passes everything on to the model, but a batch in slices, between which it looks at `stop`."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.stop = threading.Event()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def parse_batch(self, texts: Iterable[str], **options_for_all: Any) -> list[Prediction]:
+        texts = list(texts)
+        step = max(_CHARACTERS_BETWEEN_STOPS // max([1, *map(len, texts)]), 1)
+        predictions = []
+        for start in range(0, len(texts), step):
+            if self.stop.is_set():
+                raise HttpError(499, "The client hung up.")
+            predictions += self._model.parse_batch(texts[start : start + step], **options_for_all)
+        return predictions

@@ -1,41 +1,71 @@
-"""Parses in threads, so that the server goes on listening. Short requests have a lane in which they pass long ones."""
+"""Runs the model in threads, so that the server goes on listening.
+
+Short requests, long requests and explanations have a lane each, so that none of them waits for a slower kind.
+"""
 
 import asyncio
+import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import chain, islice, repeat
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 from dietlite.errors import DataError
 from dietlite.inference.model import Model
-from dietlite.serving.refusals import Refusal
-from dietlite.serving.settings import BATCH_TEXTS, QUEUE_CHARACTERS, QUEUE_TEXTS, SHORT_CHARACTERS, SLICE_CHARACTERS
+from dietlite.serving.explaining import StoppableExplainer
+from dietlite.serving.http_errors import HttpError, internal_error
+from dietlite.serving.settings import (
+    BATCH_TEXTS,
+    QUEUE_CHARACTERS,
+    QUEUE_EXPLANATIONS,
+    QUEUE_TEXTS,
+    SHORT_CHARACTERS,
+    SLICE_CHARACTERS,
+)
 
 Replies = list[dict[str, Any]]
-Expects = Sequence[tuple[str, ...]]  # for each text, the entity types that the bot has asked for
-_Slice = Sequence[tuple[str, tuple[str, ...], datetime | None]]  # texts, each with its expected types and its present
+_Result = TypeVar("_Result")
+
+
+class Message(NamedTuple):
+    """A text, and its values for the keyword arguments of `parse_batch`, such as `expect`."""
+
+    text: str
+    options: Mapping[str, Any] = {}
 
 
 class Lanes:
-    """The two lanes of one worker."""
+    """The lanes of one worker. If a caller is cancelled, the rest of its work is dropped."""
 
     def __init__(self) -> None:
         self._short = _Lane()
         self._long = _Lane()
+        self._explaining = ThreadPoolExecutor(1)
+        self._waiting_explanations = 0
 
-    async def parse(
-        self, model: Model, texts: Sequence[str], expects: Expects = (), now: datetime | None = None
-    ) -> Replies:
-        """A reply for each text. If the caller is cancelled, the texts that still wait are dropped."""
-        if not texts:
+    async def parse(self, model: Model, messages: Sequence[Message]) -> Replies:
+        """A reply for each message."""
+        if not messages:
             return []
-        expects = expects or [()] * len(texts)
-        if _characters(texts) <= SHORT_CHARACTERS:
-            return await self._short.parse(model, texts, expects, now)
-        return await self._long.parse(model, texts, expects, now)
+        lane = self._short if _characters(messages) <= SHORT_CHARACTERS else self._long
+        return await lane.parse(model, messages)
+
+    async def explain(self, explainer: StoppableExplainer, text: str, expect: Sequence[str] | None) -> dict[str, Any]:
+        """Why the model answers a text as it does."""
+        if self._waiting_explanations >= QUEUE_EXPLANATIONS:
+            raise HttpError(503, "Too many texts are waiting to be explained. Try again in a moment.")
+        stop = threading.Event()
+        self._waiting_explanations += 1
+        try:
+            outcome = await asyncio.wrap_future(self._explaining.submit(_attempt, explainer, text, expect, stop))
+        finally:
+            self._waiting_explanations -= 1
+            stop.set()
+        if isinstance(outcome, HttpError):
+            raise outcome
+        return outcome
 
 
 @dataclass
@@ -43,21 +73,19 @@ class _Job:
     """One request. It keeps its model, so that a swap cannot give it replies from two."""
 
     model: Model
-    texts: Sequence[str]
-    expects: Expects
-    now: datetime | None
+    messages: Sequence[Message]
     result: asyncio.Future[Replies]
     replies: Replies = field(default_factory=list)  # those that are ready
 
-    def next_slice(self) -> Sequence[str]:
-        """As many of the remaining texts as fit into a slice, and at least one."""
-        start = len(self.replies)
-        stop = start + 1
-        characters = len(self.texts[start])
-        while stop < len(self.texts) and characters + len(self.texts[stop]) <= SLICE_CHARACTERS:
-            characters += len(self.texts[stop])
-            stop += 1
-        return self.texts[start:stop]
+    def next_slice(self) -> Sequence[Message]:
+        """As many of the remaining messages as fit into a slice, and at least one."""
+        remaining = self.messages[len(self.replies) :]
+        characters = 0
+        for count, message in enumerate(remaining):
+            characters += len(message.text)
+            if count and characters > SLICE_CHARACTERS:
+                return remaining[:count]
+        return remaining
 
 
 class _Lane:
@@ -70,25 +98,26 @@ class _Lane:
         self._waiting_texts = 0
         self._waiting_characters = 0
 
-    async def parse(self, model: Model, texts: Sequence[str], expects: Expects, now: datetime | None) -> Replies:
-        characters = _characters(texts)
-        if self._waiting_texts + len(texts) > QUEUE_TEXTS or self._waiting_characters + characters > QUEUE_CHARACTERS:
-            raise Refusal(503, "Too many texts are waiting. Try again in a moment.")
-        job = _Job(model, texts, expects, now, asyncio.get_running_loop().create_future())
+    async def parse(self, model: Model, messages: Sequence[Message]) -> Replies:
+        texts = len(messages)
+        characters = _characters(messages)
+        if self._waiting_texts + texts > QUEUE_TEXTS or self._waiting_characters + characters > QUEUE_CHARACTERS:
+            raise HttpError(503, "Too many texts are waiting. Try again in a moment.")
+        job = _Job(model, messages, asyncio.get_running_loop().create_future())
         self._jobs.append(job)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._work())
-        self._waiting_texts += len(texts)
+        self._waiting_texts += texts
         self._waiting_characters += characters
         try:
             return await job.result
         finally:
-            self._waiting_texts -= len(texts)
+            self._waiting_texts -= texts
             self._waiting_characters -= characters
 
     async def _work(self) -> None:
         while jobs := self._take_turn():
-            slices = [list(zip(job.next_slice(), job.expects[len(job.replies) :], repeat(job.now))) for job in jobs]
+            slices = [job.next_slice() for job in jobs]
             outcomes = await asyncio.wrap_future(self._thread.submit(_parse_slices, jobs[0].model, slices))
             for job, outcome in zip(jobs, outcomes, strict=True):
                 self._advance(job, outcome)
@@ -96,50 +125,60 @@ class _Lane:
     def _take_turn(self) -> list[_Job]:
         """The jobs at the front that have the same model, until their slices are enough for one call of it."""
         taken: list[_Job] = []
-        texts: list[str] = []
+        texts = 0
         characters = 0
-        while self._jobs and len(texts) < BATCH_TEXTS and characters < SLICE_CHARACTERS:
+        while self._jobs and texts < BATCH_TEXTS and characters < SLICE_CHARACTERS:
             if taken and self._jobs[0].model is not taken[0].model:
                 break
             job = self._jobs.popleft()
             if not job.result.cancelled():
                 taken.append(job)
                 next_slice = job.next_slice()
-                texts += next_slice
+                texts += len(next_slice)
                 characters += _characters(next_slice)
         return taken
 
-    def _advance(self, job: _Job, outcome: Replies | Exception) -> None:
+    def _advance(self, job: _Job, outcome: Replies | HttpError) -> None:
         if job.result.cancelled():
             return
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, HttpError):
             job.result.set_exception(outcome)
             return
         job.replies += outcome
-        if len(job.replies) == len(job.texts):
+        if len(job.replies) == len(job.messages):
             job.result.set_result(job.replies)
         else:
             self._jobs.append(job)
 
 
-def _parse_slices(model: Model, slices: Sequence[_Slice]) -> list[Replies | Exception]:
-    """The replies to each slice, or its error. One request's fault is not the others'."""
+def _parse_slices(model: Model, slices: Sequence[Sequence[Message]]) -> list[Replies | HttpError]:
+    """The replies to each slice, or its error. If they fail together, each is tried alone, so only the faulty fails."""
+    if len(slices) > 1:
+        try:
+            replies = iter(_parse(model, list(chain.from_iterable(slices))))
+            return [list(islice(replies, len(messages))) for messages in slices]
+        except BaseException:  # `_attempt` meets it again, and reports it
+            pass
+    return [_attempt(_parse, model, messages) for messages in slices]
+
+
+def _parse(model: Model, messages: Sequence[Message]) -> Replies:
+    given = {name for message in messages for name, value in message.options.items() if value is not None}
+    options = {name: [message.options.get(name) for message in messages] for name in given}
+    return [prediction.to_dict() for prediction in model.parse_batch([text for text, _ in messages], **options)]
+
+
+def _attempt(work: Callable[..., _Result], *arguments: Any) -> _Result | HttpError:
+    """The result of `work`, or the error for its client. Nothing is raised, so no failure can end a lane."""
     try:
-        return list(_parse_together(model, slices))
-    except Exception as error:
-        if len(slices) > 1:
-            return [_parse_slices(model, [texts])[0] for texts in slices]
-        if isinstance(error, DataError):
-            return [Refusal(400, str(error))]
-        return [error]
+        return work(*arguments)
+    except HttpError as error:
+        return error
+    except DataError as error:
+        return HttpError(400, str(error))
+    except BaseException as error:  # a panic in a library written in Rust is no Exception
+        return internal_error(error)
 
 
-def _parse_together(model: Model, slices: Sequence[_Slice]) -> list[Replies]:
-    texts, expects, nows = zip(*chain.from_iterable(slices), strict=True)
-    predictions = model.parse_batch(texts, expect=expects, now=nows)
-    replies = (prediction.to_dict() for prediction in predictions)
-    return [list(islice(replies, len(texts))) for texts in slices]
-
-
-def _characters(texts: Sequence[str]) -> int:
-    return sum(len(text) for text in texts)
+def _characters(messages: Sequence[Message]) -> int:
+    return sum(len(message.text) for message in messages)

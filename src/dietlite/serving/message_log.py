@@ -10,9 +10,11 @@ from filelock import FileLock
 from dietlite.errors import ConfigError
 from dietlite.evaluation.review.messages import older_part
 from dietlite.files import to_json
+from dietlite.text.masking import mask
 
 _LOCK_SECONDS = 1
 _POLL_SECONDS = 0.001
+_LINE_START = b'{"time": '
 
 
 class MessageLog:
@@ -31,6 +33,8 @@ class MessageLog:
         if self._path.exists() and not self._path.is_file():
             raise ConfigError(f"{self._path} is not a plain file. Give --message-log one, such as messages.jsonl.")
         try:
+            for path in (self._path, older_part(self._path)):
+                _require_no_other_file(path)
             self.append([])
         except OSError as error:
             raise ConfigError(f"Cannot write {self._path}: {error}. Choose another --message-log.") from error
@@ -52,6 +56,39 @@ class MessageLog:
                     return lines[index:]
                 size += file.write(line)
         return []
+
+
+def masked(reply: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of a reply with stand-ins for what is private, in its text and in all that quotes it."""
+    text = reply["text"]
+    masked_text = mask(text)
+
+    def mask_entity(entity: dict[str, Any]) -> dict[str, Any]:
+        span = slice(entity["start"], entity["end"])
+        stand_in = masked_text[span]
+        if stand_in == text[span]:
+            return entity
+        # A worked-out value, such as a phone number without its spaces, would give away the same.
+        hidden = {"value": stand_in, "text": stand_in, "resolved": stand_in, "additional_info": {"value": stand_in}}
+        return {key: hidden.get(key, value) for key, value in entity.items()}
+
+    def mask_entities(owner: Mapping[str, Any]) -> dict[str, Any]:
+        return {**owner, "entities": [mask_entity(entity) for entity in owner["entities"]]}
+
+    copy = mask_entities(reply) | {"text": masked_text}
+    if "parts" in reply:
+        copy["parts"] = [mask_entities(part) for part in reply["parts"]]
+    return copy
+
+
+def _require_no_other_file(path: Path) -> None:
+    """The log would add lines to a file of the user's, and in time replace it."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        first, second = file.readline(), file.readline()  # a log that was shortened may begin within a line
+    if not (_LINE_START.startswith(first[: len(_LINE_START)]) or second.startswith(_LINE_START)):
+        raise ConfigError(f"{path} is no message log, and is kept. Choose another --message-log.")
 
 
 def _open_privately(path: str, flags: int) -> int:

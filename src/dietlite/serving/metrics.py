@@ -1,29 +1,26 @@
 """Counts and times for Prometheus, and the last resort for a request that fails."""
 
-import logging
-import os
+import asyncio
 import time
-import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from uuid import uuid4
 
-from fastapi.responses import JSONResponse
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess, values
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dietlite.schema import FALLBACK
-from dietlite.serving.refusals import Refusal
-
-log = logging.getLogger(__name__)
+from dietlite.serving.http_errors import internal_error
+from dietlite.serving.shared_folder import SharedFolder
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 _CONFIDENCES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1)
 
 
 class Metrics:
-    """One worker's counts."""
+    """The counts of a server with one worker. `SharedMetrics` is for several."""
 
     def __init__(self) -> None:
         registry = CollectorRegistry()
@@ -61,9 +58,32 @@ class Metrics:
                 self.fallback_reasons.labels(reply["fallback_reason"]).inc()
 
     def to_text(self) -> bytes:
-        """The counts of all workers, in Prometheus's format."""
-        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-            return generate_latest(_WithFallbackRate(self._registry))
+        """The counts, in Prometheus's format."""
+        return generate_latest(_WithFallbackRate(self._registry))
+
+
+class SharedMetrics(Metrics):
+    """One worker's counts, in files of the shared folder. PROMETHEUS_MULTIPROC_DIR must name that folder."""
+
+    def __init__(self, folder: SharedFolder) -> None:
+        self._folder = folder
+        self._file_name = uuid4().hex
+        values.ValueClass = values.MultiProcessValue(lambda: self._file_name)
+        super().__init__()
+        self._hold_files()
+
+    def begin_new_files(self) -> None:
+        """Goes on counting in new files, as it must once the earlier ones were restored: those are only copies."""
+        self._file_name = uuid4().hex
+        self.texts.inc(0)  # at which the library opens them
+        self._hold_files()
+
+    def _hold_files(self) -> None:
+        self._folder.hold(self._folder.path.glob(f"*_{self._file_name}.db"))
+
+    def to_text(self) -> bytes:
+        """The sums over all workers."""
+        self._folder.wait_until_whole()
         of_all_workers = CollectorRegistry()
         multiprocess.MultiProcessCollector(of_all_workers)
         return generate_latest(_WithFallbackRate(of_all_workers))
@@ -76,11 +96,11 @@ class _WithFallbackRate(Collector):
         self._registry = registry
 
     def collect(self) -> Iterator[Metric]:
-        values: dict[str, float] = {}
+        totals: dict[str, float] = {}
         for metric in self._registry.collect():
-            values |= {sample.name: sample.value for sample in metric.samples}
+            totals |= {sample.name: sample.value for sample in metric.samples}
             yield metric
-        rate = values.get("dietlite_fallbacks_total", 0) / max(values.get("dietlite_confidence_count", 0), 1)
+        rate = totals.get("dietlite_fallbacks_total", 0) / max(totals.get("dietlite_confidence_count", 0), 1)
         yield GaugeMetricFamily("dietlite_fallback_rate", "The share of fallbacks since the server started.", rate)
 
 
@@ -105,10 +125,11 @@ class Measured:
 
         try:
             await self._app(scope, receive, note_status)
-        except Exception as error:  # logged without its message, which may quote a user's text
-            log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:  # a panic in a library written in Rust is no Exception
+            response = internal_error(error).to_response()
             if status is None:
-                response = JSONResponse(Refusal(500, "dietlite failed. See its log.").to_dict(), 500)
                 await response(scope, receive, note_status)
         route = getattr(scope.get("route"), "path", "other")  # never the client's own path, which could be anything
         self._metrics.requests.labels(route, status).inc()

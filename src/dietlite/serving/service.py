@@ -8,17 +8,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dietlite.errors import DataError, DietliteError
-from dietlite.inference.answers import BatchExpect, Expect, pair_with_expect
+from dietlite.errors import DietliteError
 from dietlite.serving.duckling import Duckling, merged
-from dietlite.serving.explaining import ExplanationLane
-from dietlite.serving.lanes import Expects, Lanes, Replies
-from dietlite.serving.message_log import MessageLog
+from dietlite.serving.http_errors import HttpError
+from dietlite.serving.lanes import Lanes, Message, Replies
+from dietlite.serving.message_log import MessageLog, masked
 from dietlite.serving.metrics import Metrics
-from dietlite.serving.refusals import Refusal
 from dietlite.serving.settings import Settings
-from dietlite.serving.shortcuts import read_shortcut
-from dietlite.serving.slot import Slot, find_model
+from dietlite.serving.slot import Loaded, Slot, find_model
 from dietlite.text.tokenizer import MAX_TOKENS, tokenize
 
 log = logging.getLogger(__name__)
@@ -32,12 +29,11 @@ _TURN_SECONDS = 0.002
 class Service:
     """One worker's model, queues and counts."""
 
-    def __init__(self, settings: Settings, slot: Slot) -> None:
+    def __init__(self, settings: Settings, slot: Slot, metrics: Metrics) -> None:
+        self.settings = settings
         self.slot = slot
-        self.metrics = Metrics()
-        self._settings = settings
+        self.metrics = metrics
         self._lanes = Lanes()
-        self._explanations = ExplanationLane()
         self._message_log = None
         if settings.message_log:
             self._message_log = MessageLog(Path(settings.message_log), settings.message_log_megabytes)
@@ -46,65 +42,58 @@ class Service:
         if settings.duckling_url:
             self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
-    async def parse(
-        self, texts: Sequence[str], expect: BatchExpect = None, record: bool = True, now: datetime | None = None
-    ) -> Replies:
-        """A reply for each text, in order. A shortcut is answered without the model, and is not logged."""
-        loaded = self.slot.current()
-        shortcuts = await map_cooperatively(read_shortcut, texts)
-        try:
-            messages = pair_with_expect(texts, expect)
-        except DataError as error:
-            raise Refusal(400, str(error)) from error
+    async def parse(self, loaded: Loaded, messages: Sequence[Message], record: bool = True) -> Replies:
+        """A reply for each message, in order. A shortcut is answered without the model, and is not logged."""
+        shortcuts = await map_cooperatively(loaded.read_shortcut, [message.text for message in messages])
         plain = [message for message, shortcut in zip(messages, shortcuts, strict=True) if not shortcut]
-        plain_texts = [text for text, _ in plain]
-        await map_cooperatively(_require_few_tokens, plain_texts[1:])  # the model sees the first one at once
-        expects = [types for _, types in plain]
-        replies = await self._lanes.parse(loaded.model, plain_texts, expects, now)
+        await map_cooperatively(_require_few_tokens, plain[1:])  # the model sees the first one at once
+        replies = await self._lanes.parse(loaded.model, plain)
         if self._duckling:
-            await self._add_duckling_entities(self._duckling, replies, now)
+            await self._add_duckling_entities(self._duckling, plain, replies)
         if record:
-            self.metrics.texts.inc(len(texts))
+            self.metrics.texts.inc(len(messages))
             self.metrics.count_replies(replies)
-            await self._log_messages(loaded.id, replies, expects)
+            await self._log_messages(loaded.id, plain, replies)
         parsed = iter(replies)
         return [shortcut or next(parsed) for shortcut in shortcuts]
 
-    async def explain(self, text: str, expect: Expect = None) -> dict[str, Any]:
+    async def explain(self, loaded: Loaded, text: str, expect: Sequence[str] | None = None) -> dict[str, Any]:
         """Why the model answers a text as it does."""
-        return await self._explanations.explain(self.slot.current().explainer, text, expect)
+        return await self._lanes.explain(loaded.explainer, text, expect)
 
     async def swap(self, model_file: str | None) -> None:
         """Swaps in the model that a client names. None leaves the server without one."""
         path = None
         if model_file is not None:
-            path = find_model(Path(self._settings.model_folder or ""), model_file)
+            path = find_model(Path(self.settings.model_folder or ""), model_file)
         async with self._swapping:
             try:
                 await asyncio.to_thread(self.slot.swap, path)
             except (DietliteError, OSError) as error:
-                raise Refusal(400, f"The model in use is kept. {error}") from error
+                raise HttpError(400, f"The model in use is kept. {error}") from error
         log.info("The model is now %s.", path or "unloaded")
 
-    async def _log_messages(self, model_id: str, replies: Replies, expects: Expects) -> None:
+    async def _log_messages(self, model_id: str, messages: Sequence[Message], replies: Replies) -> None:
         """A log that cannot be written keeps no one from their answer."""
         if not self._message_log or not replies:
             return
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        rows = []
-        for reply, expect in zip(replies, expects, strict=True):
-            row = {"time": now, "model_id": model_id, **reply}  # triage knows the log by these first two keys
-            if expect:
+
+        def to_row(message: Message, reply: dict[str, Any]) -> dict[str, Any]:
+            row = {"time": now, "model_id": model_id}  # triage knows the log by these first two keys
+            row |= masked(reply) if self.settings.mask else reply
+            if expect := message.options.get("expect"):
                 row["expect"] = expect
-            rows.append(row)
+            return row
+
         try:
-            await asyncio.to_thread(self._message_log.append, rows)
+            await asyncio.to_thread(self._message_log.append, map(to_row, messages, replies))
         except OSError as error:
-            self.metrics.message_log_failures.inc(len(rows))
+            self.metrics.message_log_failures.inc(len(replies))
             log.error("Messages are missing from the message log: %s", str(error))
 
-    async def _add_duckling_entities(self, duckling: Duckling, replies: Replies, now: datetime | None) -> None:
-        found = await duckling.entities_of_each([reply["text"] for reply in replies], now)
+    async def _add_duckling_entities(self, duckling: Duckling, messages: Sequence[Message], replies: Replies) -> None:
+        found = await duckling.entities_of_each([(text, options.get("now")) for text, options in messages])
         for reply, entities in zip(replies, found, strict=True):
             if entities is None:
                 self.metrics.duckling_failures.inc()
@@ -127,7 +116,8 @@ async def map_cooperatively(function: Callable[[_Item], _Result], items: Iterabl
     return results
 
 
-def _require_few_tokens(text: str) -> None:
+def _require_few_tokens(message: Message) -> None:
     """The model would refuse such a text too, but only after parsing all the slices before it."""
+    text = message.text
     if len(text) > MAX_TOKENS and len(tokenize(text)) > MAX_TOKENS:
-        raise Refusal(400, f"The text {text[:30]!r}... is over the limit of {MAX_TOKENS:,} tokens. Split it up.")
+        raise HttpError(400, f"The text {text[:30]!r}... is over the limit of {MAX_TOKENS:,} tokens. Split it up.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+HEAD_BYTES = 65_536  # of a request's first line and headers together
 BODY_BYTES = 1_000_000
 BODY_SECONDS = 20  # for a client to send it
 IDLE_SECONDS = 30  # for a client to begin a request, or to read more of its reply
@@ -29,11 +30,15 @@ class Settings:
     locale: str | None = None
     timezone: str | None = None
     split: bool = False
+    host: str = "127.0.0.1"  # as --host has it
+    on_loopback: bool = True  # whether that is an address that only this machine can reach
+    allowed_hosts: list[str] = field(default_factory=list)  # further names by which the server is known
     token: str | None = None
     model_folder: str | None = None  # whose models may be swapped in
     origins: list[str] = field(default_factory=list)  # for CORS
     message_log: str | None = None
     message_log_megabytes: int = MESSAGE_LOG_MEGABYTES
+    mask: bool = True  # whether the message log hides cards, IBANs, e-mail addresses and phone numbers
     show_examples: bool = False  # whether explanations quote training examples
     duckling_url: str | None = None
     duckling_options: dict[str, str] = field(default_factory=dict)

@@ -1,24 +1,33 @@
 """`/order@0.8{"drink": "tea"}`: a text that names its own intent and entities, as a button's payload does."""
 
 import json
-import re
+from collections.abc import Collection
 from typing import Any
+
+import regex
 
 from dietlite.files import to_json
 
-_SHORTCUT = re.compile(r"\s*/(?P<name>[^{@]+)(?:@(?P<confidence>[0-9.]+))?(?P<entities>\{.+\})?", re.DOTALL)
+_SHORTCUT = regex.compile(r"\s*+/(?P<name>[^{@]++)(?:@(?P<confidence>[0-9.]++))?\s*+(?P<entities>\{.*\})?\s*+", regex.S)
+_PLAIN_NAME = regex.compile(r"\w++(?:[.:+-]\w++)*+")
+_RASAS_OWN = {"back", "nlu_fallback", "out_of_scope", "restart", "session_start"}  # in every domain, unlisted
 _DEEPEST = 50  # a reply must stay shallow enough to be written
 
 
-def read_shortcut(text: str) -> dict[str, Any] | None:
-    """The reply to a shortcut, or None for any other text.
+def read_shortcut(text: str, learnt: Collection[str] = (), domain: Collection[str] = ()) -> dict[str, Any] | None:
+    """The reply to a text that is a shortcut and nothing more, or None for any other text.
 
-    Any name is taken, since an intent that only buttons send has no examples.
+    `domain` has the intents that the project's domain lists, and only those and Rasa's own are shortcuts. Without a
+    domain, an intent that only buttons send is known nowhere. So any plain name is taken, and the `learnt` intents.
     """
-    match = _SHORTCUT.match(text)
-    if not match or not match["name"].strip():
+    match = _SHORTCUT.fullmatch(text)
+    if not match:
         return None
-    intent = {"name": match["name"].strip(), "confidence": _confidence(match["confidence"])}
+    name = match["name"].strip()
+    known = (*domain, *_RASAS_OWN) if domain else learnt
+    if name not in known and (domain or not _PLAIN_NAME.fullmatch(name)):
+        return None
+    intent = {"name": name, "confidence": _confidence(match["confidence"])}
     start, end = match.span("entities")
     place = {"start": start, "end": end}
     entities = []

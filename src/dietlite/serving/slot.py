@@ -1,25 +1,30 @@
 """The model that a worker answers with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from dietlite.evaluation.review.explanation import Explainer
 from dietlite.files import sha256_of
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import model_folder
-from dietlite.serving.refusals import Refusal
+from dietlite.serving.explaining import StoppableExplainer
+from dietlite.serving.http_errors import HttpError
 from dietlite.serving.settings import Settings
+from dietlite.serving.shortcuts import read_shortcut
 from dietlite.storage.examples import read_examples
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """A model, what `/status` says of it, and what explains its answers."""
+    """A model, what `/status` says of it, and what the server adds to it."""
 
     model: Model
     name: str
     id: str  # a hash of its files
-    explainer: Explainer
+    explainer: StoppableExplainer
+    read_shortcut: Callable[[str], dict[str, Any] | None]
 
 
 def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Loaded:
@@ -36,7 +41,14 @@ def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Lo
     )
     manifest = model_folder(path) / "manifest.json"
     examples = read_examples(path) if settings.show_examples else None
-    return Loaded(model, path.resolve().name, sha256_of(manifest)[:32], Explainer(model, examples))
+    domain = getattr(model, "domain_intents", None) or ()
+    return Loaded(
+        model,
+        name=path.resolve().name,
+        id=sha256_of(manifest)[:32],
+        explainer=StoppableExplainer(model, examples),
+        read_shortcut=partial(read_shortcut, learnt=set(model.intents), domain=set(domain)),
+    )
 
 
 class Slot:
@@ -49,7 +61,7 @@ class Slot:
     def current(self) -> Loaded:
         """The model in use. It never waits for one to load."""
         if self._loaded is None:
-            raise Refusal(409, "No model is loaded. Load one with PUT /model.")
+            raise HttpError(409, "No model is loaded. Load one with PUT /model.")
         return self._loaded
 
     def swap(self, path: Path | None) -> None:
@@ -62,8 +74,8 @@ def find_model(folder: Path, written: str) -> Path:
 
     The path counts from that folder or, as Rasa's clients write it, from the working directory.
     """
-    outside = Refusal(403, "That model is outside the folder that --model-dir names.")
-    missing = Refusal(400, "The model in use is kept: there is no such model in the folder that --model-dir names.")
+    outside = HttpError(403, "That model is outside the folder that --model-dir names.")
+    missing = HttpError(400, "The model in use is kept: there is no such model in the folder that --model-dir names.")
     try:
         folder = folder.resolve()
         readings = [(folder / written).resolve(), Path(written).resolve()]
