@@ -24,7 +24,7 @@ from dietlite.data import corpora
 from dietlite.evaluation.calibration import share_of
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import score
-from dietlite.evaluation.served import is_served_rightly, score_served
+from dietlite.evaluation.served import Scope, score_served
 from dietlite.formats.corpora.published import HINT3_OUT_OF_SCOPE
 from dietlite.schema import FALLBACK
 from dietlite.training.prepare.policy import DEFAULT_THRESHOLD
@@ -52,8 +52,7 @@ FEATURES = ("sparse", "sparse+minilm")
 
 def hint3_figures(examples: Sequence[Example], predictions: Sequence[Prediction]) -> Figures:
     """In-scope accuracy is before the fallback here."""
-    intents = {example.intent for example in examples}
-    served = score_served(examples, predictions, intents)
+    served = score_served(examples, predictions, Scope())
     pairs = zip(examples, predictions, strict=True)
     in_scope = share_of([found.guess.name == gold.intent for gold, found in pairs if gold.intent != FALLBACK])
     return {"in scope": 100 * in_scope, "auroc": 100 * served["auroc"], "served": 100 * served["accuracy"]}
@@ -86,7 +85,7 @@ def clinc150(run: Path, settings: dict[str, Any]) -> Figures:
     in_scope = [example for example in corpus.train if example.intent != "oos"]
     dietlite.fit(run, settings | {"dataset": "files"}, train=in_scope)
     model = dietlite.load(run)
-    served = score_served(corpus.test, predict_examples(model, corpus.test), model.intents)
+    served = score_served(corpus.test, predict_examples(model, corpus.test), Scope.of(corpus.test, ["oos"]))
     return {"in scope": 100 * served["in_scope_accuracy"], "out of scope": 100 * served["out_of_scope_recall"]}
 
 
@@ -114,7 +113,7 @@ def assistant(run: Path, settings: dict[str, Any], project: Path, messages: Path
     figures = {"intents": 0, "entities": 0}
     for row, found in zip(rows, model.parse_batch(row["text"] for row in rows), strict=True):
         right = [row["intent"], *row.get("also_ok", [])]
-        figures["intents"] += any(is_served_rightly(intent, found, model.intents) for intent in right)
+        figures["intents"] += any(Scope().is_served_rightly(intent, found) for intent in right)
         marked = {(span["start"], span["end"], span["entity"]) for span in row["entities"]}
         figures["entities"] += sum((one.start, one.end, one.entity) in marked for one in found.entities)
     return figures

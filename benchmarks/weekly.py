@@ -18,7 +18,7 @@ from measuring import at_least, at_most, timed
 import dietlite
 from dietlite import Example
 from dietlite.data import corpora
-from dietlite.evaluation.assessment import assess
+from dietlite.evaluation.evaluate import assess
 from dietlite.evaluation.review.messages import Message
 from dietlite.evaluation.review.triage import triage
 from dietlite.formats import read_corpus

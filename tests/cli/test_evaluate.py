@@ -5,10 +5,11 @@ from html.parser import HTMLParser
 import pytest
 from helpers import ROOT, TINY, overrides, write_jsonl
 
+import dietlite
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.evaluation.assessment import assess
 from dietlite.evaluation.calibration import Answer, at_threshold, calibration_error
-from dietlite.evaluation.reports.page import to_html
+from dietlite.evaluation.evaluate import assess, to_evaluation
+from dietlite.evaluation.reports.evaluation import to_html
 from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
@@ -49,6 +50,13 @@ def test_a_model_gets_the_scores_of_its_own_run_and_can_fail_a_minimum(demo_run,
     assert found(tmp_path)["examples"] == 2
 
 
+def test_examples_that_were_trained_on_are_told_of(demo_run, cli, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", [one.to_dict() for one in dietlite.read(DEMO / "train.md")[:2]])
+    assert "was trained on 2 of the 2 examples" in cli("evaluate", demo_run, "a.jsonl", "--out", "out")[2]
+    assert "was trained on 2 of these 2 examples" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert found(tmp_path)["trained_on"] == 2
+
+
 @pytest.mark.slow
 def test_cross_validation_parses_each_example_once_with_a_model_that_lacks_it(cli, tmp_path):
     rows = [{"text": f"{word} {n}", "intent": word} for word in ("yes", "no") for n in range(4)]
@@ -67,6 +75,8 @@ def test_cross_validation_parses_each_example_once_with_a_model_that_lacks_it(cl
         ("a.jsonl --folds 9", "too few for 9 folds"),
         ("a.jsonl --folds 2 dataset=atis", "does not go with --folds"),
         ("a.jsonl --folds 2 model.layerz=1", "Did you mean layers"),
+        ("a.jsonl --folds 2 --encoder here", "give features.encoder=PATH"),
+        ("a.jsonl --folds 2 --trust-code", "is for a saved MODEL"),
         ("a.jsonl --folds 2 --min-score 90", "from 0 to 1"),
     ],
 )
@@ -94,7 +104,10 @@ def test_users_text_stays_text_and_the_page_needs_nothing_else(demo_run, cli, tm
 
 def assessed(rows, intents):
     records = [Record(example, Place("a", line)) for line, (example, *_) in enumerate(rows, 1)]
-    predictions = [Prediction(one.text, entities=spans, guess=Intent(name, sure)) for one, name, sure, spans in rows]
+    predictions = [
+        Prediction(one.text, Intent(name, sure), entities=spans, guess=Intent(name, sure))
+        for one, name, sure, spans in rows
+    ]
     return assess(records, predictions, Labels(tuple(intents), TagSet(("city",), "bio")), 0.4)
 
 
@@ -126,21 +139,22 @@ def test_a_sure_model_is_believed_only_if_the_other_examples_agree():
     ("answers", "recommended"),
     [
         ([("a", 0.9), ("a", 0.15)], 0.4),  # nothing out of scope shows what a lower one would let through
-        ([("a", 0.9), ("a", 0.15), ("other", 0.05)], 0.1),
-        ([("a", 0.9), ("b", 0.55), ("other", 0.65)], 0.7),
+        ([("a", 0.9), ("a", 0.15), ("nlu_fallback", 0.05)], 0.1),
+        ([("a", 0.9), ("b", 0.55), ("nlu_fallback", 0.65)], 0.7),
     ],
 )
 def test_the_recommended_threshold(answers, recommended):
     assessment = assessed([(Example("x", label), "a", confidence, ()) for label, confidence in answers], "ab")
     assert assessment["recommended_threshold"] == recommended
-    page = to_html(assessment | {"data": "a", "model": "m", "folds": None})
+    page = to_html(to_evaluation(assessment, "a", "m"))
     assert f"The recommended threshold is <b>{recommended}</b>" in page
+    assert f"dietlite serve m --threshold {recommended}" in page
 
 
 def test_with_many_intents_the_first_matrix_has_the_commonest_mistakes():
     names = [f"intent{n:03}" for n in range(150)]
     rows = [(Example("a", name), other, 0.5, ()) for name, other in zip(names, names[::-1], strict=True)]
-    assessment = assessed([*rows, rows[60]], names) | {"data": "a", "model": "m", "folds": None}
+    assessment = to_evaluation(assessed([*rows, rows[60]], names), "a", "m")
     first = to_html(assessment).partition("<details>")[0].partition('id="confusion"')[2]
     assert "intent060 → intent089: 2" in first
     assert sum(name in first for name in names) == 30

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.evaluation.concepts import align, concept_errors
+from dietlite.evaluation.matching import align, concept_errors
 from dietlite.evaluation.significance import interval, p_value, ratio, terms
 
 sequences = st.lists(st.sampled_from("abc"), max_size=7)

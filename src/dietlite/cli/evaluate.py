@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_force, add_loading, add_reading, out_folder, share
+from dietlite.cli.options import add_force, add_loading, add_out_of_scope, add_reading, out_folder, share
 from dietlite.console import ArgumentParser, show
 from dietlite.errors import DietliteError, listed
-from dietlite.evaluation.assessment import assess
-from dietlite.evaluation.evaluate import evaluate_corpus, to_evaluation
-from dietlite.evaluation.reports.page import mistakes_to_csv, to_html
+from dietlite.evaluation.evaluate import assess, evaluate_corpus, to_evaluation
+from dietlite.evaluation.reports.evaluation import mistakes_to_csv, to_html
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
 from dietlite.files import to_json
 from dietlite.formats import read_corpus
@@ -53,6 +52,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--min-score", metavar="[TASK=]X", type=_minimum, action="append", default=[], help=explanation)
     explanation = "fail if more than this share of the examples in scope gets the fallback"
     parser.add_argument("--max-fallback-rate", metavar="X", type=share, help=explanation)
+    add_out_of_scope(parser)
     add_force(parser)
     add_loading(parser)
     add_reading(parser)
@@ -61,6 +61,10 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("give MODEL and DATA, or DATA and --folds N")
     if options.folds is not None and (options.folds < 2 or not all("=" in word for word in options.words[1:])):
         parser.error("--folds is 2 or more, and takes DATA without a MODEL")
+    if options.folds and options.encoder:
+        parser.error("--encoder is for a saved MODEL. With --folds, give features.encoder=PATH")
+    if options.folds and options.trust_code:
+        parser.error("--trust-code is for a saved MODEL. With --folds, the code that the overrides name is always run")
     return options
 
 
@@ -75,7 +79,7 @@ def _test(options: argparse.Namespace) -> dict[str, Any]:
     path, data = options.words
     model = load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
     corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns)
-    return evaluate_corpus(model, corpus, path)
+    return evaluate_corpus(model, corpus, path, options.out_of_scope)
 
 
 def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
@@ -84,8 +88,10 @@ def _cross_validate(options: argparse.Namespace) -> dict[str, Any]:
 
     from dietlite.training.hydra_app.cross_validation import cross_validate  # takes seconds, and needs torch
 
-    found = cross_validate(corpus, options.folds, overrides, options.threshold)
-    return to_evaluation(assess(corpus.records, *found), corpus, folds=options.folds)
+    predictions, labels, threshold = cross_validate(corpus, options.folds, overrides, options.threshold)
+    ambiguity_threshold = corpus.resources.ambiguity_threshold or 0.0
+    assessment = assess(corpus.records, predictions, labels, threshold, options.out_of_scope, ambiguity_threshold)
+    return to_evaluation(assessment, corpus.name, folds=options.folds)
 
 
 def _describe_served(served: Mapping[str, Any], threshold: float) -> str:
@@ -108,7 +114,7 @@ def _check_gates(options: argparse.Namespace, assessment: Mapping[str, Any]) -> 
     if options.max_fallback_rate is not None:
         rate = (assessment["served"] or {}).get("fallback_rate")
         if rate is None:
-            failures.append("--max-fallback-rate cannot be checked: no example has an intent that the model knows.")
+            failures.append("--max-fallback-rate cannot be checked: no example has an intent in scope.")
         elif rate > options.max_fallback_rate:
             failures.append(f"Above --max-fallback-rate {options.max_fallback_rate:g}: {rate:.4f} fell back.")
     if failures:

@@ -55,6 +55,12 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add_file_layout(parser)
 
 
+def add_out_of_scope(parser: argparse.ArgumentParser) -> None:
+    """Adds the flag for further labels that mean out of scope."""
+    explanation = "a label that means out of scope, as nlu_fallback and out_of_scope do; repeat it for several"
+    parser.add_argument("--out-of-scope", metavar="NAME", action="append", default=[], help=explanation)
+
+
 def add_file_layout(parser: argparse.ArgumentParser) -> None:
     """Adds the flags for a file whose encoding or columns are not the usual ones."""
     parser.add_argument("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")

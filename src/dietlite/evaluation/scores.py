@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
+from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
-from dietlite.evaluation.concepts import concept_errors
-from dietlite.evaluation.matching import Outcome, Rule, match_spans
+from dietlite.evaluation.matching import Outcome, Rule, concept_errors, match_spans
 from dietlite.evaluation.significance import interval, terms
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK, Example, Prediction, join_intents, split_intents
@@ -153,3 +153,19 @@ def format_scores(title: str, scores: Mapping[str, Any], errors: Mapping[str, An
         with_values = errors["cver"]["rate"]
         lines.append(f"concept error rate {100 * cer['rate']:.2f} ({edits}); with values {100 * with_values:.2f}")
     return lines
+
+
+def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
+    """Returns a run's test scores as text, or its validation scores if it has no test split."""
+    features = " + ".join(metrics["features"])
+    lines = [f"{metrics['dataset']} with {features}: {metrics['epochs']} epochs"]
+    split = "test" if metrics["test"] else "valid"
+    if metrics[split]:
+        title = f"{split}, {metrics['examples'][split]:,} examples"
+        errors = metrics.get("concept_errors", {}).get(split)  # an earlier release's run has none
+        lines += format_scores(title, metrics[split], errors)
+    else:
+        lines.append("There are no labelled test or validation examples, so there are no scores.")
+        lines.append("`dietlite evaluate DATA --folds 5 --out DIR` cross-validates.")
+    lines.append(f"Saved in {folder}")
+    return "\n".join(lines)

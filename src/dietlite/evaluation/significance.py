@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.evaluation.concepts import concept_edits
-from dietlite.evaluation.matching import Outcome, match_spans
+from dietlite.evaluation.matching import Outcome, concept_edits, match_spans
 from dietlite.schema import Example, Prediction
 
 Terms = NDArray[np.float64]  # [sentences, 2]: each one's part of the numerator and of the denominator

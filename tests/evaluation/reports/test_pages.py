@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 import dietlite
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.evaluation.assessment import assess
-from dietlite.evaluation.reports.page import to_html
+from dietlite.evaluation.evaluate import assess, to_evaluation
+from dietlite.evaluation.reports.evaluation import to_html
 from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
@@ -40,7 +40,7 @@ def write_report():
         records.append(Record(Example(text, gold), Place(f"bot/{'ab'[line % 2]}/nlu.yml", line)))
         predictions.append(Prediction(text, Intent(served, 0.5), entities=entities, guess=Intent(guess, 0.5)))
     labels = Labels(("pay", "pay_bill", "repay"), TagSet(("city",), "bio"))
-    assessment = assess(records, predictions, labels, 0.4) | {"data": "bot", "model": "m", "folds": None}
+    assessment = to_evaluation(assess(records, predictions, labels, 0.4), "bot", "m")
     Path("report.html").write_text(to_html(assessment), "utf-8")
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dietlite.evaluation.reports.page import Record, render
-from dietlite.evaluation.reports.places import shortener
+from dietlite.errors import some_of
+from dietlite.evaluation.reports.page import Filters, Record, render, shortener
 
 SCORE_NAMES = {
     "served": "served accuracy",
@@ -17,6 +17,7 @@ _VERDICTS = {
     "same": "The two models do not differ significantly.",
 }
 _CASES_PRINTED = 10
+_LOSSES_NAMED = 20
 
 
 def comparison_html(comparison: Record) -> str:
@@ -26,7 +27,9 @@ def comparison_html(comparison: Record) -> str:
         "comparison.html",
         **comparison,
         score_names=SCORE_NAMES,
-        conclusion=_VERDICTS[comparison["verdict"]],
+        conclusion=conclusion(comparison),
+        filters=Filters("changes"),
+        filter_keys=lambda case: [(name,) for name in case["counted_under"]],
         short_path=shortener(comparison["data"], files),
     )
 
@@ -35,7 +38,7 @@ def comparison_lines(comparison: Record) -> Iterator[str]:
     """Yields the summary for a terminal. It has the intents that changed, and the first examples of each kind."""
     scores = {SCORE_NAMES[name]: score for name, score in comparison["scores"].items()}
     changed = {name: score for name, score in comparison["intents"].items() if score["mended"] or score["broken"]}
-    by_intent = "By intent, with p corrected"
+    by_intent = "By intent, with its entities"
     title = f"{comparison['examples']:,} examples"
     width = max(map(len, [title, by_intent, *scores, *changed]))
     yield from _table(title, scores, width)
@@ -46,7 +49,18 @@ def comparison_lines(comparison: Record) -> Iterator[str]:
         yield ""
         yield from _cases(kind, comparison[kind])
     yield ""
-    yield _VERDICTS[comparison["verdict"]]
+    yield conclusion(comparison)
+
+
+def conclusion(comparison: Record) -> str:
+    """The verdict as a sentence."""
+    losses = []
+    for key, noun in (("intents", "intent"), ("entity_types", "entity type")):
+        if names := comparison["lost"][key]:
+            losses.append(f"the {noun}{'s' if names[1:] else ''} {some_of(names, _LOSSES_NAMED)}")
+    if losses:
+        return f"The new model has lost {', and '.join(losses)}."
+    return _VERDICTS[comparison["verdict"]]
 
 
 def _table(title: str, scores: Mapping[str, Record], width: int) -> Iterator[str]:
@@ -62,7 +76,8 @@ def _cases(kind: str, cases: Sequence[Record]) -> Iterator[str]:
     yield f"{kind.capitalize()}: {len(cases):,}"
     for case in cases[:_CASES_PRINTED]:
         changes = [f"{_describe(case['old'], part)} -> {_describe(case['new'], part)}" for part in case[kind]]
-        yield f"  {case['text']}  ({'; '.join(changes)})"
+        label = f"{case['intent']}: " if case["intent"] else ""
+        yield f"  {label}{case['text']}  ({'; '.join(changes)})"
     if len(cases) > _CASES_PRINTED:
         yield f"  and {len(cases) - _CASES_PRINTED:,} more, which --out and --json have"
 

@@ -1,41 +1,42 @@
-"""Writes an assessment as one self-contained HTML page, and its mistakes as CSV."""
+"""What the HTML pages share. Each is one file that needs no other, made from a template in templates/."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
+from pathlib import Path, PurePath
 from secrets import token_hex
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dietlite.evaluation.reports.filters import Filters
-from dietlite.evaluation.reports.places import shortener
-from dietlite.evaluation.reports.tables import printable, to_csv
-from dietlite.evaluation.scores import ALL_TASK_NAMES
-from dietlite.schema import FALLBACK
+from dietlite.evaluation.reports.tables import printable
 
-Record = Mapping[str, Any]  # a part of an assessment, as evaluation.json has it
+Record = Mapping[str, Any]  # a part of a result, as its JSON file has it
+FilterKey = tuple[str, ...]  # what a filter shows, such as ("intent", "greet")
 
-_MOST_IN_MATRIX = 30  # with more intents, a second matrix shows the most confused ones
-_MOST_SHOWN = 5000  # mistakes on the page; the CSV has all
-_SPAN_COLUMNS = ("entities", "predicted_entities")
-_COLUMNS = ("file", "line", "wrong", "text", "intent", "predicted_intent", "confidence", *_SPAN_COLUMNS)
 BYTE_ORDER_MARK = "\ufeff"  # tells Excel that a CSV file is UTF-8
+_MOST_SHOWN = 5000  # examples in one list of a page; the JSON file has all
 
 
-def to_html(assessment: Record) -> str:
-    """Returns report.html."""
-    files = [mistake["file"] for mistake in assessment["mistakes"]]
-    return render(
-        "report.html",
-        **assessment,
-        task_names=ALL_TASK_NAMES,
-        matrices=_matrices(_cells(assessment)),
-        filters=Filters(_is_multi_intent(assessment)),
-        short_path=shortener(assessment["data"], files),
-    )
+class Filters:
+    """Numbers the filters of a page's section. A link names one number, and a row has those of all that show it."""
+
+    def __init__(self, section: str) -> None:
+        self._section = section
+        self._numbers: dict[FilterKey, int] = {}
+
+    def link(self, *key: str) -> str:
+        """The address within the page at which this filter is on."""
+        return f"#{self._section}-{self._number(key)}"
+
+    def numbers(self, keys: Iterable[FilterKey]) -> str:
+        """The numbers of these filters, with spaces between them."""
+        return " ".join(str(self._number(key)) for key in dict.fromkeys(keys))
+
+    def _number(self, key: FilterKey) -> int:
+        return self._numbers.setdefault(key, len(self._numbers) + 1)
 
 
 def render(template: str, **values: Any) -> str:
@@ -44,12 +45,36 @@ def render(template: str, **values: Any) -> str:
     return page.render(**values, pieces=_pieces, most_shown=_MOST_SHOWN, nonce=token_hex(16))
 
 
-def mistakes_to_csv(assessment: Record) -> str:
-    """Returns mistakes.csv, which has a row for each example with a wrong intent or entity."""
-    rows = [_mistake_row(mistake) for mistake in assessment["mistakes"]]
-    if not rows:
-        return BYTE_ORDER_MARK + ",".join(_COLUMNS) + "\n"
-    return BYTE_ORDER_MARK + to_csv(rows)
+def shortener(data: str, files: Sequence[str]) -> Callable[[str], str]:
+    """A function from each of `files` to its path within `data`. If `data` is that very file, it gives its name."""
+    root = PurePath(data)
+    if any(PurePath(file) == root for file in files):
+        root = root.parent
+
+    def shorten(file: str) -> str:
+        if PurePath(file).is_relative_to(root):
+            return os.fspath(PurePath(file).relative_to(root))
+        return file
+
+    return shorten
+
+
+def span_label(span: Record) -> str:
+    """Such as `city`, or `city.to` with a role."""
+    return ".".join(span[key] for key in ("entity", "role", "group") if span.get(key))
+
+
+def _pieces(text: str, spans: Sequence[Record], others: Sequence[Record]) -> Iterator[tuple[str, str | None, bool]]:
+    """Cuts the text at its spans. Yields each piece, its label if it is an entity, and whether `others` have it too."""
+    in_others = {(span["start"], span["end"], span_label(span)) for span in others}
+    position = 0
+    for (start, end), at_same_place in groupby(spans, key=itemgetter("start", "end")):
+        labels = [span_label(span) for span in at_same_place]
+        is_agreed = all((start, end, label) in in_others for label in labels)
+        yield text[position:start], None, True
+        yield text[start:end], " + ".join(labels), is_agreed
+        position = end
+    yield text[position:], None, True
 
 
 def _environment() -> Environment:
@@ -63,6 +88,7 @@ def _environment() -> Environment:
     )
     environment.filters["percent"] = _percent
     environment.filters["file_name"] = lambda path: Path(path).name
+    environment.filters["shell_word"] = shlex.quote
     return environment
 
 
@@ -76,90 +102,3 @@ def _percent(share: float | None) -> str:
     if share is None:
         return "–"
     return f"{100 * share:.1f}"
-
-
-def _mistake_row(mistake: Record) -> dict[str, Any]:
-    row = {column: mistake[column] for column in _COLUMNS}
-    row["wrong"] = " and ".join(mistake["wrong"])
-    text = mistake["text"]
-    for column in _SPAN_COLUMNS:
-        row[column] = "; ".join(f"{_label(span)}: {text[span['start'] : span['end']]}" for span in mistake[column])
-    return row
-
-
-def _label(span: Record) -> str:
-    """Such as `city`, or `city.to` with a role."""
-    return ".".join(span[key] for key in ("entity", "role", "group") if span.get(key))
-
-
-def _pieces(text: str, spans: Sequence[Record], others: Sequence[Record]) -> Iterator[tuple[str, str | None, bool]]:
-    """Cuts the text at its spans. Yields each piece, its label if it is an entity, and whether `others` have it too."""
-    in_others = {(span["start"], span["end"], _label(span)) for span in others}
-    position = 0
-    for (start, end), at_same_place in groupby(spans, key=itemgetter("start", "end")):
-        labels = [_label(span) for span in at_same_place]
-        is_agreed = all((start, end, label) in in_others for label in labels)
-        yield text[position:start], None, True
-        yield text[start:end], " + ".join(labels), is_agreed
-        position = end
-    yield text[position:], None, True
-
-
-def _is_multi_intent(assessment: Record) -> bool:
-    return "intent_set" in assessment["scores"]
-
-
-def _cells(assessment: Record) -> list[dict[str, Any]]:
-    """Returns the cells of the confusion matrix, the largest first.
-
-    An example that is out of scope and got the fallback is no mistake, so it counts in the fallback's column.
-    """
-    if _is_multi_intent(assessment):  # there a mistake may be in several cells
-        return [{**cell, "is_wrong": cell["intent"] != cell["predicted"]} for cell in assessment["confusion"]]
-    wrong = Counter(
-        (case["intent"], case["predicted_intent"]) for case in assessment["mistakes"] if "intent" in case["wrong"]
-    )
-    counts: Counter[tuple[str, str]] = Counter()
-    for cell in assessment["confusion"]:
-        gold = cell["intent"]
-        pair = (gold, cell["predicted"])
-        if gold == cell["predicted"]:
-            counts[pair] += cell["count"]
-        else:
-            counts[pair] += wrong[pair]
-            counts[gold, FALLBACK] += cell["count"] - wrong[pair]
-    return [
-        {"intent": gold, "predicted": predicted, "count": count, "is_wrong": (gold, predicted) in wrong}
-        for (gold, predicted), count in counts.most_common()
-        if count
-    ]
-
-
-def _matrices(confusion: Sequence[Record]) -> list[dict[str, Any]]:
-    """Returns the whole confusion matrix. If that is large, the part with the commonest mistakes comes before it."""
-    totals: Counter[str] = Counter()
-    intents: set[str] = set()
-    confused: dict[str, None] = {}  # in the order of `confusion`, which has the largest counts first
-    for cell in confusion:
-        totals[cell["intent"]] += cell["count"]
-        pair = (cell["intent"], cell["predicted"])
-        intents.update(pair)
-        if cell["is_wrong"]:
-            confused |= dict.fromkeys(pair)
-
-    matrices = []
-    if len(intents) > _MOST_IN_MATRIX and confused:
-        most_confused = list(confused)[:_MOST_IN_MATRIX]
-        matrices.append(_matrix(sorted(most_confused), confusion, totals))
-    if intents:
-        matrices.append(_matrix(sorted(intents), confusion, totals))
-    return matrices
-
-
-def _matrix(names: Sequence[str], confusion: Sequence[Record], totals: Counter[str]) -> dict[str, Any]:
-    index = {name: position for position, name in enumerate(names)}
-    cells = []
-    for cell in confusion:
-        if cell["intent"] in index and cell["predicted"] in index:
-            cells.append({**cell, "row": index[cell["intent"]], "column": index[cell["predicted"]]})
-    return {"names": names, "cells": cells, "totals": totals}

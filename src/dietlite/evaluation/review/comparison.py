@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dietlite.evaluation.evaluate import predict_examples
-from dietlite.evaluation.served import is_out_of_scope, is_served_rightly
+from dietlite.evaluation.evaluate import find_unknown_intents, predict_examples
+from dietlite.evaluation.matching import have_same_spans
+from dietlite.evaluation.served import Scope
 from dietlite.evaluation.significance import holm, p_value, ratio, sign_test, terms
 from dietlite.formats.corpus import Record
 from dietlite.inference.model import Model
-from dietlite.schema import Example, Prediction, Span, join_intents
+from dietlite.schema import FALLBACK, Example, Prediction, join_intents
 
 SIGNIFICANCE = 0.05
 
@@ -21,33 +23,40 @@ class _Pair(NamedTuple):
     new: bool
 
 
-def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]:
-    """Scores with paired tests, in all and by intent, and the examples that were mended and broken."""
+_MENDED = _Pair(old=False, new=True)
+_BROKEN = _Pair(old=True, new=False)
+_Outcome = dict[str, _Pair]  # of one example, for its `intent` and its `entities`, as far as it has them
+
+
+def compare(old: Model, new: Model, records: Sequence[Record], out_of_scope: Sequence[str] = ()) -> dict[str, Any]:
+    """Scores with paired tests, in all and by intent, the lost labels, and the examples that were mended and broken."""
     examples = [record.example for record in records]
     before = predict_examples(old, examples)
     after = predict_examples(new, examples)
-    # What either model knows is in scope. Otherwise a model that has lost an intent would be right to decline it.
-    intents = {*old.labels.intents, *new.labels.intents}
+    scope = Scope.of(examples, out_of_scope, new.labels.multi_intent)
+    of_both = replace(new.labels, intents=(*old.labels.intents, *new.labels.intents))
     has_entities = bool(old.entity_types or new.entity_types) and any(example.entities for example in examples)
 
     served = []
-    by_intent: dict[str, list[_Pair]] = defaultdict(list)
     guessed = []
+    by_intent: dict[str, list[_Outcome]] = defaultdict(list)
     cases = []
     for record, first, second in zip(records, before, after, strict=True):
         gold = record.example
-        pairs = {}
-        if gold.intent and intents:
-            pairs["intent"] = _Pair(*(is_served_rightly(gold.intent, one, intents) for one in (first, second)))
-            served.append(pairs["intent"])
-            for name in new.labels.intents_in(gold.intent) or [gold.intent]:
-                by_intent[name].append(pairs["intent"])
-            if not is_out_of_scope(gold.intent, second, intents):
+        outcome: _Outcome = {}
+        counted_under: list[str] = []
+        if gold.intent and of_both.intents:
+            outcome["intent"] = _Pair(*(scope.is_served_rightly(gold.intent, one) for one in (first, second)))
+            served.append(outcome["intent"])
+            if not scope.excludes(gold.intent):
                 guessed.append(_Pair(first.has_guessed(gold.intent), second.has_guessed(gold.intent)))
+            counted_under = sorted(of_both.intents_in(scope.class_of(gold.intent))) or [FALLBACK]
         if has_entities:
-            pairs["entities"] = _Pair(*(_same_spans(gold.entities, one.entities) for one in (first, second)))
-        if any(pair.old != pair.new for pair in pairs.values()):
-            cases.append(_case(record, first, second, pairs))
+            outcome["entities"] = _Pair(*(have_same_spans(gold.entities, one.entities) for one in (first, second)))
+        for name in counted_under:
+            by_intent[name].append(outcome)
+        if any(pair.old != pair.new for pair in outcome.values()):
+            cases.append(_case(record, first, second, outcome) | {"counted_under": counted_under})
 
     scores = {}
     if served:
@@ -56,31 +65,40 @@ def compare(old: Model, new: Model, records: Sequence[Record]) -> dict[str, Any]
         scores["intent"] = _compare_shares(guessed)
     if has_entities:
         scores["entity_exact"] = _compare_entities(examples, before, after)
+    intents = _compare_intents(by_intent)
+    rank = {name: position for position, name in enumerate(intents)}
+    cases.sort(key=lambda case: min((rank[name] for name in case["counted_under"]), default=len(rank)))
+    lost = _lost_labels(old, new, out_of_scope)
     return {
         "examples": len(examples),
-        "verdict": _overall([score["verdict"] for score in scores.values()]),
+        "verdict": "worse" if any(lost.values()) else _overall([score["verdict"] for score in scores.values()]),
+        "lost": lost,
+        "unknown_intents": find_unknown_intents(records, of_both, scope),
         "scores": scores,
-        "intents": _compare_intents(by_intent),
+        "intents": intents,
         "mended": [case for case in cases if case["mended"]],
         "broken": [case for case in cases if case["broken"]],
     }
 
 
-def _same_spans(gold: Sequence[Span], found: Sequence[Span]) -> bool:
-    gold_spans, found_spans = (
-        {(span.start, span.end, span.entity, span.role, span.group) for span in spans} for spans in (gold, found)
-    )
-    return gold_spans == found_spans
+def _lost_labels(old: Model, new: Model, out_of_scope: Sequence[str]) -> dict[str, list[str]]:
+    """What only the old model can answer. The fallback does the work of an intent that the user calls out of scope."""
+    dispensable = Scope((FALLBACK, *out_of_scope))
+    needed = [name for name in old.labels.intents if not dispensable.excludes(name)]
+    return {
+        "intents": sorted({name for name in needed if not new.labels.intents_in(name).issubset(new.labels.intents)}),
+        "entity_types": sorted(set(old.entity_types) - set(new.entity_types)),
+    }
 
 
-def _case(record: Record, old: Prediction, new: Prediction, pairs: Mapping[str, _Pair]) -> dict[str, Any]:
+def _case(record: Record, old: Prediction, new: Prediction, outcome: _Outcome) -> dict[str, Any]:
     return record.example.to_dict() | {
         "file": record.place.file,
         "line": record.place.line,
         "old": _answer(old),
         "new": _answer(new),
-        "mended": [part for part, pair in pairs.items() if pair.new and not pair.old],
-        "broken": [part for part, pair in pairs.items() if pair.old and not pair.new],
+        "mended": [part for part, pair in outcome.items() if pair == _MENDED],
+        "broken": [part for part, pair in outcome.items() if pair == _BROKEN],
     }
 
 
@@ -97,8 +115,8 @@ def _answer(prediction: Prediction) -> dict[str, Any]:
 
 
 def _compare_shares(pairs: Sequence[_Pair]) -> dict[str, Any]:
-    mended = pairs.count(_Pair(old=False, new=True))
-    broken = pairs.count(_Pair(old=True, new=False))
+    mended = pairs.count(_MENDED)
+    broken = pairs.count(_BROKEN)
     old = sum(pair.old for pair in pairs) / len(pairs)
     new = sum(pair.new for pair in pairs) / len(pairs)
     return _score(old, new, sign_test(mended, broken)) | {"support": len(pairs), "mended": mended, "broken": broken}
@@ -114,13 +132,31 @@ def _compare_entities(
     return _score(old, new, p_value(old_terms, new_terms)) | {"support": sum(len(one.entities) for one in examples)}
 
 
-def _compare_intents(by_intent: Mapping[str, Sequence[_Pair]]) -> dict[str, dict[str, Any]]:
-    """The greatest loss first. Among many intents some would differ by chance, so the p-values are corrected."""
-    scores = {intent: _compare_shares(pairs) for intent, pairs in sorted(by_intent.items())}
+def _compare_intents(by_intent: Mapping[str, Sequence[_Outcome]]) -> dict[str, dict[str, Any]]:
+    """Each intent's served accuracy, the greatest loss first. Its counts and its verdict cover its entities too."""
+    scores = _compare_part(by_intent, "intent")
+    of_entities = _compare_part(by_intent, "entities")
+    for name, score in scores.items():
+        score["entities"] = of_entities.get(name)
+        score["mended"] = sum(_MENDED in outcome.values() for outcome in by_intent[name])
+        score["broken"] = sum(_BROKEN in outcome.values() for outcome in by_intent[name])
+        if score["entities"]:
+            score["verdict"] = _overall([score["verdict"], score["entities"]["verdict"]])
+            score["p_value"] = min(score["p_value"], score["entities"]["p_value"])
+    return dict(sorted(scores.items(), key=lambda item: (item[1]["mended"] - item[1]["broken"], item[0])))
+
+
+def _compare_part(by_intent: Mapping[str, Sequence[_Outcome]], part: str) -> dict[str, dict[str, Any]]:
+    """Among many intents some would differ by chance, so the p-values are corrected."""
+    scores = {
+        name: _compare_shares([outcome[part] for outcome in outcomes])
+        for name, outcomes in by_intent.items()
+        if part in outcomes[0]
+    }
     corrected = holm([score["p_value"] for score in scores.values()])
     for score, p in zip(scores.values(), corrected, strict=True):
         score |= _score(score["old"], score["new"], p)
-    return dict(sorted(scores.items(), key=lambda item: item[1]["mended"] - item[1]["broken"]))
+    return scores
 
 
 def _score(old: float, new: float, p: float) -> dict[str, Any]:

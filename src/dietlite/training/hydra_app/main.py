@@ -18,8 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from dietlite.console import shown_log
 from dietlite.errors import DietliteError, TrainingError, listed
-from dietlite.evaluation.reports.summary import format_summary
-from dietlite.evaluation.scores import MEAN_F1
+from dietlite.evaluation.scores import MEAN_F1, format_summary
 from dietlite.files import NO_ROOM
 from dietlite.storage.run_folder import JOB_FILE, RunFolder
 from dietlite.training.hydra_app.completion import complete, is_completion

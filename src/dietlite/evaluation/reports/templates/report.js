@@ -1,6 +1,8 @@
+// Filters and searches the examples of a page's section.
 // A label or a cell is a link to an address such as #mistakes-12. So the keyboard and the Back button work by themselves.
 const byId = (id) => document.getElementById(id);
-const rows = [...document.querySelectorAll("#mistakes tbody tr")].map((row) => {
+const section = document.querySelector(".filtered");
+const rows = [...section.querySelectorAll("tbody tr")].map((row) => {
   const labels = [...row.querySelectorAll("mark")].map((mark) => mark.dataset.label);
   return { row, words: plain([row.textContent, ...labels].join(" ")), filters: row.dataset.filters.split(" ") };
 });
@@ -16,7 +18,7 @@ function chosenLink() {
 
 function show() {
   const link = chosenLink();
-  const number = location.hash.replace("#mistakes-", "");
+  const number = location.hash.replace(`#${section.id}-`, "");
   const wanted = plain(byId("search").value);
   for (const { row, words, filters } of rows) {
     const isChosen = !link || filters.includes(number);
@@ -35,8 +37,8 @@ function followAddress() {
   }
   show();
   if (link) {
-    byId("mistakes").focus({ preventScroll: true });
-    byId("mistakes").scrollIntoView();
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
   }
 }
 
