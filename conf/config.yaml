@@ -18,6 +18,7 @@ defaults:
 
 seed: 0
 init_from: null  # a saved model to go on from
+overwrite: false  # replace the run in hydra.run.dir, once the new model is whole
 optimized_metric: null  # what a job returns to a sweeper; null is valid/mean_f1
 
 dataset:

@@ -16,4 +16,4 @@ hydra:
   output_subdir: null  # dietlite writes .hydra/ itself, once it knows that the folder is this job's
   help:
     app_name: dietlite train
-    header: "Usage: dietlite train [-m] [KEY=VALUE ...]    Trains a model, tests it, and saves it under outputs/."
+    header: "Usage: dietlite train [-m] [--force] [KEY=VALUE ...]    Trains a model, tests it, and saves it under outputs/."

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from dietlite.errors import DataError
-from dietlite.files import to_json, write_text
+from dietlite.files import to_json
 from dietlite.formats.corpus import Place, Record
+from dietlite.outputs import write_output
 from dietlite.schema import Example
 
 EXAMPLES_FILE = "training_examples.jsonl"
@@ -20,7 +21,7 @@ def write_examples(run: Path, examples: Sequence[Example], places: Mapping[Examp
         if place := places.get(example):
             row |= {"file": place.file, "line": place.line}
         lines.append(to_json(row) + "\n")
-    write_text(run / EXAMPLES_FILE, "".join(lines))
+    write_output(run / EXAMPLES_FILE, "".join(lines))
 
 
 def find_examples(model: Path) -> Path | None:

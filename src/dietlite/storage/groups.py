@@ -80,7 +80,7 @@ class Group:
 
 def find_runs(folder: Path) -> list[Run]:
     """Reads every run below `folder`. One that cannot be read counts as failed."""
-    paths = sorted({path.parent for path in folder.rglob(JOB_FILE)})
+    paths = sorted({path.parent for path in folder.rglob(JOB_FILE) if RunFolder(path.parent).home == path.parent})
     if not paths:
         problem = "holds no runs" if folder.is_dir() else "is not a folder"
         raise DataError(f"{folder} {problem}. Name the folder of a sweep or a run, or one above it.")

@@ -7,12 +7,12 @@ from typing import Any
 
 from dietlite.files import to_json
 
-JOB_VERSION = 5  # rises with each release that adds a setting or changes a default
+JOB_VERSION = 6  # rises with each release that adds a setting or changes a default
 
 # These do not make it another job.
 INCIDENTAL_SETTINGS = {
     *("trainer.accelerator", "trainer.devices", "trainer.graph", "features.cache_gigabytes"),
-    *("trainer.enable_progress_bar", "trainer.enable_model_summary", "optimized_metric"),
+    *("trainer.enable_progress_bar", "trainer.enable_model_summary", "optimized_metric", "overwrite"),
 }
 # What these name is hashed as data.
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}

@@ -1,29 +1,45 @@
 """A run's folder: where things go, and which job may write there."""
 
 import json
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from dietlite.errors import TrainingError, listed
-from dietlite.files import remove_drafts, to_json, write_text
+from dietlite.errors import DataError, DietliteError, TrainingError, listed
+from dietlite.files import remove_drafts, to_json
+from dietlite.outputs import is_output, write_output
 from dietlite.schema import FALLBACK, INTENT_JOINER, Entity, Example, Intent, Prediction, Span
 from dietlite.storage.job import Job
+from dietlite.storage.run_files import JOB_FILE, METRICS_FILE, RECORDS, remove, replace_run, require_room
 
-JOB_FILE = "job.json"
-_LOCK = ".lock"
+__all__ = ["JOB_FILE", "RunFolder", "read_json"]
+
+_LOCK = ".dietlite-lock"
+_REPLACEMENT = ".dietlite-replacement"  # in a run's folder: where the run that is to replace it trains
 _SECONDS_TO_LEAVE = 5  # for a process that has just been told to stop
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The paths of a run's files. docs/formats.md describes them."""
+    """The paths of a run's files, which docs/results.md describes.
+
+    A job that writes here calls `place_for`, and then works within `occupied` of the folder that it gets.
+    """
 
     path: Path
+    overwrite: bool = False  # whether a job may replace the run of another
+    force: bool = False  # whether it may replace files that are not dietlite's
+    inputs: tuple[Path, ...] = ()  # the files and folders that it reads, and never replaces
+
+    @property
+    def home(self) -> Path:
+        """Where the finished run lies. That is `path`, unless the run is to replace another."""
+        return self.path.parent if self.path.name == _REPLACEMENT else self.path
 
     @property
     def model(self) -> Path:
@@ -32,7 +48,7 @@ class RunFolder:
     @property
     def metrics(self) -> Path:
         """It is written last, so it marks a finished run."""
-        return self.path / "metrics.json"
+        return self.path / METRICS_FILE
 
     @property
     def predictions(self) -> Path:
@@ -79,51 +95,117 @@ class RunFolder:
 
     def as_begun(self, job: Job, overridden: Collection[str]) -> Job:
         """`job` as the release that began the work here knew it. Without such work, it is `job` itself."""
-        if self.work() and (self.path / JOB_FILE).exists():
-            return job.as_known_to(self.read_job(), overridden)
+        if self.work() and not self.overwrite and (earlier := self.own_job()):
+            return job.as_known_to(earlier, overridden)
         return job
 
-    def check(self, job: Job) -> None:
-        """Refuses a folder that holds the work of another job."""
-        work = self.work()
-        if not work:
-            return
-        if (self.path / JOB_FILE).exists():
-            reasons = list(job.differences_from(self.read_job()))
-        else:
-            reasons = [f"it has {', '.join(work)}"]
-        if reasons:
-            heading = f"{self.path} holds other work, which is kept. Choose another folder, or delete it"
-            raise TrainingError(listed(heading, reasons))
+    def place_for(self, job: Job) -> Self:
+        """The folder in which `job` works: this one, or a hidden one if the job is to replace what is here.
+
+        Raises if the folder holds something that the job may not replace.
+        """
+        earlier = self.own_job()
+        if earlier and self.metrics.exists() and not any(job.differences_from(earlier)):
+            return self  # it has finished, so it writes nothing
+        return replace(self, path=self.path / _REPLACEMENT) if self._would_replace(job) else self
 
     def plan(self, job: Job) -> None:
-        """Claims the folder for later, unless a process is at work in it."""
-        if not self.work():
-            with suppress(Timeout), FileLock(self.path / _LOCK).acquire(timeout=0):
-                self._claim(job)
+        """Claims the folder for later, unless something is in the way or a process is at work in it."""
+        with suppress(DietliteError):
+            if not self.work() and not self._would_replace(job):
+                with self._locked(seconds=0):
+                    self._claim(job, {})
 
     @contextmanager
     def occupied(self, job: Job, records: Mapping[str, str]) -> Iterator[None]:
-        """Claims the folder and writes `records` into it, by name. Other processes are kept out during the block."""
-        with ExitStack() as held:
-            try:  # the lock of a killed process ends with it
-                held.enter_context(FileLock(self.path / _LOCK).acquire(timeout=_SECONDS_TO_LEAVE))
-            except Timeout:
-                raise TrainingError(f"Another process is training in {self.path}. Wait for it, or stop it.") from None
-            self.check(job)  # it may have been taken meanwhile
-            self._claim(job)
+        """Claims the folder and writes `records` into it, by name. Other processes are kept out during the block.
+
+        A run that is to replace another does so when the block has succeeded.
+        """
+        home = replace(self, path=self.home)
+        with self._locked():
+            # The folder may have been taken meanwhile.
+            if home._would_replace(job) and self == home and self._reasons_against(job):
+                raise TrainingError(f"{self.path} has changed while this run was starting. Repeat the command.")
+            if self != home and (self._reasons_against(job) or not self.own_job()):
+                remove(self.path)  # what an earlier attempt with other settings has left
+            if self.own_job():
+                remove_drafts(self.model)
+                remove_drafts(self.checkpoint)
+            self._claim(job, records)
             self.error.unlink(missing_ok=True)
-            for written in (self.model, self.checkpoint):
-                remove_drafts(written)
-            if not self.work():  # else they describe how the work began
-                for name, text in records.items():
-                    write_text(self.path / name, text)
+            yield
+            home._take_replacement()
+
+    def recover(self) -> None:
+        """Finishes replacing the run, if a kill came when the new one was already whole."""
+        if (self.path / _REPLACEMENT / METRICS_FILE).exists():
+            with self._locked():
+                self._take_replacement()
+
+    def note_error(self, message: str) -> None:
+        """Writes why the latest attempt failed, unless that would replace a file of the user's."""
+        is_input = any(path.resolve() == self.error.resolve() for path in self.inputs)
+        if not os.path.lexists(self.error) or (is_output(self.error) and not is_input):
+            with suppress(OSError, DataError):
+                write_output(self.error, message.encode("utf-8", "replace").decode())
+
+    def own_job(self) -> Job | None:
+        """As `read_job`, but None if there is no job.json, or one that is not a run's."""
+        try:
+            return self.read_job()
+        except (OSError, TrainingError):
+            return None
+
+    def _reasons_against(self, job: Job) -> list[str]:
+        """Why the work in this folder is not `job`'s. Empty if it is, or if there is none."""
+        work = self.work()
+        if not work:
+            return []
+        if earlier := self.own_job():
+            return list(job.differences_from(earlier))
+        finding = f", and its {JOB_FILE} is damaged or not a run's" if (self.path / JOB_FILE).exists() else ""
+        return [f"it has {', '.join(work)}{finding}"]
+
+    def _would_replace(self, job: Job) -> bool:
+        """Whether `job` would replace other work or a file of the user's. Raises if it may not."""
+        earlier = self.own_job()
+        require_room(self.path, job, earlier, self.inputs, force=True)  # nothing allows replacing an input
+        reasons = self._reasons_against(job)
+        if reasons and not (self.overwrite if earlier else self.force):
+            cure = "overwrite=true" if earlier else "--force"
+            heading = f"{self.path} holds other work, which is kept. Choose another folder, or replace it with {cure}"
+            raise TrainingError(listed(heading, reasons))
+        try:
+            require_room(self.path, job, earlier, self.inputs, force=False)
+        except DataError:
+            if not self.force:
+                raise
+            return True
+        return bool(reasons)
+
+    @contextmanager
+    def _locked(self, seconds: float = _SECONDS_TO_LEAVE) -> Iterator[None]:
+        """The lock of a killed process ends with it."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.home / _LOCK).acquire(timeout=seconds))
+            except Timeout:
+                raise TrainingError(f"Another process is training in {self.home}. Wait for it, or stop it.") from None
             yield
 
-    def _claim(self, job: Job) -> None:
-        """Records `job`, unless there is work here already."""
+    def _claim(self, job: Job, records: Mapping[str, str]) -> None:
+        """Writes `job` and its `records`, unless those of work that has begun are here already."""
         if not self.work():
-            write_text(self.path / JOB_FILE, to_json(asdict(job), indent=2))
+            for name in RECORDS:
+                (self.path / name).unlink(missing_ok=True)
+            for name, text in {JOB_FILE: to_json(asdict(job), indent=2), **records}.items():
+                write_output(self.path / name, text)
+
+    def _take_replacement(self) -> None:
+        new = RunFolder(self.path / _REPLACEMENT)
+        if new.metrics.exists():
+            replace_run(self.path, self.own_job(), new.path, new.read_job())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def build_loggers(targets: Mapping[str, Target], folder: RunFolder) -> list[Logg
     """A logger that has a `save_dir` and was given none writes into the run's folder."""
     loggers: list[Logger] = [RunTensorBoard(folder.tensorboard, name="", version="")]
     for name, target in targets.items():
-        loggers.append(instantiate(f"logger.{name}", target, Logger, save_dir=str(folder.path)))
+        loggers.append(instantiate(f"logger.{name}", target, Logger, save_dir=str(folder.home)))
     return loggers
 
 

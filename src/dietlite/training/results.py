@@ -11,9 +11,10 @@ from dietlite.data.splits import PARTS
 from dietlite.errors import ConfigError, DamagedModelError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
-from dietlite.files import to_json, write_text
+from dietlite.files import to_json
 from dietlite.inference.model import Model, load
 from dietlite.inference.saved import MANIFEST
+from dietlite.outputs import write_output
 from dietlite.schema import Example, Prediction
 from dietlite.storage.examples import write_examples
 from dietlite.storage.job import Job
@@ -111,4 +112,4 @@ def _write_predictions(path: Path, examples: Sequence[Example], predictions: Seq
     lines = []
     for example, prediction in zip(examples, predictions, strict=True):
         lines.append(to_json(prediction.to_dict() | {"gold": example.to_dict()}) + "\n")
-    write_text(path, "".join(lines))
+    write_output(path, "".join(lines))

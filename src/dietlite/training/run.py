@@ -12,8 +12,9 @@ from pytorch_lightning import Trainer
 
 from dietlite.data.splits import Splits
 from dietlite.errors import DamagedModelError
-from dietlite.files import to_json, write_text
+from dietlite.files import to_json
 from dietlite.formats import Source
+from dietlite.outputs import is_output, write_output
 from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.training.blueprint import Blueprint
@@ -48,7 +49,7 @@ def run(
     data = NluDataModule(config, sources)
     check_validation(config, has_validation=bool(data.splits.valid))
     job = replace(job, data=data.digest())
-    folder.check(job)
+    folder = folder.place_for(job)
     if _has_finished(folder, data):
         return read_json(folder.metrics)
 
@@ -66,7 +67,7 @@ def run(
             metrics["seconds"] = round(time.perf_counter() - started, 1)
             test_texts = [example.text for example in data.splits.test]
             metrics["costs"] = costs.report(folder.model, data.features.featurizer.encoder, test_texts)
-            write_text(folder.metrics, to_json(metrics, indent=2) + "\n")
+            write_output(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
 
 
@@ -109,5 +110,6 @@ def _has_finished(folder: RunFolder, data: NluDataModule) -> bool:
         log.warning("This job had finished, but its model is damaged: %s. It is rebuilt %s.", error.finding, source)
         return False
     log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
-    folder.error.unlink(missing_ok=True)
+    if is_output(folder.error):
+        folder.error.unlink()
     return True

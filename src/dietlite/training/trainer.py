@@ -87,7 +87,7 @@ def build_trainer(
                 plugins=[StartedProcess(rank), StagedCheckpointIO()],
                 callbacks=[*own_callbacks, *_callbacks(config, folder, plan, rank)],
                 logger=False if plan.is_search_turn else build_loggers(config.logger, folder),
-                default_root_dir=folder.path,
+                default_root_dir=folder.home,
                 **arguments,
             )
     except (MisconfigurationException, ValueError, TypeError) as error:

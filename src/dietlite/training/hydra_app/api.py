@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from dietlite.errors import ConfigError
 from dietlite.formats import Source
-from dietlite.training.hydra_app.compose import compose, explained, given_overrides, run_job, to_job
+from dietlite.training.hydra_app.compose import compose, explained, given_overrides, open_folder, run_job, to_job
 from dietlite.training.hydra_app.overrides import overridden_keys, to_overrides
 
 if TYPE_CHECKING:
@@ -19,7 +19,16 @@ if TYPE_CHECKING:
 IN_MEMORY = "given in Python"  # as `dataset.train`, which `dataset=files` requires
 
 # What only a run's own Trainer carries out. These two act on the data too: on its `epochs`, and on where it is encoded.
-_OF_A_RUN = ("trainer.", "callbacks", "logger", "search.", "costs.", "optimized_metric", "model.training.patience")
+_OF_A_RUN = (
+    "trainer.",
+    "callbacks",
+    "logger",
+    "search.",
+    "costs.",
+    "optimized_metric",
+    "overwrite",
+    "model.training.patience",
+)
 _ALSO_OF_THE_DATA = ("trainer.max_epochs", "trainer.accelerator")
 
 
@@ -30,15 +39,18 @@ def fit(
     train: Source | None = None,
     valid: Source | None = None,
     test: Source | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Trains into `run_dir`, and returns the contents of its `metrics.json`.
 
     `settings` has the keys of the command line: `{"dataset": "atis", "model.layers": 1}`.
     `train`, `valid` and `test` are each paths, `Example`s, dicts, a DataFrame or a Dataset. They replace that split of
     the data set. With `train`, the data set is `files` unless the settings name another.
+    `force` lets the run replace files in `run_dir` that dietlite did not write, though never its own input.
     """
     cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
-    return run_job(cfg, cfg.hydra, Path(run_dir), sources).metrics
+    folder = open_folder(cfg, Path(run_dir), force, sources.values())
+    return run_job(cfg, cfg.hydra, folder, sources).metrics
 
 
 def build(

@@ -1,6 +1,8 @@
 """From overrides to a job, and from a job to its run."""
 
-from collections.abc import Iterator, Mapping
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +23,7 @@ from dietlite.training.hydra_app.config_files import CONF
 from dietlite.training.hydra_app.overrides import explain, folder_name, overridden_keys
 
 _GROUPS = ("dataset", "features", "model", "experiment")
+_INPUT = re.compile(r"dataset\.(?!name$|tagging$).+|features\.(vectors|encoder|convert|stand_in)\b.*")  # may name files
 
 
 class Outcome(NamedTuple):
@@ -66,10 +69,15 @@ def compose(overrides: list[str]) -> DictConfig:
 
 def to_job(cfg: DictConfig, hydra_cfg: Any) -> tuple[dict[str, Any], Job]:
     """The settings as they are nested, and the job that they make."""
-    keys = [str(key) for key in cfg if key != "hydra"]
-    settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
+    settings = _settings(cfg)
     choices = {group: hydra_cfg.runtime.choices.get(group) for group in _GROUPS}
     return settings, Job(dict(flatten(settings)), choices)
+
+
+def _settings(cfg: DictConfig) -> Any:
+    """Without `overwrite`, which is no part of a job, and must not come back when the job is replayed."""
+    keys = [str(key) for key in cfg if key not in ("hydra", "overwrite")]
+    return OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
 
 
 def given_overrides(hydra_cfg: Any) -> list[str]:
@@ -78,13 +86,35 @@ def given_overrides(hydra_cfg: Any) -> list[str]:
     return overrides
 
 
-def run_job(cfg: DictConfig, hydra_cfg: Any, path: Path, sources: Mapping[str, Source] | Splits) -> Outcome:
-    """Checks the settings, and runs the job in the folder `path`. `sources` replaces examples of the corpus."""
+def open_folder(cfg: DictConfig, path: Path, force: bool = False, sources: Iterable[object] = ()) -> RunFolder:
+    """The job's folder at `path`, with what the job may replace there. `sources` are further inputs."""
+    with explained():
+        settings = dict(flatten(_settings(cfg)))
+        overwrite = cfg.get("overwrite", False)
+    if not isinstance(overwrite, bool):
+        raise ConfigError(f"overwrite: expected true or false, found {overwrite!r}.")
+    path = path.expanduser().absolute()
+    inputs = [value for key, value in settings.items() if _INPUT.fullmatch(key)]
+    if not RunFolder(path).own_job():  # a run may go on from the one that it is to replace
+        inputs.append(settings.get("init_from"))
+    return RunFolder(path, overwrite, force, tuple(_paths_among([*inputs, *sources])))
+
+
+def _paths_among(values: Iterable[object]) -> Iterator[Path]:
+    for value in values:
+        if isinstance(value, list | tuple):
+            yield from _paths_among(value)
+        elif isinstance(value, str | os.PathLike) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111
+            yield Path(path)
+
+
+def run_job(cfg: DictConfig, hydra_cfg: Any, folder: RunFolder, sources: Mapping[str, Source] | Splits) -> Outcome:
+    """Checks the settings, and runs the job in `folder`. `sources` replaces examples of the corpus."""
     with explained():
         settings, job = to_job(cfg, hydra_cfg)
     records = _records(OmegaConf.masked_copy(cfg, list(settings)), hydra_cfg)
     overridden = overridden_keys(given_overrides(hydra_cfg))
-    folder = RunFolder(path.expanduser().absolute())
+    folder.recover()
     begun = folder.as_begun(job, overridden)
     if begun is not job:
         settings = unflatten(begun.settings)

@@ -70,5 +70,9 @@ def _store_complete(settings: DictConfig, file: Path) -> None:
     if file.parent.name == ".hydra":
         with suppress(OSError, TrainingError):  # reports name a run by the files that it chose
             choices = RunFolder(file.parent.parent).read_job().choices
-    frame = {"defaults": ["hydra/app/dietlite", "_self_"], "hydra": {"runtime": {"choices": choices}}}
+    frame = {
+        "defaults": ["hydra/app/dietlite", "_self_"],
+        "overwrite": False,
+        "hydra": {"runtime": {"choices": choices}},
+    }
     ConfigStore.instance().store(_STORED_NAME, OmegaConf.merge(frame, settings))

@@ -13,6 +13,7 @@ from dietlite.formats.corpus import Corpus
 from dietlite.inference.model import load
 from dietlite.labels import Labels
 from dietlite.schema import Prediction
+from dietlite.storage.run_folder import RunFolder
 from dietlite.text.tags import TagSet
 from dietlite.training.hydra_app.compose import compose, run_job
 from dietlite.training.hydra_app.overrides import from_command_line, overridden_keys
@@ -41,7 +42,7 @@ def cross_validate(
         log.info("Fold %d of %d: training on %s examples", fold + 1, folds, f"{len(train):,}")
         # Only the first fold warns, as the others would say the same.
         with TemporaryDirectory() as folder, _training_log_at(logging.ERROR if fold else logging.WARNING):
-            run_job(cfg, cfg.hydra, Path(folder), SplitsWithResources(train, resources=corpus.resources))
+            run_job(cfg, cfg.hydra, RunFolder(Path(folder)), SplitsWithResources(train, resources=corpus.resources))
             model = load(folder, threshold=threshold, trust_code=True)  # any code is what the overrides name
             found = predict_examples(model, [examples[index] for index in held_out])
         predictions.update(zip(held_out, found, strict=True))

@@ -35,6 +35,7 @@ class Launch:
     slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
     is_command: bool = False  # whether the process was started for this alone, and not by a program
+    force: bool = False  # whether files that are not dietlite's may be replaced
     may_run_users_code: bool = True
     process: int = field(default_factory=os.getpid)
     token: str = field(default_factory=lambda: uuid4().hex)

@@ -22,12 +22,12 @@ from dietlite.evaluation.scores import MEAN_F1, format_summary
 from dietlite.files import NO_ROOM
 from dietlite.storage.run_folder import JOB_FILE, RunFolder
 from dietlite.training.hydra_app.completion import complete, is_completion
-from dietlite.training.hydra_app.compose import explained, given_overrides, register_resolvers, run_job
+from dietlite.training.hydra_app.compose import explained, given_overrides, open_folder, register_resolvers, run_job
 from dietlite.training.hydra_app.config_files import CONF, with_config_flags
 from dietlite.training.hydra_app.launch import Launch
 from dietlite.training.hydra_app.overrides import from_command_line
 from dietlite.training.hydra_app.own_process import may_name_code
-from dietlite.training.hydra_app.sweep import show_best_trial
+from dietlite.training.hydra_app.sweep import Refusal, show_best_trial
 
 log = logging.getLogger("dietlite.train")
 
@@ -36,7 +36,9 @@ _OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch
 
 def main(arguments: Sequence[str], is_command: bool = False) -> None:
     """Runs one job or a sweep, as the overrides say. `is_command` says that the process was started for this alone."""
-    launch = Launch(is_command=is_command, may_run_users_code=not is_command or may_name_code(arguments))
+    force = "--force" in arguments
+    arguments = [argument for argument in arguments if argument != "--force"]
+    launch = Launch(is_command=is_command, force=force, may_run_users_code=not is_command or may_name_code(arguments))
     mistakes: list[DietliteError] = []
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
             return _run_in_sweep(cfg, hydra_cfg, launch)
         launch.prepare_process()
         try:
-            return _run_alone(cfg, hydra_cfg)
+            return _run_alone(cfg, hydra_cfg, force)
         except DietliteError as mistake:  # were it raised here, Hydra would print a line of its own before it
             mistakes.append(mistake)
             return None
@@ -69,17 +71,17 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
     if launch.sweep and any(launch.sweep.rglob(JOB_FILE)):
         from dietlite.evaluation.reports.report import report  # matplotlib takes a while
 
-        report(launch.sweep)
+        report(launch.sweep, force)
         show_best_trial(launch)
     if failures:
         raise TrainingError(listed("Jobs of the sweep failed", failures))
 
 
-def _run_alone(cfg: DictConfig, hydra_cfg: Any) -> Any:
+def _run_alone(cfg: DictConfig, hydra_cfg: Any, force: bool) -> Any:
     """Prints the run's scores, and returns the optimized metric."""
     folder = _folder_of(hydra_cfg)
     try:
-        outcome = run_job(cfg, hydra_cfg, folder, sources={})
+        outcome = run_job(cfg, hydra_cfg, open_folder(cfg, folder, force), sources={})
     except DietliteError:
         with suppress(OSError):
             folder.rmdir()  # only if Hydra made it for nothing
@@ -111,10 +113,12 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         launch.prepare_process()
         setting.callback(gc.collect)  # a trainer is a cycle, and holds the job's vectors
         log.info("Job %d: %s", number, description)
+        run_folder = RunFolder(folder)
         try:
-            outcome = run_job(cfg, hydra_cfg, folder, sources={})
+            run_folder = open_folder(cfg, folder, launch.force)
+            outcome = run_job(cfg, hydra_cfg, run_folder, sources={})
         except Exception as error:  # however a job fails, the next one runs
-            _record_failure(error, RunFolder(folder))
+            _record_failure(error, run_folder)
             launch.note_failure(number, description)
             return launch.worst_value
         log.info("%s\n", format_summary(outcome.metrics, folder))
@@ -132,8 +136,7 @@ def _record_failure(error: Exception, folder: RunFolder) -> None:
     if not isinstance(error, DietliteError | OSError):
         message = f"{type(error).__name__}: {error}\n\n{traceback.format_exc()}"
     log.error("%s\n", message)
-    with suppress(OSError):
-        folder.error.write_text(message, "utf-8", "replace")
+    folder.note_error(message)
 
 
 @contextmanager
@@ -141,6 +144,8 @@ def _sweep_explained(launch: Launch) -> Iterator[None]:
     """Says how to go on with a sweep that was stopped, or that its launcher gave up."""
     try:
         yield
+    except Refusal as refusal:
+        raise refusal.__cause__ or refusal from None
     except (KeyboardInterrupt, SystemExit):
         if launch.sweep:
             log.warning("Stopped. To resume, repeat the command with hydra.sweep.dir=%s", launch.sweep)

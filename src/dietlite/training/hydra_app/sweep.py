@@ -1,7 +1,7 @@
 """What Hydra's sweeps lack: a folder for each job that is the same each time, and a record of the jobs to come."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import product
 from math import inf
@@ -15,16 +15,30 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
+from dietlite.errors import DietliteError
 from dietlite.evaluation.scores import MEAN_F1
+from dietlite.outputs import require_replaceable
 from dietlite.storage.job import Job
+from dietlite.storage.run_files import ADVICE
 from dietlite.storage.run_folder import RunFolder
-from dietlite.training.hydra_app.compose import given_overrides, to_job
+from dietlite.training.hydra_app.compose import given_overrides, open_folder, to_job
 from dietlite.training.hydra_app.launch import CURRENT, Launch
 from dietlite.training.hydra_app.machine import choose_launcher, divide_machine
 
 log = logging.getLogger(__name__)
 
-_MISTAKES = (HydraException, OmegaConfBaseException, ValueError)  # Hydra meets the same one next, and reports it
+_HYDRAS_FILES = ("multirun.yaml", "optimization_results.yaml")
+_REPORT_FILES = ("report.csv", "report.png", "learning_curve.png", "concepts.csv", "energy.png")
+_MISTAKES = (
+    HydraException,
+    OmegaConfBaseException,
+    ValueError,
+    DietliteError,
+)  # Hydra meets the same one next, and reports it
+
+
+class Refusal(BaseException):
+    """Carries its `__cause__` out of a callback. Hydra would turn an `Exception` there into a warning."""
 
 
 class Planner(Callback):
@@ -32,7 +46,7 @@ class Planner(Callback):
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
-        jobs: dict[Path, Job] = {}
+        jobs: dict[RunFolder, Job] = {}
         count = 0
         if is_grid:
             with suppress(*_MISTAKES):
@@ -42,6 +56,7 @@ class Planner(Callback):
         else:
             _maximize_scores(config)
         if launch := CURRENT.get():
+            _require_room(config, jobs, launch.force)
             launch.optimizes = not is_grid
             launch.worst_value = _worst_value(config.hydra.sweeper)
             if not launch.may_run_users_code:  # which may live in this process only
@@ -49,7 +64,20 @@ class Planner(Callback):
             divide_machine(config, count, launch)
         if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
             for folder, job in jobs.items():
-                RunFolder(folder).plan(job)
+                folder.plan(job)
+
+
+def _require_room(config: DictConfig, folders: Iterable[RunFolder], force: bool) -> None:
+    """Refuses a sweep whose own files would replace an input or a file of the user's. Each job checks its own."""
+    try:
+        sweep = open_folder(config, Path(config.hydra.sweep.dir))
+        inputs = {path for folder in (sweep, *folders) for path in folder.inputs}
+        record = sweep.path / "multirun.yaml"
+        is_our_sweep = record.is_file() and b"app_name: dietlite train" in record.read_bytes()
+        names = _REPORT_FILES if is_our_sweep else _REPORT_FILES + _HYDRAS_FILES
+        require_replaceable([sweep.path / name for name in names], inputs, force, ADVICE)
+    except DietliteError as error:
+        raise Refusal from error
 
 
 def show_best_trial(launch: Launch) -> None:
@@ -90,11 +118,11 @@ def _combinations(config: DictConfig) -> list[Sequence[str]]:
     return list(product(*options.values()))
 
 
-def _compose_jobs(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> dict[Path, Job]:
+def _compose_jobs(config: DictConfig, config_name: str, combinations: list[Sequence[str]]) -> dict[RunFolder, Job]:
     """Each job, by its folder. All are composed before any folder is made, so that a mistake in one leaves none."""
     jobs = {}
     for overrides in combinations:
         cfg = hydra.compose(config_name, list(overrides), return_hydra_config=True)
         _, job = to_job(cfg, cfg.hydra)
-        jobs[Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir)] = job
+        jobs[open_folder(cfg, Path(config.hydra.sweep.dir, cfg.hydra.sweep.subdir))] = job
     return jobs
