@@ -18,7 +18,7 @@ from dietlite.formats.examples import make_example
 from dietlite.formats.writers import WRITERS, write
 
 CASES = ROOT / "tests/cases"
-AWKWARD = [*"ab é成😀'\"[](){}#:,;=-\\\t\n\r\x00\u2028\ufeff\ud800", "\\u0041", "null", "O", "[a](b)", "text"]
+AWKWARD = [*"ab é成😀'\"[](){}#:,;|=-\\\t\n\r\x00\u2028\ufeff\ud800", "\\u0041", "null", "O", "[a](b)", "text"]
 scraps = st.lists(st.sampled_from(AWKWARD), max_size=3).map("".join)
 names = st.sampled_from(["a", "no", "007", "a b", "a:b", "x(y)", "é#", "=x", "faq/x", "null", "intent", "a-B"])
 details = st.none() | names

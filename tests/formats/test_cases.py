@@ -13,5 +13,5 @@ def test_a_file_gives_its_examples_or_names_its_fault(case, cli):
     if "error_mentions" in expected:
         assert (status, out) == (1, "")
         assert [word for word in expected["error_mentions"] if word not in err] == []
-    else:
+    else:  # a case's `or_tells` would let a warning pass for the right answer
         assert (status, json_lines(out)) == (0, expected["examples"])

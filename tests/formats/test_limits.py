@@ -5,6 +5,8 @@ import random
 import re
 import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import write_files
 from openpyxl import Workbook
@@ -13,6 +15,7 @@ from dietlite import DataError, Example, limits
 from dietlite.formats import inspect
 from dietlite.text.regexes import compile_regex
 
+DELTA = "DELTA_BYTE_ARRAY"  # stores only how each text differs from the one before
 HEADER = '<row><c t="str"><v>text</v></c><c t="str"><v>intent</v></c></row>'
 
 
@@ -42,6 +45,16 @@ def row(line, *cells):
     return (
         f'<row r="{line}">' + "".join(f'<c r="{at}{line}" t="str"><v>{text}</v></c>' for at, text in cells) + "</row>"
     )
+
+
+def parquet(texts, **options):
+    content = io.BytesIO()
+    pq.write_table(pa.table({"text": texts}), content, compression="zstd", store_schema=False, **options)
+    return content.getvalue()
+
+
+def repeated(text, count):
+    return pa.DictionaryArray.from_arrays(pa.repeat(0, count), [text])
 
 
 def read(tmp_path, name, content):
@@ -91,8 +104,13 @@ def test_regexes_are_measured_together(tmp_path, monkeypatch):
             lambda: workbook(HEADER * 999, "<mergeCells>" + '<mergeCell ref="A1:A999"/>' * 999 + "</mergeCells>"),
             "stray cells",
         ),
+        ("a.parquet", lambda: parquet(["a" * 10**7]), "packed size"),
+        ("a.parquet", lambda: parquet(pa.nulls(10**6, pa.string())), "packed size"),
+        ("a.parquet", lambda: parquet(repeated("a" * 10**5, 10**4)), "packed size"),
+        ("a.parquet", lambda: parquet(pa.ListArray.from_arrays([0, 10**4], repeated("a" * 10**5, 10**4))), "packed"),
+        ("a.parquet", lambda: parquet(["a" * 10**4] * 999, use_dictionary=False, column_encoding=DELTA), "packed size"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_a_compressed_file_may_not_hold_much_more_than_its_size(name, make, message, tmp_path):
     (error,) = read(tmp_path, name, make()).errors

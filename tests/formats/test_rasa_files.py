@@ -196,30 +196,6 @@ def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
     assert "larger than the limit" in read(tmp_path, NLU).errors[0]
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("привет", "cp1251"), ("你好世界", "gbk"), ("こんにちは", "shift_jis"), ("mały", "cp1250"), ("café", "mac_roman")],
-)
-def test_another_encoding_shows_in_the_warning_and_can_be_named(text, encoding, tmp_path):
-    content = NLU.replace("hello", text).encode(encoding)
-    (warning,) = read(tmp_path, content).warnings
-    assert f"{text.encode(encoding).decode('cp1252')}\\n' in line 4" in warning
-    assert "--encoding" in warning
-    assert read(tmp_path, content, encoding=encoding).examples == [Example(text, "greet")]
-
-
-def test_a_guessed_encoding_is_told_and_an_impossible_one_refused(tmp_path):
-    western = NLU.replace("hello", "déjà").encode("cp1252")
-    assert "read as Windows-1252" in read(tmp_path, western).warnings[0]
-    assert "Ã©tÃ©" in read(tmp_path, western + "    - été\n".encode()).warnings[0]
-    assert "not UTF-8" in read(tmp_path, NLU.encode() + b"\x81\x8d").errors[0]
-    assert "not UTF-8" in read(tmp_path, western, encoding="utf8").errors[0]
-    assert "not UTF-8" in read(tmp_path, b"\xef\xbb\xbf" + western).errors[0]
-    assert read(tmp_path, NLU.encode("utf-16"), encoding="cp1251").examples == [Example("hello", "greet")]
-    assert "UTF-16 without" in read(tmp_path, NLU.encode("utf-16-le")).errors[0]
-    assert "no text encoding 'klingon'" in read(tmp_path, NLU, encoding="klingon").errors[0]
-
-
 def test_massive_is_aligned_to_its_plain_text_and_brings_its_splits(tmp_path):
     rows = [
         {

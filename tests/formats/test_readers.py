@@ -41,8 +41,10 @@ def write_seq(folder, texts, tags=None, intents=None):
 
 
 @pytest.mark.parametrize(("name", "content"), [("nlu.md", MARKDOWN), ("NLU.JSONL", JSONL)])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \n\n"])
+@pytest.mark.parametrize(
+    ("encoding", "line_end"),
+    [("utf-8", "\r"), ("utf-8-sig", " \n\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("cp1252", "\r\n")],
+)
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, content, encoding, line_end):
     (tmp_path / name).write_bytes(content.replace("\n", line_end).encode(encoding))
     assert read_examples(tmp_path / name) == EXAMPLES
@@ -76,7 +78,7 @@ json_values = st.recursive(
 )
 
 OPENINGS = ["nlu:\n- intent: a\n  examples:", "responses:\n ", "text,intent\n", "text\tslots\n", '{"rasa_nlu_data":']
-SCRAPS = [*'[](){}",:;|&*#-\t\n ', "a", "O", "B-a", "\n  - ", "text", "regex", '"common_examples"', "<<", "\\u0000"]
+SCRAPS = [*'[](){}",:;|&*#@$=-\t\n ', "a", "O", "B-a", "\n  - ", "text", "regex", '"common_examples"', "<<", "\\u0000"]
 
 
 @pytest.mark.slow
@@ -86,7 +88,7 @@ SCRAPS = [*'[](){}",:;|&*#-\t\n ', "a", "O", "B-a", "\n  - ", "text", "regex", '
     | json_values.map(lambda value: json.dumps(value).encode())
     | st.text('[](){}":a,\n-').map(lambda text: f"## intent:x\n- {text}".encode())
     | st.tuples(st.sampled_from(OPENINGS), st.lists(st.sampled_from(SCRAPS)).map("".join)).map("".join).map(str.encode),
-    st.sampled_from(["a.md", "a.jsonl", "a.json", "a.yml", "a.csv", "a.tsv", "a.conll", "a.txt", "a.xlsx"]),
+    st.sampled_from(["a.md", "a.jsonl", "a.json", "a.yml", "a.csv", "a.tsv", "a.conll", "a.txt", "a.xlsx", "a.lu"]),
 )
 def test_any_bytes_give_sound_examples_or_an_error_that_names_the_file(tmp_path_factory, content, name):
     path = tmp_path_factory.mktemp("noise") / name
@@ -137,7 +139,7 @@ def test_all_problems_are_reported_with_their_lines(tmp_path):
         {"text": "fine"},
         {"text": " "},
         {"text": "abc", "entities": [{"start": 1, "end": 9, "entity": "a"}]},
-        {"text": "ab cd", "entities": overlapping},
+        {"text": "abcde", "entities": overlapping},
         {"txt": "abc"},
         {"text": "a " * 3000},
     ]

@@ -21,10 +21,16 @@ STUDIO_RESULT = [
     {"type": "labels", "from_name": "slot", "to_name": "body", "value": STUDIO_SPAN},
     {"type": "choices", "from_name": "goal", "to_name": "body", "value": {"choices": ["book"]}},
 ]
-STUDIO_FLAT = {"id": 1, "annotator": 1, "annotation_id": 1, "lead_time": 2.5, "text": TEXT}
+STUDIO_FLAT = {"id": "1", "annotator": 1, "annotation_id": 1, "lead_time": 2.5, "text": TEXT}
 
 SPELLINGS = {
-    "doccano intents and slots": {"id": 1, "text": TEXT, "cats": ["book"], "entities": [[7, 11, "city"]]},
+    "doccano intents and slots": {
+        "id": 1,
+        "text": TEXT,
+        "cats": ["book"],
+        "entities": [[7, 11, "city"]],
+        "Comments": [],
+    },
     "doccano relations": {
         "text": TEXT,
         "label": ["book"],
@@ -87,7 +93,7 @@ def test_each_spelling_gives_the_same_example_without_a_warning(name, tmp_path):
     row = SPELLINGS[name]
     for corpus in (read_rows(tmp_path, row), read_json(tmp_path, [row]), inspect([row])):
         assert (corpus.errors, corpus.warnings, corpus.examples) == ([], [], [BOOK])
-    assert inspect(tmp_path).examples == [BOOK, BOOK]
+    assert inspect(tmp_path).examples == [BOOK] * (1 if "id" in row else 2)  # a task counts once
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 from helpers import write_files
@@ -12,12 +13,14 @@ from hypothesis import strategies as st
 
 from dietlite.formats import archive, inspect
 from dietlite.formats.inline import to_inline
+from dietlite.schema import FALLBACK
 
 
 def phrase(*chunks, **more):
     return {"data": [{"text": chunk} if isinstance(chunk, str) else chunk for chunk in chunks], **more}
 
 
+LEFT_OUT = "these intents have no examples, and are left out"
 DIALOGFLOW = {
     "agent.json": {"language": "en"},
     "entities/city.json": {"name": "city"},
@@ -152,7 +155,80 @@ SNIPS_YAML = {
     "a/go.yaml": "type: intent\nname: go\nutterances:\n- to [goal]\n- near [goal:city](Bern)\n",
     "b/city.yaml": "type: entity\nname: city\nvalues:\n- [Oslo, Christiania]\n",
 }
+DIALOGFLOW_CX = {
+    "agent.json": {"displayName": "bot"},
+    "entityTypes/city/city.json": {"displayName": "city", "kind": "KIND_MAP"},
+    "entityTypes/city/entities/en.json": {"entities": [{"value": "Oslo", "synonyms": ["Oslo", "Christiania"]}]},
+    "entityTypes/code/code.json": {"displayName": "code", "kind": "KIND_REGEXP"},
+    "entityTypes/code/entities/en.json": {"entities": [{"value": r"\d{4}"}]},
+    "intents/No/No.json": {"displayName": "No", "isFallback": True},
+    "intents/No/trainingPhrases/en.json": {"trainingPhrases": [{"parts": [{"text": "nice weather"}]}]},
+    "intents/a%2fb/a%2fb.json": {"displayName": "a/b", "parameters": [{"id": "goal", "entityType": "@city"}]},
+    "intents/a%2fb/trainingPhrases/en.json": {
+        "trainingPhrases": [{"parts": [{"text": "to"}, {"text": " Bern", "parameterId": "goal"}]}]
+    },
+    "intents/old/old.json": {"displayName": "old", "priority": -1},
+    "intents/old/trainingPhrases/en.json": {"trainingPhrases": [{"parts": [{"text": "disabled"}]}]},
+    "intents/timer/timer.json": {"displayName": "timer"},
+    "testCases/one.json": {"text": "to Bern", "intent": "a/b"},
+}
+ALEXA = {
+    "interactionModel": {
+        "languageModel": {
+            "intents": [
+                {"name": "AMAZON.StopIntent", "samples": []},
+                {"name": "AMAZON.FallbackIntent", "samples": ["schönes Wetter"]},
+                {
+                    "name": "go",
+                    "slots": [{"name": "goal", "type": "City"}, {"name": "n", "type": "AMAZON.NUMBER"}],
+                    "samples": ["{n} nach {goal}", "nach {Bern|goal}"],
+                },
+            ],
+            "types": [{"name": "City", "values": [{"name": {"value": "Oslo", "synonyms": ["Christiania"]}}]}],
+        }
+    }
+}
+LEX_PARTS = {
+    "a/go.json": {"name": "go", "sampleUtterances": ["to {goal}"], "slots": [{"name": "goal", "slotType": "City"}]},
+    "b/City.json": {"resource": LEX["resource"]["slotTypes"][0]},
+}
+LU = {
+    "a.lu": r"""> !# @app.culture = en-us
+[lists](./b.lu)
+## go
+- [please] (fly|go) to {@goal}^
+* to {@trip = {@city:goal = Bern} now} \{sic\} (or so)
++ near {city=Bern}
+# None
+- nice weather
+# ? a question
+```markdown
+# an answer
+```
+""",
+    "b.lu": """@ phraselist verbs(interchangeable) =
+    - fly, go
+@ phraselist off disabled =
+    - x
+@ list city hasRoles goal, 'from here'
+@ city =
+    - Oslo :
+        - Christiania
+$code:/\\d{4}/
+@ ml trip usesFeature verbs
+    - @ city where
+""",
+}
+WATSON_CSV = {
+    "1_entities.csv": "city,Oslo,Christiania\ncode,short,/\\d{4}/\n",
+    "1_intents.csv": "to Bern,go\nto Rome,go\n",
+}
 EXPORTS = {
+    "dialogflow cx": DIALOGFLOW_CX,
+    "alexa": {"models/de-DE.json": ALEXA},
+    "lex parts": LEX_PARTS,
+    "lu": LU,
+    "watson csv": WATSON_CSV,
     "dialogflow": DIALOGFLOW,
     "luis": {"a.json": LUIS},
     "clu": {"a.json": CLU},
@@ -165,6 +241,44 @@ EXPORTS = {
 }
 # For each export: its examples, the names of its lookups and of its regexes, and what the user must be told.
 EXPECTED = {
+    "dialogflow cx": (
+        ["nlu_fallback: nice weather", "a/b: to [Bern](goal)"],
+        ["goal"],
+        ["code"],
+        ["'No' are out of scope", "left out: timer", "no example marks", "priority is Ignore"],
+    ),
+    "alexa": (
+        [
+            "nlu_fallback: schönes Wetter",
+            "go: [2](n) nach [Oslo](goal)",
+            "go: [15](n) nach [Christiania](goal)",
+            "go: nach [Bern](goal)",
+        ],
+        ["goal"],
+        [],
+        ["out of scope", "filled with 2, 15", "left out: AMAZON.StopIntent"],
+    ),
+    "lex parts": (["go: to [Oslo](goal)", "go: to [Christiania](goal)"], ["goal"], [], []),
+    "lu": (
+        [
+            'go: to [Bern]{"entity": "city", "role": "goal"} now {sic} (or so)',
+            "go: near [Bern](city)",
+            "nlu_fallback: nice weather",
+            'go: please fly to [Oslo]{"entity": "city", "role": "goal"}',
+            'go: please fly to [Christiania]{"entity": "city", "role": "goal"}',
+            'go: go to [Oslo]{"entity": "city", "role": "goal"}',
+            'go: go to [Christiania]{"entity": "city", "role": "goal"}',
+        ],
+        ["verbs", "city"],
+        ["code"],
+        ["a.lu, line 5: an entity has others nested", "out of scope", "QnA Maker", "no example marks"],
+    ),
+    "watson csv": (
+        ["go: to Bern", "go: to Rome"],
+        ["city"],
+        ["code"],
+        ["Watson's ent", "no example marks", "no header"],
+    ),
     "dialogflow": (
         [
             "a/b: to [Bern](goal) now",
@@ -186,7 +300,7 @@ EXPECTED = {
         ],
         ["verbs", "city"],
         ["code"],
-        ["prebuilt", "children", "no example marks", "a regex of bad"],
+        ["prebuilt", "nested", "no example marks", "a regex of bad"],
     ),
     "clu": (["go: to [Bern](city)", "go: away"], ["city"], ["city"], []),
     "watson": (
@@ -254,6 +368,40 @@ def test_clu_keeps_its_test_set_apart(tmp_path):
     assert [record.part for record in corpus.records] == ["train", "test"]
 
 
+@pytest.mark.parametrize(
+    "document",
+    [
+        LUIS | {"patterns": [], "utterances": [{"text": "nice weather", "intent": "None"}]},
+        {"assets": {"utterances": [{"text": "nice weather", "intent": "None"}]}},
+        [{"text": "nice weather", "intent": "None", "entities": []}],
+        [{"text": "nice weather", "intentName": "None", "entityLabels": []}],
+    ],
+)
+def test_the_intent_none_of_luis_and_clu_is_out_of_scope(document, tmp_path):
+    assert [one.intent for one in inspect(write_files(tmp_path, as_text({"a.json": document}))).examples] == [FALLBACK]
+
+
+def test_examples_beside_an_export_are_read_too(tmp_path):
+    own = {"mine.csv": "text,intent\nhi,greet", "more.json": [{"text": "bye", "intent": "leave"}]}
+    corpus = inspect(write_files(tmp_path, as_text(DIALOGFLOW | own)))
+    assert [example.intent for example in corpus.examples] == ["a/b"] * 4 + ["greet", "leave"]
+
+
+def test_files_that_are_read_together_keep_their_splits(tmp_path):
+    files = {"test.lu": "# go\n- to {city}", "train.lu": "# go\n- to {@city=Bern}\n- [x](./other.lu#go)"}
+    corpus = inspect(write_files(tmp_path, files))
+    assert [(Path(record.place.file).stem, record.part) for record in corpus.records] == [("train",) * 2, ("test",) * 2]
+    assert "line 3: a reference to another file is not followed" in corpus.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("- hi", "line 1: expected '# INTENT'"), ("# a\nhi", "line 2: expected"), ("# a\n- to {@b=c", "closing brace")],
+)
+def test_a_fault_in_an_lu_file_is_named(content, message, tmp_path):
+    assert message in inspect(write_files(tmp_path, {"a.lu": content})).errors[0]
+
+
 def test_one_intent_of_dialogflow_can_be_read_by_itself(tmp_path):
     write_files(tmp_path, as_text(DIALOGFLOW | {"one.json": {"name": "greet", "userSays": [phrase("hello")]}}))
     assert inspect(tmp_path / "intents/a_b_usersays_en.json").examples[0].intent == "a/b"
@@ -273,7 +421,7 @@ def test_the_replies_of_the_services_apis_are_read_too(tmp_path):
     corpus = inspect(tmp_path)
     found = [(to_inline(example), example.intent) for example in corpus.examples]
     assert found == [("to [Bern](goal)", "a"), ("hello", "b"), ("bye", "c")]
-    assert [warning.rpartition("line 1: ")[2] for warning in corpus.warnings] == ["an intent has no examples: d"]
+    assert [warning.rpartition("json: ")[2] for warning in corpus.warnings] == [f"{LEFT_OUT}: d"]
 
 
 def containers(node):
@@ -285,7 +433,7 @@ def containers(node):
 
 @pytest.mark.slow
 @settings(max_examples=200)
-@given(st.sampled_from(sorted(set(EXPORTS) - {"snips yaml"})), st.data())
+@given(st.sampled_from(sorted(set(EXPORTS) - {"snips yaml", "lu", "watson csv"})), st.data())
 def test_a_damaged_export_gives_examples_or_errors_and_never_a_traceback(tmp_path_factory, name, data):
     files = copy.deepcopy(EXPORTS[name])
     parent = data.draw(st.sampled_from(list(containers(files))))

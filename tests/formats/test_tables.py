@@ -1,8 +1,12 @@
 """CSV, workbooks and CoNLL."""
 
 import datetime
+import json
 import zipfile
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import write_files
 from openpyxl import Workbook
@@ -235,3 +239,68 @@ def test_a_doubtful_file_beside_a_table_is_named_in_a_warning(name, content, mes
     (tmp_path / name).write_text(content, "utf-8")
     (warning,) = inspect(tmp_path).warnings
     assert f"{name}: {message}" in warning
+
+
+GROUPED = [("hi there", "greet"), ("good day", "greet"), ("see you", "leave"), ("bye now", "leave"), ("I go", "leave")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "greet,leave\nhi there,see you\ngood day,bye now\n,I go\n",
+        "Our intents;;\n;;\ngreet;;leave\nhi there;;see you\n;;bye now\ngood day;;I go\n",
+        "intent,text\ngreet,hi there | good day\nleave,see you|bye now|I go|\n",
+        'intent,examples\ngreet,"- hi there\r\n- good day"\nleave,"see you\nbye now\n\nI go"\n',
+        "intent,utterances\ngreet,hi there; good day\nleave,see you; bye now; I go\n",
+        """tag,patterns\ngreet,"['hi there', 'good day']"\nleave,"['see you', 'bye now']"\nleave,['I go']\n""",
+    ],
+)
+def test_phrases_that_are_grouped_by_intent_are_examples_each(content, tmp_path):
+    corpus = read(tmp_path, "a.csv", content)
+    assert ([(example.text, example.intent) for example in corpus.examples], len(corpus.warnings)) == (GROUPED, 1)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Frage,Antwort\nwo ist es,gleich da\nwas kostet es,nicht viel\n",
+        "Nr,Frage,Antwort\n1,wo ist es,gleich da\n2,was kostet es,nicht viel\n",
+        "Frage,Thema,Notiz\nwo ist es,der Ort,a b\nwo nur,der Ort,\n",
+        "greet,hi there you\ngreet,well, hello to you\nleave,see you all soon\n",
+    ],
+)
+def test_a_table_with_unknown_columns_is_not_taken_for_another_layout(content, tmp_path):
+    corpus = read(tmp_path, "a.csv", content)
+    assert (len(corpus.errors), corpus.resources.lookups) == (1, {})
+
+
+def test_a_bar_in_a_row_for_each_example_is_text(tmp_path):
+    corpus = read(tmp_path, "a.csv", "text,intent\na|b,x\nc | d | e,x\n")
+    assert [example.text for example in corpus.examples] == ["a|b", "c | d | e"]
+    assert "line 3: a text with | is read as one example" in corpus.warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["Sequence", "List"])
+def test_parquet_from_hugging_face_brings_its_names_and_splits(kind, tmp_path):
+    features = {
+        "tokens": {"feature": {"dtype": "string", "_type": "Value"}, "_type": kind},
+        "ner_tags": {"feature": {"names": ["O", "B-city"], "_type": "ClassLabel"}, "_type": kind},
+        "label": {"names": ["greet", "go"], "_type": "ClassLabel"},
+    }
+    rows = [{"tokens": ["to", "Oslo"], "ner_tags": [0, 1], "label": 1, "audio": {"bytes": b"\0" * 10**7}}]
+    table = pa.Table.from_pylist(rows)
+    table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
+    for part in ("train", "validation"):
+        pq.write_table(table, tmp_path / f"{part}-00000-of-00001.parquet")
+    corpus = inspect(tmp_path)
+    assert (corpus.warnings, corpus.examples) == ([], [Example("to Oslo", "go", (Span(3, 7, "city", "Oslo"),))] * 2)
+    assert [record.part for record in corpus.records] == ["train", "valid"]
+
+
+def test_parquet_from_pandas_is_read_as_its_data_frame_is(tmp_path):
+    frame = pd.DataFrame({"text": ["to [Oslo](city), now", None, "007"], "intent": pd.Categorical(["go", None, "1"])})
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert inspect(tmp_path).examples == EXAMPLES
+    assert (
+        "not a whole Parquet file" in read(tmp_path, "a.parquet", (tmp_path / "a.parquet").read_bytes()[:-9]).errors[0]
+    )

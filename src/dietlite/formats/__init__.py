@@ -62,7 +62,7 @@ def inspect(
     items: list[Any] = [source] if _is_path(source) else rows_of(source)
     if not items or not all(map(_is_path, items)):
         collector = Collector(rows_name, skip_bad_rows, encoding, parse_columns(columns))
-        read_rows(items, collector, from_table=is_table(source))
+        read_rows(items, collector, rows_name, from_table=is_table(source))
         return collector.finish()
 
     paths = list(dict.fromkeys(Path(item).expanduser() for item in items))

@@ -9,6 +9,8 @@ from dietlite.errors import DataError
 from dietlite.formats.examples import shown
 from dietlite.limits import FILE_BYTES, PACKING, SMALL_BYTES, ZIP_DEPTH, ZIP_FILES
 
+CELL_BYTES = 10  # what a table's cell costs besides its text, even if it is empty
+
 # The library's errors have no common base. A password gives a RuntimeError.
 _FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 

@@ -48,22 +48,29 @@ class Collector:
         self.wants_labels = wants_labels  # prediction wants only the texts of rows
         self.root = Path()  # of the project that is being read. A file may name others only inside it
         self.unpacked: dict[str, str] = {}  # for messages: the zip file that each temporary folder stands for
+        self.opened: set[Path] = set()  # a reader may read other files than the one that it was given
+        self.encoding = encoding
         self._skip_bad_rows = skip_bad_rows
-        self._encoding = encoding
+        self._labelled_files: list[slice] = []  # of the records
+        self._tasks: dict[tuple[str, str], int] = {}  # the record of each annotation task, by its id and text
         self._told: dict[str, list[Place]] = {}
         self._samples: dict[str, str] = {}
         self._described_at: dict[str, Place] = {}
         self._regexes_size = 0
         self._most_errors = FILE_ERRORS  # counts those of earlier files too
 
+    def name_of(self, path: Path | str) -> str:
+        """Returns a path as messages have it."""
+        name = str(path)
+        for folder, archive in self.unpacked.items():
+            name = name.replace(folder, archive)
+        return name
+
     @contextmanager
     def file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
         """Notes a `DataError` of the block against this file, and goes on."""
-        shown = str(name)
-        for folder, archive in self.unpacked.items():
-            shown = shown.replace(folder, archive)
         self._most_errors = len(self.corpus.errors) + FILE_ERRORS
-        with self._at(Place(shown, None, unit), self.corpus.errors):
+        with self._at(Place(self.name_of(name), None, unit), self.corpus.errors):
             try:
                 yield
             except _TooManyErrors:
@@ -75,8 +82,7 @@ class Collector:
         first = len(self.corpus.records)
         with self.file(name, unit):
             yield
-            if self.wants_labels:
-                self._warn_of_missing_labels(self.corpus.records[first:])
+            self._labelled_files.append(slice(first, len(self.corpus.records)))
 
     @contextmanager
     def line(self, number: int | None) -> Iterator[None]:
@@ -100,15 +106,16 @@ class Collector:
         try:
             yield
         except LineError as error:
-            problems.append(f"{place.at(error.line)}: {error}")
+            problems.append(f"{place.at(error.line) if self.place.unit == 'line' else self.place}: {error}")
         except DataError as error:
-            problems.append(f"{place}: {error}")
+            problems.append(f"{self.place}: {error}")  # a reader may have named the place more exactly
         finally:
             self.place = outer
 
     def raw_text(self, path: Path) -> str:
         """Returns a file's text with its own line ends."""
-        text, guess = decode(read_bytes(path), self._encoding)
+        self.opened.add(path)
+        text, guess = decode(read_bytes(path), self.encoding)
         if guess:
             self.warn(guess)
         fenced = _CODE_FENCE.fullmatch(text)
@@ -128,6 +135,18 @@ class Collector:
     def add(self, example: Example, part: str | None = None) -> None:
         """Adds an example. `part` is train, valid or test, if the file says so."""
         self.corpus.records.append(Record(example, self.place, part))
+
+    def add_annotation(self, task: str, example: Example, part: str | None) -> None:
+        """Adds one annotator's work on a text. Tools export the text for each annotator, even one who skipped it."""
+        records = self.corpus.records
+        record = Record(example, self.place, part)
+        index = self._tasks.setdefault((task, example.text), len(records))
+        if index == len(records):
+            records.append(record)
+        elif not records[index].is_labelled:
+            records[index] = record if record.is_labelled else records[index]
+        elif record.is_labelled and example != records[index].example:
+            self.tell("a text has annotations that disagree. The first is used", f"see {records[index].place}")
 
     def add_message(self, example: Example, context: Context) -> None:
         """Adds a text to predict on."""
@@ -189,6 +208,8 @@ class Collector:
     def finish(self) -> Corpus:
         """Returns the corpus, with the problems that only the whole of it shows."""
         corpus = self.corpus
+        for one_file in self._labelled_files if self.wants_labels else ():
+            self._warn_of_missing_labels(corpus.records[one_file])
         corpus.warnings[:0] = map(self._describe_told, self._told)
         corpus.warnings += look_alikes(corpus.examples)
         corpus.missing_columns = self.columns.describe_missing()

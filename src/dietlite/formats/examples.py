@@ -20,6 +20,22 @@ PART_NAMES = {
 
 
 def make_example(text: str, intent: str | None, spans: Iterable[Span]) -> Example:
+    """Returns a checked example. Its spans lose the spaces that were selected with their words."""
+    return check_example(text, intent, [trimmed(span, text) for span in spans])
+
+
+def trimmed(span: Span, text: str) -> Span:
+    """Returns a span without the spaces at its ends. A value that only repeats the words loses them too."""
+    covered = text[span.start : span.end]
+    words = covered.strip()
+    if not words or words == covered or span.start < 0 or span.end > len(text):
+        return span
+    start = span.start + covered.index(words)
+    value = words if span.value == covered else span.value
+    return replace(span, start=start, end=start + len(words), value=value)
+
+
+def check_example(text: str, intent: str | None, spans: Iterable[Span]) -> Example:
     """Checks the text and the spans, orders the spans, and fills in their values."""
     check_length(text)
     ordered = sorted(spans, key=lambda span: (span.start, span.end))

@@ -1,18 +1,18 @@
 """A folder of files in any formats, a Rasa project, or a service's export."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dietlite.formats.archive import unpack
 from dietlite.formats.collector import Collector
-from dietlite.formats.corpora.lines import SEQ_FILES
 from dietlite.formats.decoding import preview
-from dietlite.formats.formats import OTHER_FORMATS, TABBED, format_of, is_snips_yaml
+from dietlite.formats.formats import OTHER_FORMATS, TABBED, format_of, joint_reader
 from dietlite.formats.named_splits import assign_splits
 from dietlite.formats.rasa_config import CONFIGS, DOMAINS, is_project, read_config
-from dietlite.formats.services import dialogflow, lex, snips, wit
+from dietlite.formats.services import dialogflow, dialogflow_cx, lex, wit
 from dietlite.outputs import is_output
 
 _NOT_DATA = {"__pycache__", "__MACOSX", "node_modules", "venv", "train_test_split"}
@@ -20,6 +20,7 @@ _NOT_DATA = {"__pycache__", "__MACOSX", "node_modules", "venv", "train_test_spli
 _RESULTS = {"mistakes.csv", "review.csv", "report.csv", "concepts.csv", "predictions.jsonl", "training_examples.jsonl"}
 _SERVICES = [
     (dialogflow.is_agent, dialogflow.read_agent),
+    (dialogflow_cx.is_agent, dialogflow_cx.read_agent),
     (lex.is_v2_locale, lex.read_v2_locale),
     (wit.is_app, wit.read_app),
 ]
@@ -37,12 +38,30 @@ _MAY_HOLD_EXAMPLES = {  # in a file that no reader recognises
 def read_folder(folder: Path, collector: Collector) -> None:
     """Reads all that holds examples in a folder and below it."""
     with collector.file(folder):
-        if (folder / SEQ_FILES[0]).is_file():
-            _read_entry(folder / SEQ_FILES[0], folder, collector)
-        elif read_export := _service_of(folder):
-            read_export(folder, collector)
-        else:
-            _read_entries(folder, collector)
+        paths = _paths_in(folder, collector)
+        exports = {path for path in paths if path.is_dir()}
+        # An export's subfolders have much JSON that only its own reader understands.
+        in_exports = {path for path in paths if path.suffix == ".json" and not exports.isdisjoint(path.parents[1:])}
+        readers = {path: joint_reader(path, collector) for path in paths if path.is_file() and path not in in_exports}
+        by_name = {collector.name_of(path): path for path in paths}
+
+        records = collector.corpus.records
+        found: dict[Path, list[int]] = defaultdict(list)  # which of the records each file gave
+        for path in paths:
+            first = len(records)
+            if read_together := readers.get(path):
+                group = [other for other, reader in readers.items() if reader is read_together]
+                readers |= dict.fromkeys(group)
+                collector.opened.update(group)
+                read_together(group, collector)
+            elif path in exports:
+                _read_export(path, collector)
+            elif path not in collector.opened:
+                _read_entry(path, folder, path not in in_exports, collector)
+            for index in range(first, len(records)):
+                source = by_name.get(records[index].place.file, path) if read_together else path
+                found[source.relative_to(folder)].append(index)
+        assign_splits(found, is_project(folder), collector)
 
 
 def read_zip(path: Path, collector: Collector) -> None:
@@ -53,9 +72,10 @@ def read_zip(path: Path, collector: Collector) -> None:
         read_folder(unpack(path, Path(temporary)), collector)
 
 
-def _read_entries(folder: Path, collector: Collector) -> None:
+def _paths_in(folder: Path, collector: Collector) -> list[Path]:
+    """Returns the files and exports to read, and reads a Rasa config."""
     is_rasa = is_project(folder)
-    paths: list[Path] = []
+    paths = [folder] if _service_of(folder) else []
     seen = {folder.resolve()}
     for entry in _entries(folder):
         if entry.name in CONFIGS and entry.is_file():
@@ -65,19 +85,8 @@ def _read_entries(folder: Path, collector: Collector) -> None:
             collector.pass_over(entry.name)
         else:
             paths += _walk(entry, seen)
-
-    records = collector.corpus.records
-    found: dict[Path, range] = {}  # which of the records each file gave
-    snips_files = dict.fromkeys(path for path in paths if path.is_file() and is_snips_yaml(path))
-    for path in paths:
-        first = len(records)
-        if path not in snips_files:
-            _read_entry(path, folder, collector)
-        if len(records) > first:
-            found[path.relative_to(folder)] = range(first, len(records))
-    assign_splits(found, is_rasa, collector)
-    if snips_files:
-        snips.read_yaml_dataset(list(snips_files), collector)
+    exports = {path for path in paths if path.is_dir()}
+    return [path for path in paths if not (path.name == "intents" and path.parent in exports)]  # it is part of that
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -94,27 +103,28 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(path.resolve())
     if not path.is_dir() or _service_of(path):
         yield path
-    else:
-        for entry in _entries(path):
-            yield from _walk(entry, seen)
+    for entry in _entries(path) if path.is_dir() else ():
+        yield from _walk(entry, seen)
 
 
 def _service_of(folder: Path) -> Callable[[Path, Collector], None] | None:
     return next((read for recognises, read in _SERVICES if recognises(folder)), None)
 
 
-def _read_entry(path: Path, folder: Path, collector: Collector) -> None:
-    if path.is_dir():
-        read_folder(path, collector)
-        return
-    if path.name in SEQ_FILES[1:] and path.with_name(SEQ_FILES[0]).exists():
-        return
-    if _is_result(path):
-        collector.pass_over(f"{path.relative_to(folder).as_posix()} (dietlite's own)")
+def _read_export(folder: Path, collector: Collector) -> None:
+    if read := _service_of(folder):
+        with collector.file(folder):
+            read(folder, collector)
+
+
+def _read_entry(path: Path, folder: Path, may_hold_examples: bool, collector: Collector) -> None:
+    if not may_hold_examples or _is_result(path):
+        note = " (dietlite's own)" if may_hold_examples else ""
+        collector.pass_over(path.relative_to(folder).as_posix() + note)
         return
     with collector.labelled_file(path):
         known = format_of(path)
-        if known and (not known.recognises or known.recognises(path)):
+        if known and (not known.recognises or known.recognises(path, collector)):
             known.read(path, collector)
             return
         suffix = path.suffix.lower()

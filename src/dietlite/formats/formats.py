@@ -1,7 +1,8 @@
 """Which reader a file gets."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,25 +12,27 @@ from dietlite.formats.corpora.conll import looks_like_conll, read_conll
 from dietlite.formats.corpora.lines import SEQ_FILES, looks_like_fasttext, read_fasttext, read_seq
 from dietlite.formats.corpora.media import looks_like_media, read_media
 from dietlite.formats.decoding import preview
-from dietlite.formats.json_files import holds_json_examples, read_json, read_json_lines
+from dietlite.formats.json_files import holds_json_examples, peek_json, read_json, read_json_lines
 from dietlite.formats.rasa.legacy import looks_like_markdown, read_markdown
 from dietlite.formats.rasa.nlu_yaml import looks_like_yaml, read_yaml
-from dietlite.formats.services import snips
+from dietlite.formats.services import lex, lu, snips
 from dietlite.formats.tables.delimited import looks_like_table, read_delimited
+from dietlite.formats.tables.parquet import read_parquet
 from dietlite.formats.tables.workbook import read_workbook
 
 EXPECTED = (
-    "Expected Rasa's .yml, .md or .json; .jsonl; .csv, .tsv or .xlsx; .conll; seq.in; the export of an annotation tool "
-    "or a service; or a folder or .zip with such files."
+    "Expected Rasa's .yml, .md or .json; .jsonl; .csv, .tsv, .xlsx or .parquet; .conll; seq.in; the export of an "
+    "annotation tool or a service; or a folder or .zip with such files."
 )
 # Files that may well hold examples, and how to get them in.
 OTHER_FORMATS = {
     **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or .csv"),
-    **dict.fromkeys([".parquet", ".arrow"], "Load it with pandas or datasets, and pass the rows to dietlite.fit"),
-    ".lu": "Export the LUIS app as JSON",
+    ".arrow": "Load it with datasets, and pass the rows to dietlite.fit",
+    ".blob": "Export the Dialogflow CX agent again, with the data format JSON",
     ".spacy": "Write each Doc's to_json() as a line of a .jsonl file",
     ".zip": "Name the zip file itself, or unpack it",
 }
+_LEX_PART = re.compile('"(sampleUtterances|enumerationValues|slotTypeConfigurations)"')
 TABBED = re.compile(r"\A\s*+([^\t\n]++\t[^\n]++\n){2}")  # a table without a header
 
 
@@ -37,10 +40,10 @@ class Format(NamedTuple):
     """How to read a kind of file."""
 
     read: Callable[[Path, Collector], None]
-    recognises: Callable[[Path], bool] | None = None  # where a project has other files with the same ending
+    recognises: Callable[[Path, Collector], bool] | None = None  # where a project has other files with the same ending
 
 
-def is_snips_yaml(path: Path) -> bool:
+def _is_snips_yaml(path: Path) -> bool:
     """Tells whether a file is YAML in Snips's format, and not in Rasa's."""
     if path.suffix.lower() not in (".yml", ".yaml"):
         return False
@@ -49,7 +52,7 @@ def is_snips_yaml(path: Path) -> bool:
 
 
 def _read_yaml(path: Path, collector: Collector) -> None:
-    if is_snips_yaml(path):
+    if _is_snips_yaml(path):
         snips.read_yaml_dataset([path], collector)
     else:
         read_yaml(path, collector)
@@ -75,7 +78,8 @@ def holds_lines(path: Path) -> bool:
     """Tells whether a file is in no format of examples, and so can only have a message on each line."""
     if not path.is_file() or path.suffix.lower() != ".txt":
         return path.is_file() and not has_known_ending(path)
-    return not _by_text(looks_like_conll, looks_like_table, looks_like_fasttext, TABBED.match)(path)
+    text = preview(path)
+    return not any(test(text) for test in (looks_like_conll, looks_like_table, looks_like_fasttext, TABBED.match))
 
 
 def has_known_ending(path: Path) -> bool:
@@ -83,8 +87,8 @@ def has_known_ending(path: Path) -> bool:
     return format_of(path) is not None or path.suffix.lower() in OTHER_FORMATS
 
 
-def _by_text(*tests: Callable[[str], object]) -> Callable[[Path], bool]:
-    def recognises(path: Path) -> bool:
+def _by_text(*tests: Callable[[str], object]) -> Callable[[Path, Collector], bool]:
+    def recognises(path: Path, _: Collector) -> bool:
         text = preview(path)
         return any(test(text) for test in tests)
 
@@ -97,6 +101,8 @@ _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], Format(read_delimited)),
     **dict.fromkeys([".xlsx", ".xlsm"], Format(read_workbook)),
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], Format(read_conll)),
+    ".parquet": Format(read_parquet),
+    ".lu": Format(lambda path, collector: lu.read_lu([path], collector)),
     ".md": Format(read_markdown, _by_text(looks_like_markdown)),
     ".json": Format(read_json, holds_json_examples),
     ".xml": Format(read_media, _by_text(looks_like_media)),
@@ -107,8 +113,19 @@ _FORMATS = {
 def format_of(path: Path) -> Format | None:
     """Returns the format that a file's name stands for."""
     if path.name in SEQ_FILES:
-        return Format(read_seq)
+        return Format(read_seq, lambda path, _: path.with_name(SEQ_FILES[0]).exists())
     return _FORMATS.get(path.suffix.lower())
+
+
+def joint_reader(path: Path, collector: Collector) -> Callable[[Sequence[Path], Collector], None] | None:
+    """Returns the reader of a file whose templates are filled from other files of its kind, if it is such a one."""
+    suffix = path.suffix.lower()
+    with suppress(DataError):  # it comes again when the file is read by itself
+        if suffix == ".json" and _LEX_PART.search(preview(path)) and lex.is_v1_part(peek_json(path, collector)):
+            return lex.read_v1_parts
+        if _is_snips_yaml(path):
+            return snips.read_yaml_dataset
+    return lu.read_lu if suffix == ".lu" else None
 
 
 def read_file(path: Path, collector: Collector) -> None:

@@ -14,8 +14,9 @@ from dietlite.formats.examples import PART_NAMES, shown
 from dietlite.formats.json_nodes import SeveralDocuments, explain, line_of, parse_json
 from dietlite.formats.rasa.legacy import read_rasa_json
 from dietlite.formats.rows import by_intent
+from dietlite.formats.rows.label_studio import FLAT_KEYS
 from dietlite.formats.rows.row import read_row
-from dietlite.formats.services import dialogflow, lex, luis, snips, watson, wit
+from dietlite.formats.services import alexa, dialogflow, dialogflow_cx, lex, luis, snips, watson, wit
 
 Reader = Callable[[Any, Collector], None]
 
@@ -23,25 +24,31 @@ _OPENING = re.compile(r'"rasa_nlu_data"\s*:|\A\s*\[?\s*\{[^\[\]{}]*"(text|utt|in
 _EXPORTS: list[tuple[Callable[[Any], bool], Reader]] = [
     (luis.is_app, luis.read_app),
     (luis.is_clu_project, luis.read_clu_project),
+    (luis.is_list_with_none, luis.read_list_with_none),
+    (alexa.is_model, alexa.read_model),
     (watson.is_skill, watson.read_skill),
     (lex.is_v1_export, lex.read_v1_export),
     (dialogflow.is_intent, dialogflow.read_intent),
-    (dialogflow.is_api_reply, dialogflow.read_api_reply),
+    (dialogflow_cx.is_api_reply, dialogflow_cx.read_api_reply),
     (snips.is_json_dataset, snips.read_json_dataset),
     (wit.holds_utterances, wit.read_utterances),
     (by_intent.is_list_of_intents, by_intent.read_list_of_intents),
 ]
 
 
-def holds_json_examples(path: Path) -> bool:
-    """Tells whether a file in a folder has examples. Projects have much other JSON."""
-    opening = preview(path)
-    if _OPENING.search(opening):
-        return True
+def peek_json(path: Path, collector: Collector) -> Any:
+    """Returns a file's first JSON value to tell its format by, or None if it has none."""
     try:
-        document, _ = json.JSONDecoder().raw_decode(decode(read_bytes(path), None)[0].lstrip())
+        return json.JSONDecoder().raw_decode(decode(read_bytes(path), collector.encoding)[0].lstrip())[0]
     except (DataError, ValueError, RecursionError):
-        return False
+        return None
+
+
+def holds_json_examples(path: Path, collector: Collector) -> bool:
+    """Tells whether a file in a folder has examples. Projects have much other JSON."""
+    if _OPENING.search(preview(path)):
+        return True
+    document = peek_json(path, collector)
     if any(recognises(document) for recognises, _ in _EXPORTS):
         return True
     return _is_labelled(document) or any(_is_labelled(rows[0]) for rows in _lists_of_rows(document, {}).values())
@@ -104,10 +111,7 @@ def _read_plain(document: Any, collector: Collector) -> None:
     elif lists := _lists_of_rows(document, chosen):
         _read_lists(document, lists, collector)
     elif rows := _rows_from_columns(document, chosen):
-        with collector.file(collector.place.file, unit="row"):
-            for number, row in enumerate(rows, 1):
-                with collector.row(number):
-                    read_row(row, collector)
+        _read_rows(rows, None, collector)
     elif by_intent.is_texts_by_intent(document):
         by_intent.read_texts_by_intent(document, collector)
     elif document and all(_is_row(row, chosen) for row in document.values()):  # by their ids
@@ -120,9 +124,11 @@ def _read_plain(document: Any, collector: Collector) -> None:
 
 
 def _read_rows(rows: list[Any], part: str | None, collector: Collector) -> None:
-    for row in rows:
-        with collector.row(line_of(row, rows)):
-            read_row(row, collector, part=part)
+    is_one_line = len(rows) > 1 and line_of(rows[0], rows) == line_of(rows[-1], rows)
+    with collector.file(collector.place.file, unit="row" if is_one_line else "line"):
+        for number, row in enumerate(rows, 1):
+            with collector.row(number if is_one_line else line_of(row, rows)):
+                read_row(row, collector, part=part)
 
 
 def _read_lists(document: dict[str, Any], lists: dict[str, list[Any]], collector: Collector) -> None:
@@ -147,7 +153,7 @@ def _is_row(node: Any, chosen: Mapping[str, str]) -> bool:
         return True
     if isinstance(node.get("data"), str) and {"id", "label"} <= set(node):
         return True
-    if isinstance(node.get("task"), dict) and "result" in node:
+    if node.keys() >= FLAT_KEYS or (isinstance(node.get("task"), dict) and "result" in node):
         return True
     roles = find_roles(list(node), chosen)
     if {"intent", "description"} <= set(roles) and isinstance(node[roles["description"][0]], str):
@@ -161,7 +167,7 @@ def _is_row(node: Any, chosen: Mapping[str, str]) -> bool:
 def _is_labelled(row: Any) -> bool:
     if isinstance(row, list):
         return _is_row(row, {}) and isinstance(row[1], dict)
-    return _is_row(row, {}) and any(key == "result" or suggests_labels(key) for key in row)
+    return _is_row(row, {}) and any(key in ("result", "annotator") or suggests_labels(key) for key in row)
 
 
 def _lists_of_rows(document: Any, chosen: Mapping[str, str]) -> dict[str, list[Any]]:

@@ -9,12 +9,12 @@ from dietlite.formats.collector import Collector
 from dietlite.formats.examples import PART_NAMES
 
 _WORD = re.compile(r"[a-z]+")
-_FILLER = {"data", "set", "dataset", "examples", "nlu"}  # `test_data` says no more than `test`
+_FILLER = {"data", "set", "dataset", "examples", "nlu", "of"}  # `test_data` and `test-0-of-1` say only `test`
 _HINTS_OF_TESTS = {"eval", "evaluation", "holdout", "heldout", "held", "unseen"}  # too unsure to act on
 _FIRST_WORD = re.compile(r"[a-z]+(?=[_.-]|$)")
 
 
-def assign_splits(found: Mapping[Path, range], is_rasa_project: bool, collector: Collector) -> None:
+def assign_splits(found: Mapping[Path, list[int]], is_rasa_project: bool, collector: Collector) -> None:
     """Gives the records of a folder's files their splits. `found` has each file's indices among the records.
 
     Rasa trains on all of a project's data, so there the names only lead to a warning.
@@ -47,13 +47,13 @@ def _warn_of_unnamed(path: Path, held_out: list[Path], shown: str, collector: Co
 
 def _leading_part(path: Path) -> str | None:
     """Returns the split of a folder's entry such as `train`, `test.csv` or `dev_FR.tsv`."""
-    word = _FIRST_WORD.match(path.parts[0].lower())
+    word = _FIRST_WORD.match(path.parts[0].lower()) if path.parts else None
     return PART_NAMES.get(word[0]) if word else None
 
 
 def _bare_part(path: Path) -> str | None:
     """Returns the split if the file's name, or a folder's above it, says nothing else."""
-    for name in path.with_suffix("").parts:
+    for name in (*path.parent.parts, path.stem):
         words = [word for word in _words(name) if word not in _FILLER]
         if len(words) == 1 and words[0] in PART_NAMES:
             return PART_NAMES[words[0]]
@@ -80,4 +80,4 @@ def _parts_mentioned(path: Path) -> set[str]:
 
 
 def _without_part(path: Path) -> str:
-    return " ".join(word for word in _words(str(path.with_suffix(""))) if word not in PART_NAMES)
+    return " ".join(word for word in _words(str(path.parent / path.stem)) if word not in PART_NAMES)

@@ -54,6 +54,8 @@ def read_conll(path: Path, collector: Collector) -> None:
 
 def _columns(line: str) -> list[str]:
     line = line.strip(" \t")
+    if " -X- _ " in line:  # Label Studio writes a label's spaces as they are
+        return re.split(" +", line, maxsplit=3)
     return [column.strip(" ") for column in re.split(r"\t+" if "\t" in line else " +", line)]
 
 

@@ -13,9 +13,10 @@ _LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 
 
 def read_seq(path: Path, collector: Collector) -> None:
-    """Reads the three files in the folder of `path`. The tags or the intents may be absent."""
+    """Reads `seq.in`, `seq.out` and `label` in the folder of `path`. The tags or the intents may be absent."""
     texts, tags, intents = (path.with_name(name) for name in SEQ_FILES)
-    read_parallel(texts, tags if tags.exists() else None, intents if intents.exists() else None, collector)
+    with collector.file(texts):
+        read_parallel(texts, tags if tags.exists() else None, intents if intents.exists() else None, collector)
 
 
 def read_parallel(text_file: Path, tag_file: Path | None, intent_file: Path | None, collector: Collector) -> None:
@@ -47,8 +48,9 @@ def looks_like_fasttext(text: str) -> bool:
 
 
 def read_fasttext(path: Path, collector: Collector) -> None:
-    """Reads a file. Several labels become one intent, joined by `+`."""
+    """Reads lines such as `__label__greet hello there`. Several labels become one intent, joined by `+`."""
     for number, line in enumerate(collector.lines(path), 1):
         if line.strip():
             with collector.row(number):
-                collector.add(make_example(_LABEL.sub("", line).strip(), "+".join(_LABEL.findall(line)), []))
+                labelled = line.partition(" __comment__")[0]  # doccano puts its comments after the text
+                collector.add(make_example(_LABEL.sub("", labelled).strip(), "+".join(_LABEL.findall(labelled)), []))

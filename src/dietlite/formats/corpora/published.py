@@ -12,7 +12,7 @@ from typing import Any
 
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector, LineError
-from dietlite.formats.examples import PART_NAMES, check_length, make_example, shown
+from dietlite.formats.examples import PART_NAMES, check_example, check_length, make_example, shown
 from dietlite.schema import FALLBACK, Span, join_intents
 from dietlite.text.tokenizer import has_tokens
 
@@ -61,7 +61,7 @@ def read_restaurants(path: Path, collector: Collector) -> None:
                 offsets = label["valueSpan"]
                 spans.append(Span(offsets.get("startIndex", 0), offsets["endIndex"], label["slot"]))
             if has_tokens(turn["userInput"]["text"]):
-                example = make_example(turn["userInput"]["text"], None, _first_of_overlapping(spans))
+                example = check_example(turn["userInput"]["text"], None, _first_of_overlapping(spans))
                 collector.add(replace(example, expect=tuple(turn.get("context", {}).get("requestedSlots", ()))))
 
 

@@ -5,53 +5,46 @@ from typing import Any
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.columns import find_rejection, suggests_labels
+from dietlite.formats.corpus import Place
 from dietlite.formats.examples import shown
 from dietlite.formats.json_nodes import Object, list_at, object_at, objects_at, string_at, strings_at
-from dietlite.formats.rows.mentions import holds_entities
+from dietlite.formats.rows.tools import TASK
 
-_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+FLAT_KEYS = {"annotator", "annotation_id"}  # every flat row has these
+_BOOKKEEPING = {*FLAT_KEYS, "id", "created_at", "updated_at", "lead_time", "agreement", "history"}
+_RESULT_KEYS = {"labels", "paragraphlabels", "choices", "taxonomy"}
 _UNANNOTATED = "a task is left out, since Label Studio has no annotation for it, or only a cancelled or rejected one"
 
 
 def flatten(row: Object, collector: Collector) -> Object | None:
     """Returns a plain row, or None for a task that nobody has annotated."""
-    if "annotation_id" in row and "annotator" in row:
+    if row.keys() >= FLAT_KEYS:
         return _from_flat_row(row, collector)
     if "result" in row and isinstance(row.get("task"), dict):  # a storage has a file for each annotation
-        return _from_task({"data": row["task"].get("data"), "annotations": [row]}, collector)
+        return _from_task(row["task"] | {"annotations": [row]}, collector)
     if isinstance(row.get("data"), dict) and not row.keys().isdisjoint({"annotations", "completions", "predictions"}):
         return _from_task(row, collector)
     return row
 
 
 def _from_task(task: Object, collector: Collector) -> Object | None:
+    if type(task.get("id")) is int:  # the export is one line, and the id is what the tool shows
+        collector.place = Place(collector.place.file, task["id"], "task")
     data = object_at(task, "data")
     annotations = objects_at(task, "annotations") or objects_at(task, "completions")
     annotations = [one for one in annotations if not _is_rejected(one)]
     if not collector.wants_labels:
-        return {"text": _text(data, [], collector)}
+        return _plain_row(data, [], collector)
     if not annotations:
         collector.tell(f"{_UNANNOTATED}. A model's predictions do not count")
         return None
 
-    chosen = next((one for one in annotations if one.get("ground_truth")), annotations[0])
+    chosen = max(annotations, key=lambda one: (bool(one.get("ground_truth")), bool(one.get("result"))))
     if any(_values(one) != _values(chosen) for one in annotations):
         collector.tell("a task has annotations that disagree. The ground truth is used, or else the first")
-    results = objects_at(chosen, "result")
-    entities = []
-    choices: dict[str, list[str]] = {}  # by the name of the control
-    for result in results:
-        value = object_at(result, "value")
-        if "labels" in value and "start" in value:
-            entities.append(value)
-        elif ("choices" in value or "taxonomy" in value) and "start" not in value:
-            choices.setdefault(string_at(result, "from_name", "choices"), []).extend(_chosen(value))
-        else:
-            collector.tell(f"Label Studio's results of the type {shown(result.get('type'))} have no counterpart")
-
-    row: Object = {"text": _text(data, results, collector), "entities": entities}
+    row = _plain_row(data, objects_at(chosen, "result"), collector)
     imported = {key: value for key, value in data.items() if suggests_labels(key)}
-    return row | _as_intent(choices, collector) if choices else imported | row
+    return row if "intent" in row else imported | row
 
 
 def _is_rejected(annotation: Object) -> bool:
@@ -66,57 +59,100 @@ def _values(annotation: Object) -> list[str]:
     return sorted(repr(sorted(object_at(result, "value").items())) for result in objects_at(annotation, "result"))
 
 
-def _text(data: Object, results: list[Object], collector: Collector) -> Any:
+def _from_flat_row(row: Object, collector: Collector) -> Object | None:
+    """Each control of the project's template is a column. A single choice is a bare string, as the task's data is."""
+    if collector.wants_labels and row["annotation_id"] in (None, ""):
+        collector.tell(_UNANNOTATED)
+        return None
+    if type(row.get("id")) is int:
+        collector.place = Place(collector.place.file, row["id"], "task")
+    collector.columns.roles(row)  # so that --columns may name any of them
+    data: Object = {}
+    results = []
+    for key, cell in row.items():
+        values = cell if isinstance(cell, list) and cell else [cell]
+        if all(isinstance(value, dict) and not _RESULT_KEYS.isdisjoint(value) for value in values):
+            results += [{"from_name": key, "type": key, "value": value} for value in values]
+        elif key not in _BOOKKEEPING:
+            data[key] = cell
+    text_key = _text_key(data, [], collector)
+    plain = _plain_row({text_key: data.pop(text_key)}, results, collector) | {TASK: row.get("id")}
+    if not collector.wants_labels:
+        return plain
+
+    data = {key: cell for key, cell in data.items() if cell not in (None, "", [])}
+    roles = collector.columns.roles(data)
+    others = [key for key in data if not any(key in keys for keys in roles.values())]
+    if len(others) == 1 and "intent" not in roles and "intent" not in plain:
+        is_only_column = len(row.keys() - _BOOKKEEPING) == 2  # besides the text
+        if is_only_column and not suggests_labels(others[0]):
+            collector.tell(f"{others[0]!r} is taken for the intent, since it is the only column that could be")
+        if is_only_column or suggests_labels(others[0]):
+            plain["intent"] = data.pop(others.pop())
+    for key in others:
+        del data[key]
+        collector.tell(f"{key!r} is not used. If it has the intents, say so with --columns intent={key}")
+    return data | plain
+
+
+def _plain_row(data: Object, results: list[Object], collector: Collector) -> Object:
+    """Returns the text, the spans of all groups of labels, and the intent if one was chosen."""
+    content = data[_text_key(data, results, collector)]
+    paragraphs = [one["text"] for one in content] if _is_dialogue(content) else [content]
+    if len(paragraphs) > 1:
+        collector.tell("a dialogue of several turns is read as one text, since it is labelled as a whole")
+    row: Object = {"text": "\n".join(paragraphs) if _is_dialogue(content) else content, "entities": []}
+    choices: dict[str, list[str]] = {}  # by the name of the control
+    for result in results:
+        value = object_at(result, "value")
+        if value.get("labels") and "start" in value:
+            row["entities"].append(value)
+        elif value.get("paragraphlabels") and _is_dialogue(content):
+            row["entities"].append(_from_paragraphs(value, paragraphs))
+        elif ("choices" in value or "taxonomy" in value) and "start" not in value:
+            choices.setdefault(string_at(result, "from_name", "choices"), []).extend(_chosen(value))
+        elif value.get("labels") == []:
+            collector.tell("a span without a label is left out", shown(value.get("text")))
+        else:
+            collector.tell(f"Label Studio's results of the type {shown(result.get('type'))} have no counterpart")
+    if choices:
+        name = collector.columns.roles(choices).get("intent", list(choices))[0]
+        row["intent"] = choices.pop(name)
+    for other in choices:
+        collector.tell(f"the choices of {other!r} are not used. To make them the intents, name it with --columns")
+    return row
+
+
+def _text_key(data: Object, results: list[Object], collector: Collector) -> str:
     """The project's own template names the text."""
     strings = [key for key, value in data.items() if isinstance(value, str)]
     labelled = [key for key in strings if any(result.get("to_name") == key for result in results)]
+    dialogues = [key for key, value in data.items() if _is_dialogue(value)]
     usual = collector.columns.roles(data).get("text", [])
-    keys = usual + labelled if "text" in collector.columns.chosen else labelled + usual
+    keys = usual + labelled if "text" in collector.columns.chosen else labelled + dialogues + usual
     if not keys and len(strings) != 1:
         raise DataError(f"which of {shown(strings)} is the text? Say so with --columns text=NAME")
-    return data[(keys or strings)[0]]
+    return (keys or strings)[0]
+
+
+def _is_dialogue(value: Any) -> bool:
+    turns = value if isinstance(value, list) else []
+    return bool(turns) and all(isinstance(turn, dict) and isinstance(turn.get("text"), str) for turn in turns)
+
+
+def _from_paragraphs(value: Object, paragraphs: list[str]) -> Object:
+    """Here `start` and `end` number the paragraphs, and each offset counts UTF-16 units within its own."""
+    entity = {"labels": value["paragraphlabels"], "text": value.get("text")}
+    for side in ("start", "end"):
+        number, offset = string_at(value, side), string_at(value, f"{side}Offset")
+        if not all(text.isdecimal() and len(text) < 10 for text in (number, offset)):
+            raise DataError(f"expected whole numbers for {side} and {side}Offset, found {shown(value)}")
+        before = "".join(f"{paragraph}\n" for paragraph in paragraphs[: int(number)])
+        entity[side] = len(before.encode("utf-16-le", "surrogatepass")) // 2 + int(offset)
+    return entity
 
 
 def _chosen(value: Object) -> list[str]:
     """A taxonomy has a path for each choice."""
     paths = [path for path in list_at(value, "taxonomy") if isinstance(path, list)]
     return strings_at(value, "choices") + [".".join(map(str, path)) for path in paths]
-
-
-def _as_intent(choices: dict[str, Any], collector: Collector) -> Object:
-    name = collector.columns.roles(choices).get("intent", list(choices))[0]
-    for other in choices:
-        if other != name:
-            collector.tell(f"the choices of {other!r} are not used. To make them the intents, name it with --columns")
-    return {"intent": choices[name]}
-
-
-def _from_flat_row(row: Object, collector: Collector) -> Object | None:
-    """Each control of the project's template is a column, under whatever name it was given there."""
-    if collector.wants_labels and row["annotation_id"] in (None, ""):
-        collector.tell(_UNANNOTATED)
-        return None
-    flat: Object = {}
-    for key, value in row.items():
-        if isinstance(value, dict) and "choices" in value:
-            flat[key] = value["choices"]
-        elif isinstance(value, list) and holds_entities(value) and "entities" not in flat:
-            collector.columns.roles([key])  # so that --columns may name it
-            flat["entities"] = value
-        elif key not in _BOOKKEEPING:
-            flat[key] = value
-    roles = collector.columns.roles(flat)
-    if "text" not in roles or not collector.wants_labels:
-        return flat
-    others = [key for key in flat if not any(key in keys for keys in roles.values())]
-    could_be_intent = len(others) == 1 and "intent" not in roles
-    if could_be_intent and suggests_labels(others[0]):
-        flat["intent"] = flat.pop(others[0])
-    elif could_be_intent and "entities" not in flat:
-        collector.tell(f"{others[0]!r} is taken for the intent, since it is the only column that could be")
-        flat["intent"] = flat.pop(others[0])
-    else:
-        for key in others:
-            if flat.pop(key):
-                collector.tell(f"{key!r} is not used. If it has the intents, say so with --columns intent={key}")
-    return flat

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from dietlite.errors import DataError
@@ -23,7 +24,7 @@ def rows_of(source: Any) -> list[Any]:
             raise DataError(f"Two columns of the DataFrame have the same name: {shown(list(source.columns))}.")
         return source.astype(object).where(source.notna(), None).to_dict("records")
     if isinstance(getattr(source, "features", None), Mapping):
-        return [_with_class_names(_plain(row), source.features) for row in source]
+        return [with_class_names(_plain(row), source.features) for row in source]
     if isinstance(source, Mapping):
         raise DataError(
             f"Expected paths or rows, found a mapping with the keys {shown(list(source))}. "
@@ -34,9 +35,9 @@ def rows_of(source: Any) -> list[Any]:
     return list(source)
 
 
-def read_rows(rows: Sequence[Any], collector: Collector, from_table: bool) -> None:
+def read_rows(rows: Sequence[Any], collector: Collector, name: Path | str, from_table: bool) -> None:
     """Reads each row as a line of JSONL is read. A DataFrame's rows are read as those of a CSV file are."""
-    with collector.labelled_file(collector.corpus.name, unit="row"):
+    with collector.labelled_file(name, unit="row"):
         for number, row in enumerate(rows, 1):
             with collector.row(number):
                 if isinstance(row, Example):
@@ -68,15 +69,15 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _with_class_names(value: Any, feature: Any) -> Any:
+def with_class_names(value: Any, feature: Any) -> Any:
     """Replaces the numbers of each `ClassLabel` by their names. A Dataset writes -1 where there is no label."""
     if isinstance(value, int) and hasattr(feature, "int2str"):
         return feature.int2str(value) if value >= 0 else None
     if isinstance(value, list):
         inner = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
-        return [_with_class_names(item, inner) for item in value]
+        return [with_class_names(item, inner) for item in value]
     if isinstance(value, dict):
         fields = getattr(feature, "feature", feature)
         if isinstance(fields, Mapping):
-            return {key: _with_class_names(item, fields.get(key)) for key, item in value.items()}
+            return {key: with_class_names(item, fields.get(key)) for key, item in value.items()}
     return value

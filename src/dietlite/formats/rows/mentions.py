@@ -9,6 +9,8 @@ from dietlite.formats.columns import find_rejection, plain_name
 from dietlite.formats.examples import DETAILS, details_of, shown
 from dietlite.schema import Span
 
+NESTED = "an entity has others nested in it, which are used in its place"
+
 _WHOLE = re.compile(r"-?[0-9]{1,9}(\.0)?")  # exports also write 7.0 and "7"
 # The keys are plain names, so `start_offset` and `startOffset` are one.
 _TYPE_KEYS = "entity label labels entitytype entityname entitygroup slot slotname category type tag name".split()  # noqa: SIM905
@@ -25,7 +27,7 @@ class _Offsets(NamedTuple):
 
 _OFFSETS = (
     _Offsets("start", "end"),
-    _Offsets("startoffset", "endoffset"),  # doccano
+    _Offsets("startoffset", "endoffset", in_utf16=True),  # doccano
     _Offsets("startchar", "endchar"),  # spaCy
     _Offsets("startindex", "endindex"),
     _Offsets("begin", "end"),
@@ -123,7 +125,7 @@ def _parse_entity(entity: Any, collector: Collector) -> list[Mention]:
     if isinstance(fields.get("labels"), list) and len(fields["labels"]) > 1:
         collector.tell("a span has several labels, of which the first is used", shown(fields["labels"]))
     if fields.get("children"):
-        collector.tell("an entity has children nested in it, which are used in its place", name)
+        collector.tell(NESTED, name)
         return parse_mentions(fields["children"], collector)
 
     details = details_of(fields)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.decoding import plain_line_ends
-from dietlite.formats.examples import check_length, shown
-from dietlite.formats.rows.mentions import Mention
+from dietlite.formats.examples import check_length, shown, trimmed
+from dietlite.formats.rows.mentions import NESTED, Mention
 from dietlite.schema import Span
 
 _RULE = "Offsets count characters from 0, and the end is the one after the last"
@@ -23,9 +23,25 @@ def place_mentions(text: str, mentions: Sequence[Mention], collector: Collector)
             spans += _search(text, mention, collector)
             continue
         span = _in_characters(text, mention)
-        _check(text, span, mention.surface, collector)
-        spans.append(span)
-    return spans
+        if is_whole(text, trimmed(span, text)):  # otherwise the space is a clue to how the offsets are off
+            span = trimmed(span, text)
+        _check(text, span, mention, collector)
+        spans.append(trimmed(span, text))
+    return _innermost(text, spans, collector)
+
+
+def _innermost(text: str, spans: list[Span], collector: Collector) -> list[Span]:
+    """Leaves out each span that has a shorter one inside it, since a word can be in one entity only."""
+    outer = set()
+    first_end = len(text) + 1  # of the spans that begin at or after this one
+    for start, end in sorted({(span.start, span.end) for span in spans}, key=lambda pair: (-pair[0], pair[1])):
+        if first_end <= end:
+            outer.add((start, end))
+        first_end = min(first_end, end)
+    for span in spans:
+        if (span.start, span.end) in outer:
+            collector.tell(NESTED, f"{span.entity} {shown(_covered(text, span))}")
+    return [span for span in spans if (span.start, span.end) not in outer]
 
 
 def as_counted(cell: str, mentions: Sequence[Mention]) -> str:
@@ -35,10 +51,10 @@ def as_counted(cell: str, mentions: Sequence[Mention]) -> str:
         shifted = [mention for mention in mentions if _covered(cell, mention.span) != _covered(plain, mention.span)]
         if shifted and all(_fits(cell, mention) for mention in shifted):
             return cell
-    trimmed = plain.lstrip(" ")
-    if trimmed == plain or all(_fits(plain, mention) for mention in mentions):
+    bare = plain.lstrip(" ")
+    if bare == plain or all(_fits(plain, mention) for mention in mentions):
         return plain
-    return trimmed if all(_is_spelt(trimmed, mention) for mention in mentions) else plain
+    return bare if all(_is_spelt(bare, mention) for mention in mentions) else plain
 
 
 def _covered(text: str, span: Span) -> str:
@@ -70,10 +86,18 @@ def _search(text: str, mention: Mention, collector: Collector) -> list[Span]:
 
 
 def _in_characters(text: str, mention: Mention) -> Span:
-    """Some releases of these tools count characters after all, which the span's own words then show."""
-    if not mention.in_utf16 or text.isascii() or _covered(text, mention.span) == mention.surface:
-        return mention.span
-    return _recounted(text, mention.span, "utf-16-le", 2) or mention.span
+    """Recounts a tool's UTF-16 units, unless the words show that these offsets count characters after all."""
+    readings = [mention.span]
+    if mention.in_utf16 and not text.isascii():
+        recounted = _recounted(f"{text} ", mention.span, "utf-16-le", 2)
+        readings = [recounted, mention.span] if recounted else readings
+    # Tools trim a text, and keep the offset of a space that was selected with its last word.
+    if mention.surface is not None:
+        readings += [replace(span, end=len(text)) for span in readings if span.end == len(text) + 1]
+        fitting = (span for span in readings if span.end <= len(text) and _alike(_covered(text, span), mention.surface))
+    else:
+        fitting = (span for span in readings if is_whole(text, trimmed(span, text)))
+    return readings[0] if len(readings) == 1 else next(fitting, readings[0])
 
 
 def _recounted(text: str, span: Span, encoding: str, unit_bytes: int) -> Span | None:
@@ -89,14 +113,16 @@ def _recounted(text: str, span: Span, encoding: str, unit_bytes: int) -> Span | 
     return replace(span, start=start, end=end)
 
 
-def _check(text: str, span: Span, surface: str | None, collector: Collector) -> None:
+def _check(text: str, span: Span, mention: Mention, collector: Collector) -> None:
+    surface = mention.surface
     covered = _covered(text, span)
     claimed = span.value if surface is None else surface
     is_inside = 0 <= span.start < span.end <= len(text)
     if is_inside and claimed is not None and _alike(covered, claimed):
         return
     if is_inside and claimed is None and is_whole(text, span):
-        _warn_if_ambiguous(text, span, collector)
+        if not mention.in_utf16:
+            _warn_if_ambiguous(text, span, collector)
         return
 
     found = f"{span.entity} at {span.start}-{span.end} covers {shown(covered)}"
@@ -115,8 +141,6 @@ def _check(text: str, span: Span, surface: str | None, collector: Collector) -> 
         collector.tell("an entity's value stands elsewhere in the text. Check its offsets", f"{found}, not {claimed!r}")
     elif _cuts_word(text, span.start) or _cuts_word(text, span.end):
         collector.tell(f"an entity begins or ends inside a word. {_explain(whole)}", found)
-    elif covered != covered.strip():
-        collector.tell("an entity begins or ends with a space. Check its offsets", found)
 
 
 def _warn_if_ambiguous(text: str, span: Span, collector: Collector) -> None:

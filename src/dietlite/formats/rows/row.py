@@ -42,7 +42,7 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
             return
 
     roles = collector.columns.roles(row)
-    taken = {roles[role][0] for role in ("text", "expect") if role in roles}
+    taken = {tools.TASK} | {roles[role][0] for role in ("text", "expect") if role in roles}
     expect = read_names(row[roles["expect"][0]], "expect") if "expect" in roles else ()
     if not collector.wants_labels:
         collector.add_message(Example(_message(row, roles, is_table), expect=expect), _context(row))
@@ -66,7 +66,11 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
             collector.tell("a row has neither a text nor a description, and is left out", labels.intent)
         return
     example = _example(_text(row, roles, labels.words), labels, is_table, collector)
-    collector.add(replace(example, expect=expect) if expect else example, part)
+    example = replace(example, expect=expect) if expect else example
+    if row.get(tools.TASK) in (None, ""):
+        collector.add(example, part)
+    else:
+        collector.add_annotation(str(row[tools.TASK]), example, part)
 
 
 def _with_names(row: Any, collector: Collector) -> dict[str, Any]:

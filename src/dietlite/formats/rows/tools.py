@@ -1,26 +1,42 @@
 """The rows of doccano, Prodigy and spaCy. Each function returns a plain row, or the row as it is if it is another's."""
 
+from pathlib import PurePath
+
 from dietlite.formats.collector import Collector
 from dietlite.formats.json_nodes import Object, list_at, objects_at, string_at
 
+TASK = "_task_id"  # in a plain row: the tool's id of the text, under which several annotators may have a row
 _BOOKKEEPING = {"answer", "accept", "options", "tokens", "meta", "config", "score", "priority", "versions", "sessions"}
 
 
-def from_doccano(row: Object, collector: Collector) -> Object:
-    """Returns a plain row."""
-    has_text_as_data = isinstance(row.get("data"), str) and "text" not in collector.columns.roles(row)  # until 1.6
-    if "id" not in row or not ("Comments" in row or has_text_as_data):
+def from_doccano(row: Object, collector: Collector) -> Object | None:
+    """Its spans are `[start, end, type]`, in UTF-16 units. Returns None for a text that nobody has annotated."""
+    if "id" not in row:
         return row
-    flat = {key: value for key, value in row.items() if key not in ("id", "Comments")}
+    has_text_as_data = isinstance(row.get("data"), str) and "text" not in collector.columns.roles(row)  # until 1.6
+    has_own_keys = "Comments" in row or "annotation_approver" in row or has_text_as_data
+    spans = [key for key in ("label", "labels", "entities") if _is_list_of_triples(row.get(key))]
+    if not has_own_keys and not {"label", "labels"}.intersection(spans):
+        return row
+    flat = {key: value for key, value in row.items() if key not in ("id", "Comments")} | {TASK: row["id"]}
     if has_text_as_data:
         flat["text"] = flat.pop("data")
     if isinstance(flat.get("label"), str):  # CSV joins several labels
         flat["label"] = flat["label"].split("#")
+    for key in spans:
+        flat[key] = [{"start_offset": start, "end_offset": end, "label": name} for start, end, name in row[key]]
+    if collector.wants_labels and PurePath(collector.place.file).stem == "unknown" and row.get("label") in ([], ""):
+        collector.tell("a text is left out, since doccano lists it as annotated by nobody")
+        return None
     return flat
 
 
+def _is_list_of_triples(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, list) and len(item) == 3 for item in value)
+
+
 def from_prodigy(row: Object, collector: Collector) -> Object:
-    """Returns a plain row."""
+    """Reads a row of `prodigy db-out`. Those that were rejected or ignored do not get this far."""
     is_prodigy = row.get("answer") == "accept" or isinstance(row.get("accept"), list)
     if not (is_prodigy and collector.wants_labels):
         return row

@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
+from dietlite.formats.decoding import preview
 from dietlite.formats.json_nodes import (
     Object,
     as_objects,
@@ -16,7 +19,7 @@ from dietlite.formats.json_nodes import (
     string_at,
     strings_at,
 )
-from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary
+from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary, split_at
 
 _COMPANION = re.compile(r"(?P<name>.+)_(?:usersays|entries)(?:_(?P<language>[a-z]{2,3}(?:-\w+)?))?")
 _REFERENCE = re.compile(r"@(\w[\w.-]*\w|\w)(?::([\w-]+))?")  # `@type:name`
@@ -32,18 +35,20 @@ def is_agent(folder: Path) -> bool:
 def read_agent(folder: Path, collector: Collector) -> None:
     """Reads the phrases of all the agent's languages, and its entities."""
     intents = _by_name(folder / "intents" if (folder / "intents").is_dir() else folder)
-    languages: set[str] = set()
-    for paths in intents.values():
-        languages.update(filter(None, map(_language_of, paths)))
-    if len(languages) > 1:
-        collector.tell(f"the phrases of all the agent's languages are read: {', '.join(sorted(languages))}")
-
-    vocabulary = Vocabulary(collector, "".join(languages) if len(languages) == 1 else "")
+    languages = {_language_of(path) for paths in intents.values() for path in paths}
+    vocabulary = vocabulary_for(set(filter(None, languages)), collector)
     for name, paths in _by_name(folder / "entities").items():
         _read_entity(folder / "entities" / f"{name}.json", paths, vocabulary, collector)
     for name, paths in intents.items():
         _read_intent(paths[0].with_name(f"{name}.json"), paths, vocabulary, collector)
     vocabulary.finish()
+
+
+def vocabulary_for(languages: set[str], collector: Collector) -> Vocabulary:
+    """Returns the vocabulary of an agent that has phrases in these languages."""
+    if len(languages) > 1:
+        collector.tell(f"the phrases of all the agent's languages are read: {', '.join(sorted(languages))}")
+    return Vocabulary(collector, "en" if all(language.startswith("en") for language in languages) else "")
 
 
 def is_intent(document: Any) -> bool:
@@ -53,37 +58,17 @@ def is_intent(document: Any) -> bool:
 
 def read_intent(intent: Object, collector: Collector) -> None:
     """Reads one intent's phrases."""
-    _read_phrases(objects_at(intent, "userSays"), string_at(intent, "name"), Vocabulary(collector), collector)
+    name = string_at(intent, "name")
+    if not is_ignored(intent, name, collector):
+        phrases = objects_at(intent, "userSays")
+        Vocabulary(collector).add_intent(name, phrases, _pieces, is_fallback=bool(intent.get("fallbackIntent")))
 
 
-def is_api_reply(document: Any) -> bool:
-    """Tells whether a JSON document has one intent or several, as the API gives them."""
-    return any(
-        isinstance(intent, dict) and {"displayName", "trainingPhrases"} <= set(intent) for intent in _listed(document)
-    )
-
-
-def read_api_reply(document: Any, collector: Collector) -> None:
-    """Reads the intents' phrases. The API has other keys than an export for the same things."""
-    vocabulary = Vocabulary(collector)
-    for intent in as_objects(_listed(document)):
-        if intent.get("trainingPhrases"):
-            collector.describe(string_at(intent, "displayName"), string_at(intent, "description", ""))
-        for phrase in objects_at(intent, "trainingPhrases"):
-            with collector.row(line_of(phrase)):
-                chunks = [_as_exported(part) for part in objects_at(phrase, "parts")]
-                pieces = _pieces({"data": chunks, "isTemplate": phrase.get("type") == "TEMPLATE"})
-                vocabulary.add_sentence(pieces, string_at(intent, "displayName"))
-
-
-def _listed(document: Any) -> list[Any]:
-    intents = document.get("intents", document) if isinstance(document, dict) else document
-    return intents if isinstance(intents, list) else [intents]
-
-
-def _as_exported(part: Object) -> Object:
-    alias = part.get("alias") or part.get("parameterId")  # the latter in Dialogflow CX
-    return {"text": part.get("text"), "meta": part.get("entityType"), "alias": alias}
+def is_ignored(intent: Object, name: str, collector: Collector) -> bool:
+    """Tells whether an intent is switched off, and warns of that."""
+    if is_off := string_at(intent, "priority", "").startswith("-"):
+        collector.warn(f"the intent {name} is left out, since its priority is Ignore")
+    return is_off
 
 
 def is_file_of_phrases(path: Path) -> bool:
@@ -98,12 +83,19 @@ def read_file_of_phrases(path: Path, collector: Collector) -> None:
 
 
 def _by_name(folder: Path) -> dict[str, list[Path]]:
-    """Groups each intent's or entity's own file with its companions, which hold the phrases or entries."""
+    """Groups each intent's or entity's own file with its companions, which are lists of phrases or entries."""
     groups = defaultdict(list)
     for path in sorted(folder.glob("[!.]*.json")):
         companion = _COMPANION.fullmatch(path.stem)
-        groups[companion["name"] if companion else path.stem].append(path)
+        is_own = not companion or _is_object(path)  # an intent may be called show_entries
+        groups[companion["name"] if companion and not is_own else path.stem].append(path)
     return groups
+
+
+def _is_object(path: Path) -> bool:
+    with suppress(DataError):  # it comes again when the file is read
+        return preview(path).lstrip().startswith("{")
+    return False
 
 
 def _language_of(path: Path) -> str | None:
@@ -124,40 +116,35 @@ def _read_entity(own: Path, paths: list[Path], vocabulary: Vocabulary, collector
             with collector.file(path):
                 entries = objects_at(entity, "entries") if path == own else _load_list(path, collector)
                 for entry in entries:
-                    with collector.row(line_of(entry)):
-                        _read_entry(entity, entry, vocabulary, collector)
+                    read_entry(entity["name"], entry, bool(entity.get("isRegexp")), vocabulary, collector)
 
 
-def _read_entry(entity: Object, entry: Object, vocabulary: Vocabulary, collector: Collector) -> None:
-    value = string_at(entry, "value")
-    if entity.get("isRegexp"):
-        vocabulary.add_regex(entity["name"], value)
-    elif re.search(r"(^|\s)@\w", value):
-        collector.tell("a composite entity's entries have no counterpart", entity["name"])
-    else:
-        vocabulary.add_value(entity["name"], value, strings_at(entry, "synonyms"))
+def read_entry(name: str, entry: Object, is_regex: bool, vocabulary: Vocabulary, collector: Collector) -> None:
+    """Reads one value of an entity type, with its synonyms. It serves Dialogflow CX too."""
+    with collector.row(line_of(entry)):
+        value = string_at(entry, "value")
+        if is_regex:
+            vocabulary.add_regex(name, value)
+        elif re.search(r"(^|\s)@\w", value):
+            collector.tell("a composite entity's entries have no counterpart", name)
+        else:
+            vocabulary.add_value(name, value, strings_at(entry, "synonyms"))
 
 
 def _read_intent(own: Path, paths: list[Path], vocabulary: Vocabulary, collector: Collector) -> None:
     with collector.file(own):
         intent = _settings(own, collector)
-        if string_at(intent, "priority", "").startswith("-"):
-            collector.warn(f"the intent {intent['name']} is left out, since its priority is Ignore")
+        if is_ignored(intent, intent["name"], collector):
             return
         if any(intent.get(key) for key in ("contexts", "events", "responses")):
             collector.tell("Dialogflow's responses, contexts and events have no counterpart")
-        if paths == [own] and not intent.get("userSays"):
-            collector.tell("an intent has no training phrases", intent["name"])
         for path in paths:
             with collector.file(path):
                 phrases = objects_at(intent, "userSays") if path == own else _load_list(path, collector)
-                _read_phrases(phrases, intent["name"], vocabulary, collector)
-
-
-def _read_phrases(phrases: list[Object], intent: str, vocabulary: Vocabulary, collector: Collector) -> None:
-    for phrase in phrases:
-        with collector.row(line_of(phrase)):
-            vocabulary.add_sentence(_pieces(phrase), intent)
+                if phrases or len(paths) == 1:
+                    vocabulary.add_intent(
+                        intent["name"], phrases, _pieces, is_fallback=bool(intent.get("fallbackIntent"))
+                    )
 
 
 def _load_list(path: Path, collector: Collector) -> list[Object]:
@@ -166,24 +153,18 @@ def _load_list(path: Path, collector: Collector) -> list[Object]:
 
 def _pieces(phrase: Object) -> list[Piece]:
     chunks = objects_at(phrase, "data")
-    if phrase.get("isTemplate"):
-        return _template_pieces("".join(string_at(chunk, "text", "") for chunk in chunks))
+    return to_pieces([(chunk, chunk.get("meta"), chunk.get("alias")) for chunk in chunks], phrase.get("isTemplate"))
+
+
+def to_pieces(parts: list[tuple[Object, Any, Any]], is_template: Any) -> list[Piece]:
+    """Takes each part of a phrase with its entity type and its parameter's name, which may be missing."""
+    if is_template:
+        template = "".join(string_at(part, "text", "") for part, _, _ in parts)
+        return split_at(_REFERENCE, template, lambda match: Slot(match[2] or match[1], match[1]))
     pieces: list[Piece] = []
-    for chunk in chunks:
-        text = string_at(chunk, "text", "")
-        entity_type = string_at(chunk, "meta", "").removeprefix("@")
-        name = string_at(chunk, "alias", "") or entity_type
-        if name and entity_type != "sys.ignore":
-            pieces.append(Slot(name, entity_type or name, text))
-        else:
-            pieces.append(text)
+    for part, given_type, alias in parts:
+        text = string_at(part, "text", "")
+        entity_type = str(given_type or "").rpartition("/")[2].removeprefix("@")  # the API gives a whole path
+        name = str(alias or entity_type)
+        pieces.append(Slot(name, entity_type or name, text) if name and entity_type != "sys.ignore" else text)
     return pieces
-
-
-def _template_pieces(template: str) -> list[Piece]:
-    pieces: list[Piece] = []
-    position = 0
-    for match in _REFERENCE.finditer(template):
-        pieces += [template[position : match.start()], Slot(match[2] or match[1], match[1])]
-        position = match.end()
-    return [*pieces, template[position:]]

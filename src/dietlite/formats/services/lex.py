@@ -1,38 +1,69 @@
 """An exported bot of Amazon Lex: one JSON document in V1, and a tree of files in V2."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from dietlite.formats.collector import Collector
-from dietlite.formats.json_nodes import Object, line_of, load_object, object_at, objects_at, string_at, strings_at
-from dietlite.formats.services.vocabulary import Slot, Vocabulary, split_braces
+from dietlite.formats.json_nodes import (
+    Object,
+    line_of,
+    list_at,
+    load_object,
+    object_at,
+    objects_at,
+    string_at,
+    strings_at,
+)
+from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary, split_braces
 
+_PART_KEYS = {"sampleUtterances", "enumerationValues", "slotTypeConfigurations"}
 _DIALOG = "Lex's prompts, and the sample answers to them, have no counterpart"
 
 
 def is_v1_export(document: Any) -> bool:
     """Tells whether a JSON document is a bot, intent or slot type of V1, exported or as its API gives it."""
     resource = document.get("resource") if isinstance(document, dict) else None
-    if isinstance(resource, dict):
-        return not {"intents", "sampleUtterances", "enumerationValues"}.isdisjoint(resource)
-    return isinstance(document, dict) and "sampleUtterances" in document
+    return is_v1_part(document) or (isinstance(resource, dict) and "intents" in resource)
+
+
+def is_v1_part(document: Any) -> bool:
+    """Tells whether a JSON document is a single intent or slot type, which needs the files of the others."""
+    resource = document.get("resource", document) if isinstance(document, dict) else None
+    return isinstance(resource, dict) and not _PART_KEYS.isdisjoint(resource)
 
 
 def read_v1_export(document: Object, collector: Collector) -> None:
     """Reads the sample utterances, filled from the slot types."""
-    resource = object_at(document, "resource") or document
-    vocabulary = Vocabulary(collector, string_at(resource, "locale", "en"))
-    for slot_type in [resource, *objects_at(resource, "slotTypes")]:
-        with collector.line(line_of(slot_type)):
-            _read_v1_slot_type(slot_type, vocabulary)
-    for intent in [resource] if "sampleUtterances" in resource else objects_at(resource, "intents"):
-        with collector.line(line_of(intent)):
-            slots = objects_at(intent, "slots")
-            types = {string_at(slot, "name"): string_at(slot, "slotType") for slot in slots}
-            if any(slot.get("valueElicitationPrompt") or slot.get("sampleUtterances") for slot in slots):
-                collector.tell(_DIALOG)
-            utterances = [(line_of(intent), text) for text in strings_at(intent, "sampleUtterances")]
-            _read_intent(intent, utterances, types, vocabulary, collector)
+    _read_v1({collector.place.file: object_at(document, "resource") or document}, collector)
+
+
+def read_v1_parts(paths: Sequence[Path], collector: Collector) -> None:
+    """Reads files together, since the slot types of one fill the utterances of another."""
+    resources = {}
+    for path in paths:
+        with collector.file(path):
+            document = load_object(path, collector)
+            resources[str(path)] = object_at(document, "resource") or document
+    _read_v1(resources, collector)
+
+
+def _read_v1(resources: dict[str, Object], collector: Collector) -> None:
+    locales = [str(resource["locale"]) for resource in resources.values() if "locale" in resource]
+    vocabulary = Vocabulary(collector, *locales[:1])
+    for file, resource in resources.items():
+        with collector.file(file):
+            for slot_type in [resource, *objects_at(resource, "slotTypes")]:
+                _read_v1_slot_type(slot_type, vocabulary)
+    for file, resource in resources.items():
+        with collector.file(file):
+            for intent in [resource] if "sampleUtterances" in resource else objects_at(resource, "intents"):
+                slots = objects_at(intent, "slots")
+                types = {string_at(slot, "name"): string_at(slot, "slotType") for slot in slots}
+                if any(slot.get("valueElicitationPrompt") or slot.get("sampleUtterances") for slot in slots):
+                    collector.tell(_DIALOG)
+                with collector.line(line_of(intent)):
+                    read_intent(intent, list_at(intent, "sampleUtterances"), types, vocabulary)
     vocabulary.finish()
 
 
@@ -59,9 +90,7 @@ def read_v2_locale(folder: Path, collector: Collector) -> None:
         types = _v2_slot_types(path.parent, collector)
         with collector.file(path):
             intent = load_object(path, collector)
-            samples = objects_at(intent, "sampleUtterances")
-            utterances = [(line_of(sample), string_at(sample, "utterance")) for sample in samples]
-            _read_intent(intent, utterances, types, vocabulary, collector)
+            read_intent(intent, objects_at(intent, "sampleUtterances"), types, vocabulary)
     vocabulary.finish()
 
 
@@ -88,20 +117,14 @@ def _v2_slot_types(intent_folder: Path, collector: Collector) -> dict[str, str]:
     return types
 
 
-def _read_intent(
-    intent: Object,
-    utterances: list[tuple[int | None, str]],
-    types: dict[str, str],
-    vocabulary: Vocabulary,
-    collector: Collector,
-) -> None:
-    name = string_at(intent, "name")
+def read_intent(intent: Object, samples: list[Any], types: dict[str, str], vocabulary: Vocabulary) -> None:
+    """Reads an intent of Lex or Alexa. `types` has the type of each of its slots."""
     for slot, slot_type in types.items():
         vocabulary.note_slot(Slot(slot, slot_type))
-    if not utterances:
-        collector.tell("an intent has no sample utterances", name)
-    else:
-        collector.describe(name, string_at(intent, "description", ""))
-    for line, template in utterances:
-        with collector.row(line):
-            vocabulary.add_sentence(split_braces(template, types), name)
+
+    def pieces(sample: Any) -> list[Piece]:
+        return split_braces(sample.get("utterance") if isinstance(sample, dict) else sample, types)
+
+    name = string_at(intent, "name")
+    is_fallback = "AMAZON.FallbackIntent" in (name, intent.get("parentIntentSignature"))
+    vocabulary.add_intent(name, samples, pieces, string_at(intent, "description", ""), is_fallback)

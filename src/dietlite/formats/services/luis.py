@@ -8,11 +8,15 @@ from dietlite.formats.examples import PART_NAMES, check_length, make_example
 from dietlite.formats.json_nodes import Object, line_of, object_at, objects_at, string_at, strings_at
 from dietlite.formats.rows.mentions import parse_mentions
 from dietlite.formats.rows.offsets import place_mentions
-from dietlite.formats.services.vocabulary import Slot, Vocabulary, split_braces
-from dietlite.schema import Span
+from dietlite.formats.rows.row import read_row
+from dietlite.formats.services.vocabulary import Slot, Vocabulary, out_of_scope, split_at
+from dietlite.schema import Example
 
 # In a pattern: `[optional words]` and `(these|those)`. A backslash makes a bracket text.
 _GROUP = re.compile(r"(?<!\\)[\[(]([^\[\]()]*)(?<!\\)[\])]")
+_ESCAPE = re.compile(r"\\(?![{}])")  # those of braces are for later
+_ENTITY = re.compile(r"\{(?P<name>[^{}:]+)(?::+(?P<role>[^{}:]+))?\}")
+_NONE = "None"  # the intent that every app has for what is out of scope
 
 
 def is_app(document: Any) -> bool:
@@ -26,29 +30,51 @@ def read_app(app: Object, collector: Collector) -> None:
     _read_lists(app, vocabulary, collector)
     for utterance in objects_at(app, "utterances"):
         with collector.row(line_of(utterance)):
-            text = string_at(utterance, "text")
-            spans = place_mentions(text, parse_mentions(objects_at(utterance, "entities"), collector), collector)
-            example = make_example(text, string_at(utterance, "intent", ""), innermost(spans, collector))
+            example = _example(utterance, True, collector)
             for span in example.entities:
                 vocabulary.note_slot(Slot(span.entity, span.entity, span.value))
             collector.add(example)
     for pattern in objects_at(app, "patterns"):
         with collector.row(line_of(pattern)):
-            for template in _variants(string_at(pattern, "pattern")):
-                vocabulary.add_sentence(split_braces(template, {}), string_at(pattern, "intent"))
+            intent = intent_of(string_at(pattern, "intent"), collector)
+            for template in variants(string_at(pattern, "pattern")):
+                vocabulary.add_sentence(split_at(_ENTITY, template, _to_slot), intent)
     vocabulary.finish()
 
 
-def innermost(spans: list[Span], collector: Collector) -> list[Span]:
-    """Leaves out each span that has a shorter one inside it, as a composite entity has."""
-    kept = []
-    for span in spans:
-        inside = [other for other in spans if span.start <= other.start and other.end <= span.end]
-        if any(other.end - other.start < span.end - span.start for other in inside):
-            collector.tell("an entity has children nested in it, which are used in its place", span.entity)
-        else:
-            kept.append(span)
-    return kept
+def is_list_with_none(document: Any) -> bool:
+    """Tells whether a JSON document is a list of utterances of LUIS or CLU in which some have the intent None."""
+    rows = document if isinstance(document, list) else []
+    return any(_is_none(row) and not row.keys().isdisjoint({"entities", "entityLabels", "language"}) for row in rows)
+
+
+def read_list_with_none(rows: list[Any], collector: Collector) -> None:
+    """Reads the utterances, which are plain rows but for that intent."""
+    for row in rows:
+        with collector.row(line_of(row, rows)):
+            if _is_none(row):
+                row["intent" if "intent" in row else "intentName"] = intent_of(_NONE, collector)
+            read_row(row, collector)
+
+
+def _is_none(row: Any) -> bool:
+    return isinstance(row, dict) and row.get("intent", row.get("intentName")) == _NONE
+
+
+def intent_of(name: str, collector: Collector) -> str:
+    """Returns dietlite's name for an intent."""
+    return out_of_scope(name, collector) if name == _NONE else name
+
+
+def _example(utterance: Object, in_utf16: bool, collector: Collector) -> Example:
+    text = string_at(utterance, "text")
+    mentions = parse_mentions(objects_at(utterance, "entities"), collector)
+    spans = place_mentions(text, [mention._replace(in_utf16=in_utf16) for mention in mentions], collector)
+    return make_example(text, intent_of(string_at(utterance, "intent", ""), collector), spans)
+
+
+def _to_slot(match: re.Match[str]) -> Slot:
+    return Slot(match["name"].strip(), match["name"].strip(), role=match["role"])
 
 
 def _read_lists(app: Object, vocabulary: Vocabulary, collector: Collector) -> None:
@@ -75,7 +101,7 @@ def _active(features: list[Object]) -> list[Object]:
     return [feature for feature in features if feature.get("activated", True)]
 
 
-def _variants(pattern: str) -> list[str]:
+def variants(pattern: str) -> list[str]:
     """Returns a pattern with its optional parts and first choices, and without them and with its last choices."""
     check_length(pattern)
     variants = []
@@ -83,7 +109,7 @@ def _variants(pattern: str) -> list[str]:
         template = pattern
         for _ in range(3):  # LUIS nests groups this deep
             template = _GROUP.sub(choose, template)
-        variants.append(" ".join(template.replace("\\", "").split()))
+        variants.append(" ".join(_ESCAPE.sub("", template).strip().strip("^").split()))
     return list(filter(None, dict.fromkeys(variants)))
 
 
@@ -112,10 +138,7 @@ def read_clu_project(project: Object, collector: Collector) -> None:
             _read_entity(entity, vocabulary, collector)
     for utterance in objects_at(assets, "utterances"):
         with collector.row(line_of(utterance)):
-            text = string_at(utterance, "text")
-            mentions = parse_mentions(objects_at(utterance, "entities"), collector)
-            spans = place_mentions(text, [mention._replace(in_utf16=in_utf16) for mention in mentions], collector)
-            example = make_example(text, string_at(utterance, "intent", ""), innermost(spans, collector))
+            example = _example(utterance, in_utf16, collector)
             collector.add(example, PART_NAMES.get(string_at(utterance, "dataset", "").lower()))
     vocabulary.finish()
 

@@ -11,8 +11,8 @@ from dietlite.errors import DataError
 from dietlite.formats import yaml_nodes
 from dietlite.formats.collector import Collector
 from dietlite.formats.examples import check_length
-from dietlite.formats.json_nodes import Object, line_of, object_at, objects_at, string_at, strings_at
-from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary
+from dietlite.formats.json_nodes import Object, object_at, objects_at, string_at, strings_at
+from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary, split_at
 from dietlite.formats.yaml_nodes import fields_of, items_of, text_of
 
 _TYPE_LINE = re.compile(r"""^(- )?["']?type["']? *: *["']?(?i:intent|entity)\b""", re.MULTILINE)
@@ -50,9 +50,7 @@ def read_json_dataset(dataset: Object, collector: Collector) -> None:
     else:
         intents = {name: objects_at(dataset, name) for name in dataset}
     for name, utterances in intents.items():
-        for utterance in utterances:
-            with collector.row(line_of(utterance)):
-                vocabulary.add_sentence([_json_piece(chunk) for chunk in objects_at(utterance, "data")], name)
+        vocabulary.add_intent(name, utterances, lambda one: list(map(_json_piece, objects_at(one, "data"))))
     vocabulary.finish()
 
 
@@ -139,11 +137,9 @@ def _slot_types(fields: dict[str, Node], texts: list[str]) -> dict[str, str]:
 
 
 def _yaml_pieces(text: str, types: dict[str, str], vocabulary: Vocabulary) -> list[Piece]:
-    pieces: list[Piece] = []
-    position = 0
-    for match in _SLOT.finditer(text):
+    def to_slot(match: re.Match[str]) -> Slot:
         slot = Slot(match["name"], types.get(match["name"], match["name"]), match["text"])
         vocabulary.note_slot(slot)
-        pieces += [text[position : match.start()], slot]
-        position = match.end()
-    return [*pieces, text[position:]]
+        return slot
+
+    return split_at(_SLOT, text, to_slot)

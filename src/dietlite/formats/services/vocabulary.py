@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from dietlite.errors import DataError
+from dietlite.errors import DataError, some_of
 from dietlite.formats.collector import Collector
 from dietlite.formats.columns import plain_name
-from dietlite.formats.examples import check_length, make_example, shown
-from dietlite.schema import Example, Span
+from dietlite.formats.examples import make_example, shown
+from dietlite.formats.json_nodes import line_of
+from dietlite.schema import FALLBACK, Example, Span
 
 FILLINGS = 3  # of one template. More would make its intent outweigh the others
 
@@ -17,12 +18,18 @@ FILLINGS = 3  # of one template. More would make its intent outweigh the others
 _STAND_INS = {
     "phonenumber": ["555 0134", "020 7946 0958", "(415) 555-0172"],
     "fourdigitnumber": ["1024", "7351", "2890"],
-    "number|integer": ["2", "four", "15"],
+    "number|integer|cardinal": ["2", "four", "15"],
+    "alphanumeric": ["AB1234", "7XK92", "Q300"],
     "ordinal|ordinalv2": ["first", "3rd", "second"],
     "date|datetime|datetimev2": ["tomorrow", "March 5", "next Friday"],
     "time": ["7 pm", "10:30", "noon"],
     "duration": ["two hours", "10 minutes", "3 days"],
     "city|geographyv2": ["Chicago", "London", "San Diego"],
+    "dayofweek": ["Monday", "Friday", "Sunday"],
+    "month": ["March", "July", "December"],
+    "color": ["red", "blue", "dark green"],
+    "language": ["English", "Spanish", "Japanese"],
+    "state": ["Texas", "Oregon", "New York"],
     "country": ["France", "Canada", "New Zealand"],
     "firstname|givenname|personname|person": ["Maria", "John", "Aisha"],
     "lastname": ["Smith", "Garcia", "Chen"],
@@ -45,16 +52,32 @@ class Slot(NamedTuple):
 Piece = str | Slot
 
 
-def split_braces(template: str, types: dict[str, str]) -> list[Piece]:
-    """Splits `fly to {city}` into its pieces. `types` has the type of each slot's name."""
+def split_at(pattern: re.Pattern[str], text: str, to_piece: Callable[[re.Match[str]], Piece]) -> list[Piece]:
+    """Returns a piece for each match of a service's markup, and the text between them."""
     pieces: list[Piece] = []
-    for index, piece in enumerate(_BRACED.split(template)):
-        if index % 2:
-            name, _, role = piece.strip().partition(":")
-            pieces.append(Slot(name, types.get(name, name), role=role or None))
-        else:
-            pieces.append(piece)
-    return pieces
+    position = 0
+    for match in pattern.finditer(text):
+        pieces += [text[position : match.start()], to_piece(match)]
+        position = match.end()
+    return [*pieces, text[position:]]
+
+
+def split_braces(template: Any, types: dict[str, str]) -> list[Piece]:
+    """Splits `fly to {city}`, or Alexa's `fly to {Bern|city}`. `types` has the type of each slot's name."""
+
+    def to_slot(match: re.Match[str]) -> Slot:
+        words, _, name = match[1].strip().rpartition("|")
+        return Slot(name, types.get(name, name), words or None)
+
+    if not isinstance(template, str):
+        raise DataError(f"expected a sample utterance, found {shown(template)}")
+    return split_at(_BRACED, template, to_slot)
+
+
+def out_of_scope(name: str, collector: Collector) -> str:
+    """Returns dietlite's intent for the examples that a service keeps under `name`, as those that match nothing."""
+    collector.tell(f"the examples under {name!r} are out of scope, and get the intent {FALLBACK}")
+    return FALLBACK
 
 
 class Vocabulary:
@@ -71,6 +94,7 @@ class Vocabulary:
         self._slots: dict[str, dict[str, None]] = defaultdict(dict)  # by type: the names that it goes by
         self._fillers: dict[str, list[str]] = {}
         self._turns: Counter[str] = Counter()
+        self._without_examples: list[str] = []
 
     def add_value(self, entity_type: str, value: str, synonyms: Iterable[str] = ()) -> None:
         """Adds a value to a type's list, with the other ways to say it."""
@@ -95,6 +119,24 @@ class Vocabulary:
         self._slots[slot.type][slot.name] = None
         if slot.text and slot.text.strip():
             self._marked[slot.type][slot.text.strip()] = None
+
+    def add_intent(
+        self,
+        name: str,
+        phrases: list[Any],
+        to_pieces: Callable[[Any], Sequence[Piece]],
+        description: str = "",
+        is_fallback: bool = False,
+    ) -> None:
+        """Adds an intent's phrases. Without any, it is matched by an event or not at all, so it is not described."""
+        if phrases:
+            name = out_of_scope(name, self._collector) if is_fallback else name
+            self._collector.describe(name, description)
+        elif not is_fallback:
+            self._without_examples.append(name)
+        for phrase in phrases:
+            with self._collector.row(line_of(phrase, phrases)):
+                self.add_sentence(to_pieces(phrase), name)
 
     def add_sentence(self, pieces: Sequence[Piece], intent: str) -> None:
         """Adds an example. A template gives several, which take its lists' values in turn."""
@@ -127,6 +169,8 @@ class Vocabulary:
             for phrase in phrases:
                 collector.add_to_list("synonym", value, phrase)
 
+        if self._without_examples:
+            collector.tell("these intents have no examples, and are left out", some_of(self._without_examples, 20))
         listed = dict.fromkeys([*self._phrases, *self._regexes])
         unmarked = [name for name in listed if used.isdisjoint(self._slots.get(name) or [name])]
         if unmarked:
@@ -141,9 +185,11 @@ class Vocabulary:
         return self._fillers[slot.type]
 
     def _stand_ins(self, entity_type: str) -> list[str]:
-        built_in = re.sub(r"^(AMAZON\.(US_|GB_)?|sys[.-](geo-|unit-)?|snips/(amountOf)?)", "", entity_type)
+        built_in = re.sub(r"^(AMAZON\.([A-Z]{2}_|EUROPE_)?|sys[.-](geo-|unit-)?|snips/(amountOf)?)", "", entity_type)
         for names, values in _STAND_INS.items():
-            if self._is_english and re.fullmatch(names, plain_name(built_in)):
+            if not self._is_english:  # figures are the same in any language
+                values = [value for value in values if not re.search("[a-z]", value.lower())]
+            if values and re.fullmatch(names, plain_name(built_in)):
                 self._collector.tell(f"{entity_type} has no list, so templates are filled with {', '.join(values)}")
                 return values
         return []
@@ -164,12 +210,10 @@ class Vocabulary:
 
 def _join(pieces: Sequence[Piece], intent: str) -> Example:
     texts = [piece if isinstance(piece, str) else piece.text or "" for piece in pieces]
-    check_length("".join(texts))
     spans = []
     position = 0
     for piece, text in zip(pieces, texts, strict=True):
-        if isinstance(piece, Slot) and text.strip():  # people select the space beside a word too
-            start = position + len(text) - len(text.lstrip())
-            spans.append(Span(start, position + len(text.rstrip()), piece.name.strip(), role=piece.role))
+        if isinstance(piece, Slot) and text.strip():
+            spans.append(Span(position, position + len(text), piece.name.strip(), role=piece.role))
         position += len(text)
     return make_example("".join(texts), intent, spans)

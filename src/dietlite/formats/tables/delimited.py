@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dietlite.formats.collector import Collector, LineError
 from dietlite.formats.tables.header import HEADER_WITHIN, Header, Row, choose_header, find_header, no_header
+from dietlite.formats.tables.layouts import read_entity_list, read_intent_columns
 from dietlite.formats.tables.table import read_table
 from dietlite.limits import FILE_BYTES
 
@@ -36,8 +37,12 @@ def read_delimited(path: Path, collector: Collector) -> None:
     separator = _find_separator(_top_lines(text), collector.columns.chosen)
     with _cells_of_any_length():
         rows = _tab_rows(lines) if separator == "\t" else _quoted_rows(lines, separator)
+        if read_entity_list(rows, path.stem, collector):
+            return
         header = choose_header(rows, collector)
         if header is None:
+            if read_intent_columns(rows, collector):
+                return
             raise no_header(rows)
         if separator != "\t":
             rows = _without_stray_quotes(rows, lines, separator, header, collector)
@@ -75,7 +80,8 @@ def _find_separator(top: Sequence[str], chosen: Mapping[str, str]) -> str:
         widths = Counter(len(_cells(line, separator)) for line in filled)
         agreement[separator] = max((count for width, count in widths.items() if width > 1), default=0)
     best = max(agreement, key=agreement.__getitem__)
-    return best if agreement[best] > len(filled) / 2 else _NO_SEPARATOR
+    is_ragged = all(best in line for line in filled)
+    return best if is_ragged or agreement[best] > len(filled) / 2 else _NO_SEPARATOR
 
 
 @contextmanager

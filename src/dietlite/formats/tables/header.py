@@ -8,6 +8,7 @@ from dietlite.errors import DataError
 from dietlite.formats.collector import Collector, LineError
 from dietlite.formats.columns import Roles, find_roles
 from dietlite.formats.examples import shown
+from dietlite.formats.rows.label_studio import FLAT_KEYS
 
 HEADER_WITHIN = 50  # rows
 _MAIN_ROLES = ("text", "intent", "tags", "entities", "tokens", "description")
@@ -38,7 +39,7 @@ class Header(NamedTuple):
     def strength(self) -> int:
         """How many of text, intent and the like it names."""
         columns = {self.roles[role][0] for role in _MAIN_ROLES if role in self.roles}
-        return len(columns)
+        return len(columns) + 2 * FLAT_KEYS.issubset(self.names)  # Label Studio's users name all others
 
     def column(self, role: str) -> int | None:
         """Returns the position of a role's column."""
@@ -50,7 +51,8 @@ def find_header(rows: Sequence[Row], chosen: Mapping[str, str]) -> Header | None
     headers = []
     for row in rows[:HEADER_WITHIN]:
         roles = find_roles(row.texts, chosen)
-        if "text" in roles or {"tokens", "tags"} <= set(roles) or {"intent", "description"} <= set(roles):
+        has_pair = {"tokens", "tags"} <= set(roles) or {"intent", "description"} <= set(roles)
+        if "text" in roles or has_pair or FLAT_KEYS.issubset(row.texts):
             headers.append(Header(row.line, row.texts, roles))
     return max(headers, key=lambda header: header.strength, default=None)
 

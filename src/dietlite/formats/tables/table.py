@@ -9,7 +9,8 @@ from dietlite.errors import DataError
 from dietlite.formats.collector import Collector, LineError
 from dietlite.formats.columns import plain_name
 from dietlite.formats.examples import shown
-from dietlite.formats.rows.row import parse_cells, read_row
+from dietlite.formats.json_nodes import Object
+from dietlite.formats.rows.row import parse_cell, parse_cells, read_row
 from dietlite.formats.tables.header import Header, Row
 
 FORMULA = re.compile(r"'*\s*[=+\-@]")  # a spreadsheet would compute it, so writers put an apostrophe before it
@@ -22,6 +23,7 @@ def read_table(header: Header, rows: Sequence[Row], collector: Collector) -> Non
     intent_index = header.column("intent")
     intents = Counter(_text_at(row, intent_index) for row in rows)
     named_width = max(index for index, name in enumerate(header.names) if name) + 1
+    joiner = _find_joiner(header, rows) if collector.wants_labels else None
     for row in rows:
         texts = row.texts
         if not any(texts) or row.line == header.line or texts == header.names:  # joined files repeat the header
@@ -35,7 +37,8 @@ def read_table(header: Header, rows: Sequence[Row], collector: Collector) -> Non
                 continue
             if len(texts) != named_width:
                 _check_width(row, header, named_width, intents, collector)
-            read_row(_named_cells(row, header, collector), collector, is_table=True)
+            for cells in _one_for_each_phrase(_named_cells(row, header, collector), header, joiner, collector):
+                read_row(cells, collector, is_table=True)
     if collector.wants_labels and "intent" not in header.roles:
         _require_labels(header, first, collector)
 
@@ -45,7 +48,8 @@ def _text_at(row: Row, index: int | None) -> str:
 
 
 def _is_note(row: Row, header: Header) -> bool:
-    return not any(_text_at(row, header.column(role)) for role in header.roles)
+    is_label_studio = "annotation_id" in header.names
+    return not is_label_studio and not any(_text_at(row, header.column(role)) for role in header.roles)
 
 
 def _refuse_names_twice(header: Header) -> None:
@@ -69,7 +73,7 @@ def _check_width(row: Row, header: Header, named_width: int, intents: Counter[st
     """A separator in a text without quotes moves the intent one cell to the right."""
     texts = row.texts
     needed = [header.column(role) for role in ("text", "intent", "tags")]
-    needed_width = max(index for index in needed if index is not None) + 1
+    needed_width = max((index for index in needed if index is not None), default=0) + 1
     notes = [text for text in texts[named_width:] if text]
     own_intent = _text_at(row, header.column("intent"))
     is_shifted = any(intents[note] for note in notes) and intents[own_intent] == 1
@@ -92,6 +96,47 @@ def _named_cells(row: Row, header: Header, collector: Collector) -> dict[str, An
         if name and name not in cells:
             cells[name] = text.removeprefix("'") if FORMULA.match(text) else text
     return parse_cells(cells, collector)
+
+
+def _find_joiner(header: Header, rows: Sequence[Row]) -> str | None:
+    """Returns what stands between the phrases, if the table has a row for each intent and all its phrases in a cell."""
+    column = header.column("text")
+    if column is None or "intent" not in header.roles:
+        return None
+    body = [row for row in rows if row.line > header.line and _text_at(row, column)]
+    cells = [_text_at(row, column) for row in body]
+    is_plural = plain_name(header.names[column]).endswith("s")
+    if is_plural and any("|" in cell for cell in cells):
+        return "|"
+    if len(cells) >= 2 * len({_text_at(row, header.column("intent")) for row in body}):  # a row for each example
+        return None
+    for joiner in ("|", "\n", ";") if is_plural else ("|",):
+        if sum(joiner in cell for cell in cells) >= max(len(cells) / 2, 2 - is_plural):
+            return joiner
+    return None
+
+
+def _one_for_each_phrase(cells: Object, header: Header, joiner: str | None, collector: Collector) -> list[Object]:
+    """Returns the row, or a copy for each phrase in its cell. Offsets and tags show that a cell is one text."""
+    key = header.roles["text"][0] if "text" in header.roles else ""
+    has_spans = any(cells[name] != "" for role in ("entities", "tags") for name in _only_for(role, header))
+    if not key or not collector.wants_labels or has_spans or "annotation_id" in cells:
+        return [cells]
+    text = cells[key]
+    phrases = parse_cell(text) if re.match(r"\[\s*['\"]", text) else None  # as pandas saves a list
+    if not (isinstance(phrases, list) and plain_name(key).endswith("s")):
+        phrases = [re.sub(r"^[-•*] ", "", part.strip()) for part in text.split(joiner)] if joiner else [text]
+        if len(phrases) < 2:
+            if text.count("|") > 1:
+                collector.tell("a text with | is read as one example. If it has several, name its column utterances")
+            return [cells]
+    collector.tell("a cell has several phrases, and each is read as an example", shown(text))
+    return [cells | {key: phrase} for phrase in phrases if phrase]
+
+
+def _only_for(role: str, header: Header) -> list[str]:
+    """A column `tag` may have either tags or the intent."""
+    return [name for name in header.roles.get(role, ()) if name not in header.roles.get("intent", [])[:1]]
 
 
 def _require_labels(header: Header, first: int, collector: Collector) -> None:

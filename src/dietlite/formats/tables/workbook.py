@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dietlite.errors import DataError
-from dietlite.formats.archive import Allowance, check_members
+from dietlite.formats.archive import CELL_BYTES, Allowance, check_members
 from dietlite.formats.collector import Collector
 from dietlite.formats.decoding import read_bytes
-from dietlite.formats.tables.header import Cell, Header, Row, choose_header, no_header
+from dietlite.formats.tables.header import Cell, Row, choose_header, no_header
+from dietlite.formats.tables.layouts import read_entity_list, read_intent_columns
 from dietlite.formats.tables.table import read_table
 from dietlite.limits import SHEET_ROWS
 
 _AS_TYPED = re.compile("general|@|0", re.IGNORECASE)  # the formats that show a number as it was typed
 _ADVICE = "Delete stray cells, or save it as CSV"
-_CELL_BYTES = 10  # what a cell costs besides its text, even if it is empty
 _NUMBERED_COLUMNS = 26  # up to here an empty column keeps its place, since users may choose columns by number
 
 _Cells = dict[int, dict[int, Cell]]  # by line and column, counted from 1
@@ -34,27 +34,40 @@ class _Sheet(NamedTuple):
 def read_workbook(path: Path, collector: Collector) -> None:
     """Reads each sheet as a table."""
     sheets = _load(read_bytes(path))
+    first = len(collector.corpus.records)
     without_header = []
     for sheet in sheets:
         with collector.labelled_file(f"{path}, sheet {sheet.name}"):
+            if read_entity_list(sheet.rows, sheet.name, collector):
+                continue
             if header := choose_header(sheet.rows, collector):
-                _warn_of_hidden(sheet, header, collector)
+                _warn_of_hidden(sheet, header.line, collector)
                 read_table(header, sheet.rows, collector)
-            else:
+            elif sheet.rows:
                 without_header.append(sheet)
-    filled = [sheet for sheet in without_header if sheet.rows]
-    if len(without_header) == len(sheets):
-        raise no_header(filled[0].rows if filled else [])
-    for sheet in filled:
+
+    if len(collector.corpus.records) == first:  # beside a table of examples, such a sheet is more likely to be notes
+        without_header = [sheet for sheet in without_header if not _read_intent_columns(sheet, path, collector)]
+    if without_header and len(without_header) == sum(bool(sheet.rows) for sheet in sheets):
+        raise no_header(without_header[0].rows)
+    for sheet in without_header:
         collector.warn(f"the sheet {sheet.name!r} is left out: it has no header with a column text")
 
 
-def _warn_of_hidden(sheet: _Sheet, header: Header, collector: Collector) -> None:
+def _read_intent_columns(sheet: _Sheet, path: Path, collector: Collector) -> bool:
+    with collector.file(f"{path}, sheet {sheet.name}"):
+        if not read_intent_columns(sheet.rows, collector):
+            return False
+        _warn_of_hidden(sheet, 0, collector)
+    return True
+
+
+def _warn_of_hidden(sheet: _Sheet, header_line: int, collector: Collector) -> None:
     """A filter hides rows too, so being hidden does not show that they are unwanted."""
     if sheet.is_hidden:
         collector.warn("this sheet is hidden, and is read all the same. Delete it if it must not be used")
     for line in sheet.hidden_lines:
-        if line > header.line:
+        if line > header_line:
             with collector.line(line):
                 collector.tell("a row is hidden, and is read all the same. Delete it if it must not be used")
 
@@ -113,7 +126,7 @@ def _fill_merged(cells: _Cells, ranges: list[Any], allowance: Allowance) -> None
     for merged in ranges:
         if cell := cells.get(merged.min_row, {}).get(merged.min_col):
             covered = lines[bisect_left(lines, merged.min_row) : bisect_right(lines, merged.max_row)]
-            allowance.spend(_CELL_BYTES * len(covered))
+            allowance.spend(CELL_BYTES * len(covered))
             for line in covered:
                 cells[line][merged.min_col] = cell
 
@@ -122,7 +135,7 @@ def _rows(cells: _Cells, allowance: Allowance) -> list[Row]:
     """Returns the rows in order, all of one width."""
     used = {column for row in cells.values() for column in row}
     columns = sorted(used.union(range(1, min(max(used, default=0), _NUMBERED_COLUMNS))))
-    allowance.spend(_CELL_BYTES * len(cells) * len(columns))
+    allowance.spend(CELL_BYTES * len(cells) * len(columns))
     allowance.spend(sum(len(str(cell)) for row in cells.values() for cell in row.values()))
     return [Row(line, [row.get(column, "") for column in columns]) for line, row in sorted(cells.items())]
 

@@ -72,7 +72,7 @@ def _cells(example: Example) -> dict[str, str]:
     cells = {"text": example.text, "intent": example.intent or ""}
     marked = to_inline(example)
     is_like_header = (example.text, example.intent) == ("text", "intent")
-    if marked and marked == marked.strip() and not is_like_header:
+    if marked and marked == marked.strip() and not is_like_header and "|" not in marked:
         cells["text"] = marked
     else:
         cells["entities"] = to_json(example.to_dict()["entities"])
