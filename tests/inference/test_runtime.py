@@ -14,8 +14,6 @@ import pytest
 import torch
 import transformers
 from helpers import ROOT, TINY, assert_answers_as_recorded, json_lines
-from hypothesis import given
-from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 import dietlite
@@ -33,12 +31,10 @@ from dietlite.inference.saved import SavedModel, read_model
 from dietlite.labels import Labels
 from dietlite.models.architecture import Architecture, DietArchitecture
 from dietlite.models.batching.batch import Batch
-from dietlite.models.crf.layer import Crf
 from dietlite.models.diet import Diet
 from dietlite.models.pretrained import Pretrained
 from dietlite.models.token_classifier import TokenClassifier
 from dietlite.runtime.onnx.encoder import OnnxEncoder, runs_without_torch
-from dietlite.runtime.viterbi.decoder import Decoder
 from dietlite.text.tags import TagSet
 from dietlite.text.tokenizer import tokenize
 
@@ -112,24 +108,6 @@ def test_the_classifiers_graph_computes_what_its_module_does(labels):
     assert_same_output(
         load_runtime(to_saved(network, featurizer, labels, Policy())).run(sentences), network(Batch.of(sentences))
     )
-
-
-@pytest.mark.slow
-@given(
-    st.integers(1, 12), st.sampled_from(["bare", "bio", "bilou"]), st.sampled_from([0.3, 3, 10]), st.integers(0, 999)
-)
-def test_the_decoder_finds_the_crfs_best_path_and_marginals(length, scheme, spread, seed):
-    torch.manual_seed(seed)
-    tags = TagSet(("a", "b", "c"), scheme)
-    crf, emissions = Crf(tags, True).double(), spread * torch.randn(4 * length, len(tags.names), dtype=torch.float64)
-    crf.transitions.data.normal_()
-    path, sure = Decoder(crf.transitions.data.numpy(), tags)(emissions.view(4, length, -1).numpy())
-    with torch.no_grad():
-        expected = crf.decode(emissions, [length] * 4)
-        assert path.ravel().tolist() == expected.tolist()
-        assert sure.ravel() == pytest.approx(
-            crf.marginals(emissions, [length] * 4).gather(1, expected[:, None])[:, 0].numpy()
-        )
 
 
 @pytest.mark.parametrize("scheme", ["bare", "bio", "bilou"])

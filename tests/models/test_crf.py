@@ -21,7 +21,7 @@ def make_case(seed, scheme, lengths, constrained=True, scale=2, kind=Crf, types=
     crf = kind(tags, constrained).double()
     crf.transitions.data.normal_()
     count = len(tags.names)
-    gold = crf.decode(torch.randn(sum(lengths), count).double() * 5, lengths)
+    gold = torch.from_numpy(crf.predict(torch.randn(sum(lengths), count).double() * 5, lengths)[0])
     return tags, crf, (torch.randn(sum(lengths), count).double() * scale).requires_grad_(), gold
 
 
@@ -75,8 +75,9 @@ def test_the_best_path_and_marginals_match_brute_force_over_valid_paths(seed, sc
         best.append(paths[scores.argmax()])
         one_hot = torch.nn.functional.one_hot(paths, len(tags.names))
         marginals.append((one_hot * scores.softmax(0)[:, None, None]).sum(0))
-    assert_close(crf.decode(emissions, lengths), torch.cat(best))
-    assert_close(crf.marginals(emissions, lengths), torch.cat(marginals))
+    found, probabilities = crf.predict(emissions, lengths)
+    assert found.tolist() == torch.cat(best).tolist()
+    assert probabilities == pytest.approx(torch.cat(marginals)[range(len(found)), found].detach().numpy())
 
 
 @settings(max_examples=30)
@@ -85,12 +86,7 @@ def test_both_back_ends_agree(seed, scheme, lengths, constrained):
     results = []
     for kind in (Crf, PytorchCrf):
         _, crf, emissions, gold = make_case(seed, scheme, lengths, constrained, kind=kind)
-        results.append(
-            (
-                with_gradients(crf.losses(emissions, gold, lengths).mean(), crf, emissions),
-                crf.decode(emissions, lengths),
-            )
-        )
+        results.append(with_gradients(crf.losses(emissions, gold, lengths).mean(), crf, emissions))
     assert_close(*results)
 
 
@@ -116,8 +112,6 @@ def test_every_method_computes_in_the_weights_dtype_under_autocast(kind):
         return [
             loss,
             crf.padded_loss(emissions, gold, torch.ones(2, 5, dtype=torch.bool)),
-            crf.decode(emissions, lengths),
-            crf.marginals(emissions, lengths),
             crf.predict(emissions, lengths),
         ]
 
@@ -126,18 +120,6 @@ def test_every_method_computes_in_the_weights_dtype_under_autocast(kind):
         found = results(rounded)
     assert_close(found, expected, atol=0, rtol=0)
     assert_close(*(torch.autograd.grad(losses.sum(), crf.transitions) for losses in (found[0], expected[0])))
-
-
-@settings(max_examples=40)
-@given(seeds, st.lists(st.integers(1, 8), min_size=1, max_size=4), st.sampled_from([2, 30]), st.integers(1, 4))
-def test_the_loss_in_bilous_blocks_is_the_dense_one(seed, lengths, scale, types):
-    _, crf, emissions, gold = make_case(seed, "bilou", lengths, scale=scale, types=types)
-    weights = torch.randn(len(lengths)).double()
-    expected = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
-    with patch.object(layer, "_FEWEST_TYPES_IN_BLOCKS", 1):
-        assert crf._fast_form()
-        found = with_gradients(crf.losses(emissions, gold, lengths) @ weights, crf, emissions)
-    assert_close(found, expected)
 
 
 def between_types(tags):
@@ -172,11 +154,49 @@ def test_the_tied_loss_stays_accurate_in_float32(scale, monkeypatch):
     assert_close(found, expected, check_dtype=False, atol=1e-3, rtol=1e-4)
 
 
-def test_with_many_types_predict_gives_the_best_path_and_its_marginals():
+def test_predict_follows_the_weights_as_they_change():
     lengths = [3, 3, 1, 5]
-    _, crf, emissions, _ = make_case(0, "bio", lengths, scale=4, types=101)
-    crf.predict(emissions, lengths)
+    tags, crf, emissions, _ = make_case(0, "bio", lengths, scale=1)
+    before = crf.predict(emissions, lengths)
     crf.transitions.data.normal_(std=3)  # as training does between two validations
-    tags, probabilities = crf.predict(emissions, lengths)
-    assert tags.tolist() == crf.decode(emissions, lengths).tolist()
-    assert probabilities == pytest.approx(crf.marginals(emissions, lengths)[range(12), tags].numpy(), abs=1e-3)
+    fresh = Crf(tags, True).double()
+    fresh.load_state_dict(crf.state_dict())
+    assert (
+        crf.predict(emissions, lengths)[1].tolist() == fresh.predict(emissions, lengths)[1].tolist() != list(before[1])
+    )
+
+
+def test_what_validation_moves_to_another_device_also_serves_training():
+    crf = Crf(TagSet(("city",), "bio"), True).to("meta")
+    with torch.inference_mode():
+        assert crf.forbidden.is_meta
+    crf.transitions.masked_fill(crf.forbidden, 0).sum().backward()
+    assert crf.transitions.grad is not None
+
+
+class OnMps(torch.Tensor):
+    """Stands in for a tensor on Apple's GPU. It refuses float64 until it has been moved to a device."""
+
+    is_mps = True
+
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        result = super().__torch_function__(function, types, args, kwargs)
+        if function is torch.Tensor.to and isinstance(args[1], torch.device):
+            return result.as_subclass(torch.Tensor) if args[1] is not MPS else result
+        if function.__name__ == "__get__" and isinstance(result, torch.device):
+            return MPS
+        assert function is not torch.Tensor.double, "MPS has no float64"
+        return result
+
+
+MPS = torch.device("cpu")  # what such a tensor calls its device
+
+
+def test_sharp_scores_need_no_float64_on_apples_gpu():
+    _, crf, emissions, gold = make_case(0, "bilou", [300, 2], scale=100)
+    crf = crf.float()
+    emissions = emissions.detach().float().requires_grad_()
+    expected = with_gradients(crf.losses(emissions, gold, [300, 2]).mean(), crf, emissions)
+    found = with_gradients(crf.losses(emissions.as_subclass(OnMps), gold, [300, 2]).mean(), crf, emissions)
+    assert_close(found, expected)

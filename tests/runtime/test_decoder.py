@@ -46,7 +46,7 @@ def check(types, scheme, length, emission_spread, transition_spread, is_tied, se
 
 cases = st.fixed_dictionaries(
     {
-        "types": st.integers(2, 10),
+        "types": st.integers(1, 10),
         "scheme": st.sampled_from(["bare", "bio", "bilou"]),
         "length": st.integers(1, 25),
         "emission_spread": st.sampled_from([0.3, 3, 8, 20]),
@@ -64,7 +64,7 @@ def test_the_dense_decoder_is_exact(case):
 
 @given(cases)
 def test_the_structured_decoder_has_the_same_path_and_nearly_the_same_probabilities(case):
-    with patch.object(decoder, "_MOST_DENSE_TYPES", 1):
+    with patch.multiple(decoder, _MOST_DENSE_TYPES=1, _MOST_DENSE_TYPES_IN_VITERBI=1):
         check(**case, tolerance=5e-4)
 
 

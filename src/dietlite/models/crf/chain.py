@@ -1,4 +1,4 @@
-"""Dynamic programming over a batch of tag chains: the likelihood, marginals and the best path.
+"""The CRF's negative log-likelihood and its gradient, by the forward-backward algorithm.
 
 Inside, rows are in step order (see `Steps`), so a step is one slice and nothing is padded. A forbidden tag or
 transition has the score -inf.
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dietlite.models.crf.transitions import DenseTransitions, Transitions
+from dietlite.models.crf.transitions import Transitions
 
 # If a step keeps less of its weight than this, paths that float32 has rounded to zero might have mattered.
 _LEAST_SAFE_TOTAL = 1e-12
@@ -45,7 +45,7 @@ class Chains(NamedTuple):
     transitions: Tensor  # [from, to]
     edges: Tensor  # [2, tags]: the scores of beginning and of ending with each tag, which are not learnt
     steps: Steps
-    form: Callable[[Tensor], Transitions] = DenseTransitions  # another has the constraints built in
+    form: Callable[[Tensor], Transitions]  # makes the step of the recursion from `transitions`
 
     def scores(self) -> Tensor:
         """`[rows, tags]`: the emissions in step order, with the edges' scores added."""
@@ -61,7 +61,6 @@ class _Lattice:
     def __init__(self, scores: Tensor, chains: Chains) -> None:
         self.steps = chains.steps
         self.transitions = chains.form(chains.transitions.to(scores.dtype))
-        scores = self.transitions.arrange(scores)
         sentences = len(self.steps.last)
         self.tiny = torch.finfo(scores.dtype).tiny * 1e8  # dividing by this cannot overflow
         self.filtered = scores.softmax(dim=1)  # becomes P(tag | the tokens so far)
@@ -92,7 +91,7 @@ class _Lattice:
             earlier[: len(later)] *= self.transitions.backward(ratio.mul_(later))
         before = self.filtered.index_select(0, self.steps.previous)
         counts = self.transitions.expected_counts(before, ratios[len(weights) :])
-        return self.transitions.restore(marginals), counts
+        return marginals, counts
 
     def _by_step(self, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
         """For each step, its rows of each tensor."""
@@ -155,26 +154,3 @@ def padded_log_normalizer(scores: Tensor, transitions: Tensor, is_token: Tensor)
         arriving = ((so_far - peak).exp() @ weights).clamp(min=_LEAST_WEIGHT).log()
         so_far = torch.where(is_real, arriving + own + (peak + top), so_far)
     return (so_far.logsumexp(dim=1) * is_token[:, 0]).sum()
-
-
-@torch.no_grad()
-def marginals(chains: Chains) -> Tensor:
-    """`[tokens, tags]`: the probability of each tag, over all paths."""
-    scores = chains.scores()
-    by_row, _ = _safe_lattice(scores, chains).marginals(scores.new_ones(len(chains.steps.last)))
-    return by_row[chains.steps.row_of_token].to(scores.dtype)
-
-
-@torch.no_grad()
-def best_path(chains: Chains) -> Tensor:
-    """`[tokens]`: Viterbi's tags."""
-    transitions = chains.transitions
-    best = chains.scores().split(chains.steps.sizes)
-    for earlier, later in pairwise(best):
-        later += (earlier[: len(later), :, None] + transitions).amax(dim=1)
-    # Finding each step's predecessor again on the way back is far cheaper than keeping it for every tag.
-    tags = [best[-1].argmax(dim=1)]
-    for earlier in reversed(best[:-1]):
-        earlier[: len(tags[-1])] += transitions.T[tags[-1]]
-        tags.append(earlier.argmax(dim=1))
-    return torch.cat(tags[::-1])[chains.steps.row_of_token]

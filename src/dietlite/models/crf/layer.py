@@ -1,4 +1,4 @@
-"""A linear-chain conditional random field over packed tokens, with two back ends that share their weights."""
+"""A linear-chain conditional random field (Lafferty, McCallum and Pereira, 2001) over packed tokens."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, wraps
@@ -13,14 +13,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from dietlite.models.crf import chain
-from dietlite.models.crf.bilou import BilouTransitions
 from dietlite.models.crf.transitions import DenseTransitions, TiedTransitions, Transitions, Tying
-from dietlite.runtime.viterbi.decoder import Decoder, has_many_types
+from dietlite.runtime.viterbi.decoder import Decoder
 from dietlite.text.tags import OUTSIDE, TagSet
 
-_FEWEST_TYPES_IN_BLOCKS = 48
-_MOST_UNTIED_TYPES = 200
-_Form = Callable[[Tensor], Transitions]
+_MOST_UNTIED_TYPES = 200  # there, tying halves the loss's time; benchmarks/crf.py times it
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -36,12 +33,14 @@ def _in_weights_dtype(method: _Method) -> _Method:
 
 
 class Crf(nn.Module):
-    """Decoding keeps to the tagging scheme. The loss does so only if `constrained_loss` is set.
+    """Learns a score for each transition between two tags.
 
-    `emissions` is always `[tokens, tags]`. Whatever its dtype, every method computes in that of the weights.
+    Decoding allows only the tag sequences that are valid in the tagging scheme. The loss normalizes over those if
+    `constrained_loss` is set, and otherwise over all.
+
+    `emissions` is always `[tokens, tags]`, sentence after sentence, and `lengths` has each sentence's count of tokens.
+    Whatever the dtype of `emissions`, every method computes in that of the weights.
     """
-
-    _DECODES_IN_NUMPY = True
 
     def __init__(self, tags: TagSet, constrained_loss: bool) -> None:
         super().__init__()
@@ -57,14 +56,17 @@ class Crf(nn.Module):
     @property
     def forbidden(self) -> Tensor:
         """`[from, to]`: the transitions that the tagging scheme rules out, on the device of the weights."""
-        self._forbidden = self._forbidden.to(self.transitions.device)
+        with torch.inference_mode(False):  # a copy that validation made would be useless to training
+            self._forbidden = self._forbidden.to(self.transitions.device)
         return self._forbidden
 
     @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
-        """`[sentences]`: the negative log-likelihood of each one's `tags`."""
-        chains = self._chains(emissions, lengths, self.constrained_loss, self._fast_form())
-        return chain.negative_log_likelihood(chains, tags)
+        """`[sentences]`: the negative log-likelihood of each one's gold `tags`, which are `[tokens]`."""
+        # Very sharp scores need float64, which Apple's GPUs lack.
+        device = torch.device("cpu") if emissions.is_mps else emissions.device
+        chains = self._chains(emissions.to(device), lengths)
+        return chain.negative_log_likelihood(chains, tags.to(device)).to(emissions.device)
 
     @_in_weights_dtype
     def padded_loss(self, emissions: Tensor, tags: Tensor, is_token: Tensor) -> Tensor:
@@ -86,26 +88,8 @@ class Crf(nn.Module):
         return (chain.padded_log_normalizer(scores, transitions, is_token) - gold_score) / is_token[:, 0].sum()
 
     @_in_weights_dtype
-    def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
-        """`[tokens]`: the likeliest valid tags."""
-        return chain.best_path(self._chains(emissions, lengths, constrained=True))
-
-    @_in_weights_dtype
-    def marginals(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
-        """`[tokens, tags]`: the probability of each tag, over all valid sequences."""
-        return chain.marginals(self._chains(emissions, lengths, constrained=True))
-
-    @_in_weights_dtype
     def predict(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The likeliest tags, and the probability of each."""
-        if has_many_types(self._tags) or (emissions.is_cpu and self._DECODES_IN_NUMPY):
-            return self._predict_in_numpy(emissions, lengths)
-        tags = self.decode(emissions, lengths)
-        probabilities = self.marginals(emissions, lengths).gather(1, tags[:, None])[:, 0]
-        return tags.cpu().numpy(), probabilities.cpu().numpy()
-
-    def _predict_in_numpy(self, emissions: Tensor, lengths: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """With the saved model's decoder, which skips most of the transitions, and Viterbi where it can."""
+        """The likeliest valid tags and the marginal probability of each, both `[tokens]`, as a saved model has them."""
         transitions = self.transitions.numpy(force=True)
         if self._decoder is None or not np.array_equal(transitions, self._decoder_transitions):
             self._decoder = Decoder(transitions, self._tags)  # making one takes longer than decoding a batch
@@ -114,36 +98,29 @@ class Crf(nn.Module):
         tags, probabilities = zip(*map(self._decoder, blocks), strict=True)
         return np.concatenate(tags, axis=None), np.concatenate(probabilities, axis=None)
 
-    def _fast_form(self) -> _Form | None:
-        """A form of the transitions that has the constraints built in, where one is faster than their matrix."""
-        if not self.constrained_loss:
-            return None
-        if tying := self._tying():
-            return partial(TiedTransitions, tying=tying)
-        if self._tags.scheme == "bilou" and len(self._tags.entities) >= _FEWEST_TYPES_IN_BLOCKS:
-            return BilouTransitions
-        return None
+    def _chains(self, emissions: Tensor, lengths: Sequence[int]) -> chain.Chains:
+        """The batch with all its scores, on the device of `emissions`."""
+        device = emissions.device
+        transitions = self.transitions.to(device)
+        edges = emissions.new_zeros(2, len(transitions))
+        form: Callable[[Tensor], Transitions] = DenseTransitions
+        if self.constrained_loss:
+            forbidden = self.forbidden.to(device)
+            edges.masked_fill_(torch.stack(self._forbidden_at_edges()).to(device), -torch.inf)
+            if tying := self._tying(transitions, forbidden):
+                form = partial(TiedTransitions, tying=tying)  # it has the constraints built in
+            else:
+                transitions = transitions.masked_fill(forbidden, -torch.inf)
+        return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, device), form)
 
-    def _tying(self) -> Tying | None:
+    def _tying(self, transitions: Tensor, forbidden: Tensor) -> Tying | None:
         """With very many types, most pairs of them never meet in the examples, so their transitions are not learnt."""
         if len(self._tags.entities) <= _MOST_UNTIED_TYPES:
             return None
         places = (len(self._tags.names) - 1) // len(self._tags.entities)
-        allowed = ~self.forbidden[: places + 1, : places + 1]  # among O and the first type's tags
+        allowed = ~forbidden[: places + 1, : places + 1]  # among O and the first type's tags
         tying = Tying(may_start=allowed[0, 1:], may_end=allowed[1:, 0], within=allowed[1:, 1:])
-        return tying if tying.holds_for(self.transitions) else None
-
-    def _chains(
-        self, emissions: Tensor, lengths: Sequence[int], constrained: bool, form: _Form | None = None
-    ) -> chain.Chains:
-        transitions: Tensor = self.transitions
-        edges = emissions.new_zeros(2, len(transitions))
-        if constrained:
-            edges.masked_fill_(torch.stack(self._forbidden_at_edges()), -torch.inf)
-        if constrained and not form:
-            transitions = transitions.masked_fill(self.forbidden, -torch.inf)
-        steps = chain.Steps(lengths, emissions.device)
-        return chain.Chains(emissions, transitions, edges, steps, form or DenseTransitions)
+        return tying if tying.holds_for(transitions) else None
 
     def _forbidden_at_edges(self) -> tuple[Tensor, Tensor]:
         """The tags that cannot begin a sentence, and those that cannot end one."""
@@ -151,29 +128,20 @@ class Crf(nn.Module):
 
 
 class PytorchCrf(Crf):
-    """Takes the loss and the best path from pytorch-crf, which has no marginals."""
+    """The same weights, with the loss of the library pytorch-crf."""
 
-    _DECODES_IN_NUMPY = False
-    _PENALTY = -1e4  # it has no constraints either, and -inf would make its gradients NaN
+    _PENALTY = -1e4  # it has no constraints, and -inf would make its gradients NaN
 
     @_in_weights_dtype
     def losses(self, emissions: Tensor, tags: Tensor, lengths: Sequence[int]) -> Tensor:
-        crf = self._library_crf(self.constrained_loss)
-        return -crf(_pad(emissions, lengths), _pad(tags, lengths), _mask(emissions, lengths), reduction="none")
-
-    @_in_weights_dtype
-    def decode(self, emissions: Tensor, lengths: Sequence[int]) -> Tensor:
-        paths = self._library_crf(constrained=True).decode(_pad(emissions, lengths), _mask(emissions, lengths))
-        return torch.tensor([tag for path in paths for tag in path], device=emissions.device)
-
-    def _library_crf(self, constrained: bool) -> torchcrf.CRF:
         with torch.device("meta"):  # its own weights are replaced, so they need no memory and no random numbers
             crf = torchcrf.CRF(len(self.transitions), batch_first=True)
         del crf.transitions, crf.start_transitions, crf.end_transitions
-        penalty = self.transitions.new_tensor(self._PENALTY if constrained else 0)
+        penalty = self.transitions.new_tensor(self._PENALTY if self.constrained_loss else 0)
         crf.transitions = self.transitions + penalty * self.forbidden
         crf.start_transitions, crf.end_transitions = (penalty * edge for edge in self._forbidden_at_edges())
-        return crf
+        mask = _pad(torch.ones_like(tags, dtype=torch.bool), lengths)
+        return -crf(_pad(emissions, lengths), _pad(tags, lengths), mask, reduction="none")
 
 
 def _equally_long(packed: NDArray[Any], lengths: Sequence[int]) -> Iterator[NDArray[Any]]:
@@ -187,7 +155,3 @@ def _equally_long(packed: NDArray[Any], lengths: Sequence[int]) -> Iterator[NDAr
 
 def _pad(packed: Tensor, lengths: Sequence[int]) -> Tensor:
     return pad_sequence(list(packed.split(list(lengths))), batch_first=True)
-
-
-def _mask(packed: Tensor, lengths: Sequence[int]) -> Tensor:
-    return _pad(packed.new_ones(len(packed), dtype=torch.bool), lengths)

@@ -29,19 +29,11 @@ class Transitions(ABC):
 
     @abstractmethod
     def expected_counts(self, before: Tensor, after: Tensor) -> Tensor:
-        """`[from, to]`, in the tags' own order: the weight that takes each transition, summed over the rows."""
+        """`[from, to]`: the weight that takes each transition, summed over the rows."""
 
     def is_learnt(self, source: Tensor, target: Tensor) -> Tensor:
         """Whether each of these transitions gets a gradient."""
         return torch.ones_like(source, dtype=torch.bool)
-
-    def arrange(self, rows: Tensor) -> Tensor:
-        """`[rows, tags]`, with the tags in the order that a step takes."""
-        return rows
-
-    def restore(self, rows: Tensor) -> Tensor:
-        """The reverse of `arrange`."""
-        return rows
 
 
 class DenseTransitions(Transitions):

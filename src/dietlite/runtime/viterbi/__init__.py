@@ -1,1 +1,1 @@
-"""Decodes the CRF in NumPy, without torch: for saved models, and for validation where there are many entity types."""
+"""Decodes the CRF in NumPy, without torch: for saved models, and for validation."""

@@ -1,4 +1,6 @@
-"""The CRF's transitions for many entity types, in about linear time.
+"""The steps of forward-backward and of Viterbi, in about linear time in the number of entity types.
+
+The tags are O, followed by an equal group for each type. `scores` is `[from, to]`, with -inf for what is forbidden.
 
 An allowed transition leaves or enters O, stays within one type, or *crosses* from the end of one type's entity to the
 start of another's. There are few of the first two kinds, and they are always computed in full. The crossings are many,
@@ -15,36 +17,6 @@ _FLOAT32_RANGE = 100  # a correction in float32 may cancel all but one part in t
 _NEGLIGIBLE = 1e-6  # of a correction, which is then only the rounding of tied scores
 
 Indices = NDArray[np.int64]
-
-
-class StructuredTransitions:
-    """`DenseTransitions` for O followed by `types` equal groups of tags. The best path is exact."""
-
-    def __init__(self, scores: Floats, types: int) -> None:
-        self._scores = scores
-        parts = _Parts(scores, types)
-        self._forward = _SumStep(parts)
-        self._backward = _SumStep(_Parts(scores.T, types))
-        self._maximize = _MaxStep(parts)
-
-    def forward(self, before: Floats) -> Floats:
-        """`[rows, tags]`: the weight that arrives at each tag from the tags `before`."""
-        return self._forward(before)
-
-    def backward(self, after: Floats) -> Floats:
-        """`[rows, tags]`: the weight that each tag can pass on to the tags `after`."""
-        return self._backward(after)
-
-    def best_path(self, emissions: Floats) -> Indices:
-        """The tags with the highest score for one sentence's `[length, tags]`."""
-        best = emissions.astype(float)  # becomes the score of the best path up to each tag
-        for at in range(1, len(best)):
-            best[at] += self._maximize(best[at - 1])
-        # Finding each predecessor again on the way back is far cheaper than keeping one for every tag.
-        path = [best[-1].argmax()]
-        for earlier in best[-2::-1]:
-            path.append((earlier + self._scores[:, path[-1]]).argmax())
-        return np.array(path[::-1])
 
 
 class _Parts:
@@ -71,13 +43,14 @@ class _Parts:
         return (tags - 1) // self.places
 
 
-class _SumStep:
-    """Multiplies rows by the matrix of weights.
+class SumStep:
+    """Multiplies `[rows, tags]` by the exponentials of the scores.
 
     Crossings are taken as typical. Those rows are then corrected whose errors could add up to the tolerance.
     """
 
-    def __init__(self, parts: _Parts) -> None:
+    def __init__(self, scores: Floats, types: int) -> None:
+        parts = _Parts(scores, types)
         self._ends = parts.ends
         self._starts = parts.starts
         self._own_tags = parts.own_tags
@@ -135,11 +108,11 @@ class _SumStep:
         product[self._starts] += correction * (least_arriving * self._start_weights)
 
 
-class _MaxStep:
-    """Viterbi's step. It leaves out the crossings from each end that others beat at every start."""
+class MaxStep:
+    """Viterbi's step, which is exact. It leaves out the crossings from each end that others beat at every start."""
 
-    def __init__(self, parts: _Parts) -> None:
-        self._parts = parts
+    def __init__(self, scores: Floats, types: int) -> None:
+        self._parts = parts = _Parts(scores, types)
         self._end_types = parts.type_of(parts.ends)
         self._crossings = np.where(parts.is_same_type, -np.inf, parts.crossings)
         # Bounds on each row, relative to the starts' typical scores, which makes them tight.
