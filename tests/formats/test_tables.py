@@ -304,3 +304,8 @@ def test_parquet_from_pandas_is_read_as_its_data_frame_is(tmp_path):
     assert (
         "not a whole Parquet file" in read(tmp_path, "a.parquet", (tmp_path / "a.parquet").read_bytes()[:-9]).errors[0]
     )
+
+
+def test_an_example_that_is_a_column_name_is_no_header(tmp_path):
+    corpus = read(tmp_path, "a.csv", "ask,leave\nhow so,see you\nquestion,bye now\nwhy is that,\n")
+    assert [example.intent for example in corpus.examples] == ["ask"] * 3 + ["leave"] * 2

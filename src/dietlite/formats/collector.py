@@ -93,14 +93,14 @@ class Collector:
     @contextmanager
     def row(self, number: int | None) -> Iterator[None]:
         """As `line`, for a block that stands for one example or pattern, which the user may ask to skip."""
-        if len(self.corpus.errors) > self._most_errors:
-            raise _TooManyErrors
         problems = self.corpus.skipped if self._skip_bad_rows else self.corpus.errors
         with self._at(self.place.at(number), problems):
             yield
 
     @contextmanager
     def _at(self, place: Place, problems: list[str]) -> Iterator[None]:
+        if len(self.corpus.errors) > self._most_errors:
+            raise _TooManyErrors
         outer = self.place
         self.place = place
         try:

@@ -8,6 +8,7 @@ from dietlite.formats.columns import find_rejection, suggests_labels
 from dietlite.formats.corpus import Place
 from dietlite.formats.examples import shown
 from dietlite.formats.json_nodes import Object, list_at, object_at, objects_at, string_at, strings_at
+from dietlite.formats.rows.mentions import to_offset
 from dietlite.formats.rows.tools import TASK
 
 FLAT_KEYS = {"annotator", "annotation_id"}  # every flat row has these
@@ -130,9 +131,10 @@ def _text_key(data: Object, results: list[Object], collector: Collector) -> str:
     dialogues = [key for key, value in data.items() if _is_dialogue(value)]
     usual = collector.columns.roles(data).get("text", [])
     keys = usual + labelled if "text" in collector.columns.chosen else labelled + dialogues + usual
-    if not keys and len(strings) != 1:
+    others = [key for key in strings if data[key] and not suggests_labels(key)]
+    if not keys and len(others) != 1:
         raise DataError(f"which of {shown(strings)} is the text? Say so with --columns text=NAME")
-    return (keys or strings)[0]
+    return (keys or others)[0]
 
 
 def _is_dialogue(value: Any) -> bool:
@@ -144,11 +146,8 @@ def _from_paragraphs(value: Object, paragraphs: list[str]) -> Object:
     """Here `start` and `end` number the paragraphs, and each offset counts UTF-16 units within its own."""
     entity = {"labels": value["paragraphlabels"], "text": value.get("text")}
     for side in ("start", "end"):
-        number, offset = string_at(value, side), string_at(value, f"{side}Offset")
-        if not all(text.isdecimal() and len(text) < 10 for text in (number, offset)):
-            raise DataError(f"expected whole numbers for {side} and {side}Offset, found {shown(value)}")
-        before = "".join(f"{paragraph}\n" for paragraph in paragraphs[: int(number)])
-        entity[side] = len(before.encode("utf-16-le", "surrogatepass")) // 2 + int(offset)
+        before = "".join(f"{paragraph}\n" for paragraph in paragraphs[: to_offset(value.get(side))])
+        entity[side] = len(before.encode("utf-16-le", "surrogatepass")) // 2 + to_offset(value.get(f"{side}Offset"))
     return entity
 
 

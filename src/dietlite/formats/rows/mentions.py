@@ -176,11 +176,15 @@ def _find_offsets(fields: dict[str, Any]) -> _Offsets | None:
     return next((offsets for offsets in _OFFSETS if offsets.start in fields and offsets.end in fields), None)
 
 
+def to_offset(number: Any) -> int:
+    """Reads a whole number, however an export writes it."""
+    if not _WHOLE.fullmatch(str(number)):
+        raise DataError(f'expected whole numbers for "start" and "end", found {shown(number)}')
+    return int(float(number))
+
+
 def _read_offsets(first: Any, second: Any, offsets: _Offsets) -> tuple[int, int]:
-    if not (_WHOLE.fullmatch(str(first)) and _WHOLE.fullmatch(str(second))):
-        raise DataError(f'expected whole numbers for "start" and "end", found {shown(first)} and {shown(second)}')
-    start = int(float(first))
-    end = int(float(second))
+    start, end = to_offset(first), to_offset(second)
     if offsets.end_is == "inclusive":
         return start, end + 1
     if offsets.end_is == "length":

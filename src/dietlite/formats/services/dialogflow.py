@@ -48,7 +48,7 @@ def vocabulary_for(languages: set[str], collector: Collector) -> Vocabulary:
     """Returns the vocabulary of an agent that has phrases in these languages."""
     if len(languages) > 1:
         collector.tell(f"the phrases of all the agent's languages are read: {', '.join(sorted(languages))}")
-    return Vocabulary(collector, "en" if all(language.startswith("en") for language in languages) else "")
+    return Vocabulary(collector, "en" if {language[:2] for language in languages} == {"en"} else "")
 
 
 def is_intent(document: Any) -> bool:

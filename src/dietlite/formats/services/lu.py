@@ -14,13 +14,14 @@ from dietlite.formats.services.vocabulary import Piece, Slot, Vocabulary
 
 _ANSWER = re.compile(r"```.*?```", re.DOTALL)  # of QnA Maker
 _CULTURE = re.compile(r"@app\.culture *= *(\S+)")
-_LINK = re.compile(r"\[[^\]]*\]\([^)]*(\.lu|\.qna|\*)(#[^)]*)?\)")
+_IMPORT = re.compile(r"\[[^\]]*\]\([^)]*\)")
+_REFERENCE = re.compile(r"[-*+]\s*\[[^\]]*\]\([^)#]*\.(lu|qna)\b")  # to another file's utterances
 _NAME = r""""[^"]+"|'[^']+'|[^\s=,(]+"""
 _KINDS = "ml|simple|list|regex|prebuilt|composite|patternany|phraselist|intent"
 _DEFINITION = re.compile(rf"(?i)@\s*(?:(?P<kind>{_KINDS})\s+)?(?P<name>{_NAME})(?P<options>[^=]*)=?(?P<value>.*)")
 _OLD_DEFINITION = re.compile(r"(?i)\$(?P<name>[^:]+):(?P<value>.*?)(?:\broles\s*=(?P<options>.*))?")
 _PATTERN_SYNTAX = re.compile(r"(?<!\\)\[[^\[\]]*\]|(?<!\\)\([^()|]*\|[^()]*\)")
-_MARKUP = re.compile(r"\\(?P<escaped>[\\{}\[\]()])|\{\s*@?(?P<name>[^{}=]+)(?P<closing>=\s*|\})|(?P<end>\})|.")
+_MARKUP = re.compile(r"\\(?P<escaped>[\\{}\[\]()])|\{\s*+@?(?P<name>[^{}=]++)(?P<closing>=\s*|\})|(?P<end>\})|.")
 
 
 @dataclass
@@ -62,7 +63,7 @@ def _sections(path: Path, text: str, is_alone: bool, collector: Collector) -> li
         with collector.row(number):
             if line.startswith(("#", "@", "$")):
                 sections.append(_Section(path, number, line))
-            elif _LINK.fullmatch(line.lstrip("-*+ \t")):
+            elif _IMPORT.match(line) or _REFERENCE.match(line):
                 if is_alone or not line.startswith("["):
                     collector.tell("a reference to another file is not followed. Name the folder of both", shown(line))
             elif line.startswith(("-", "*", "+")) and sections:

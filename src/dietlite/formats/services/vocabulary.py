@@ -11,6 +11,7 @@ from dietlite.formats.columns import plain_name
 from dietlite.formats.examples import make_example, shown
 from dietlite.formats.json_nodes import line_of
 from dietlite.schema import FALLBACK, Example, Span
+from dietlite.text.tokenizer import has_tokens
 
 FILLINGS = 3  # of one template. More would make its intent outweigh the others
 
@@ -94,7 +95,7 @@ class Vocabulary:
         self._slots: dict[str, dict[str, None]] = defaultdict(dict)  # by type: the names that it goes by
         self._fillers: dict[str, list[str]] = {}
         self._turns: Counter[str] = Counter()
-        self._without_examples: list[str] = []
+        self._intents: dict[str, None] = {}
 
     def add_value(self, entity_type: str, value: str, synonyms: Iterable[str] = ()) -> None:
         """Adds a value to a type's list, with the other ways to say it."""
@@ -132,14 +133,17 @@ class Vocabulary:
         if phrases:
             name = out_of_scope(name, self._collector) if is_fallback else name
             self._collector.describe(name, description)
-        elif not is_fallback:
-            self._without_examples.append(name)
+        if not is_fallback:
+            self._intents[name.strip()] = None
         for phrase in phrases:
             with self._collector.row(line_of(phrase, phrases)):
                 self.add_sentence(to_pieces(phrase), name)
 
     def add_sentence(self, pieces: Sequence[Piece], intent: str) -> None:
         """Adds an example. A template gives several, which take its lists' values in turn."""
+        if all(isinstance(piece, str) and not has_tokens(piece) for piece in pieces):
+            self._collector.tell("an empty example is left out")
+            return
         for piece in pieces:
             if isinstance(piece, Slot):
                 self.note_slot(piece)
@@ -157,9 +161,9 @@ class Vocabulary:
     def finish(self) -> None:
         """Adds each type's list and regexes under the names of its slots, and the synonyms."""
         collector = self._collector
-        used: set[str] = set()
-        for record in collector.corpus.records[self._first_record :]:
-            used.update(span.entity for span in record.example.entities)
+        examples = [record.example for record in collector.corpus.records[self._first_record :]]
+        used = {span.entity for example in examples for span in example.entities}
+        taught = {example.intent for example in examples} | set(collector.corpus.resources.descriptions)
         for kind, lists in (("lookup", self._phrases), ("regex", self._regexes)):
             for entity_type, entries in lists.items():
                 for name in self._slots.get(entity_type) or [entity_type]:
@@ -169,8 +173,8 @@ class Vocabulary:
             for phrase in phrases:
                 collector.add_to_list("synonym", value, phrase)
 
-        if self._without_examples:
-            collector.tell("these intents have no examples, and are left out", some_of(self._without_examples, 20))
+        if lost := [name for name in self._intents if name not in taught]:
+            collector.tell("these intents have no examples, and are left out", some_of(lost, 20))
         listed = dict.fromkeys([*self._phrases, *self._regexes])
         unmarked = [name for name in listed if used.isdisjoint(self._slots.get(name) or [name])]
         if unmarked:

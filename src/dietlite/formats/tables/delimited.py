@@ -79,9 +79,9 @@ def _find_separator(top: Sequence[str], chosen: Mapping[str, str]) -> str:
     for separator in "\t;|,":  # on a tie the comma loses, since texts have commas too
         widths = Counter(len(_cells(line, separator)) for line in filled)
         agreement[separator] = max((count for width, count in widths.items() if width > 1), default=0)
-    best = max(agreement, key=agreement.__getitem__)
-    is_ragged = all(best in line for line in filled)
-    return best if is_ragged or agreement[best] > len(filled) / 2 else _NO_SEPARATOR
+    is_everywhere = {separator: all(separator in line for line in filled) for separator in agreement}
+    fitting = [one for one, count in agreement.items() if count > len(filled) / 2 or is_everywhere[one]]
+    return max(fitting, key=agreement.__getitem__, default=_NO_SEPARATOR)
 
 
 @contextmanager

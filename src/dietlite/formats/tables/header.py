@@ -75,6 +75,10 @@ def choose_header(rows: Sequence[Row], collector: Collector) -> Header | None:
                 "If that is wrong, add a header, or number the columns as in --columns text=1,intent=2"
             )
         return _numbered(guess, 2, None)
+    if header and header.strength == 1 and not collector.columns.chosen:
+        above = [sum(map(bool, row.texts)) for row in filled if row.line < header.line]
+        if max(above, default=0) >= max(sum(map(bool, header.names)), 2):  # so it is an example such as "question"
+            return None
     return header
 
 
