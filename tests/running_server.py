@@ -14,9 +14,11 @@ TOKEN = "s3cret"
 class Server:
     def __init__(self, process):
         self.process = process
-        announcement = process.stderr.readline()
-        assert "Serving on" in announcement, announcement + process.stderr.read()
-        self.port = int(re.search(r":(\d+),", announcement)[1])
+        lines = []
+        while not (announcement := re.search(r"Serving on .*:(\d+),", "".join(lines))):
+            lines.append(process.stderr.readline())
+            assert lines[-1], "".join(lines)
+        self.port = int(announcement[1])
 
     def ask(self, path, body=None, method=None, headers=None):
         """The status, and the reply as JSON where it is that."""

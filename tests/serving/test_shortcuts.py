@@ -1,10 +1,13 @@
 import json
 
 import pytest
-from helpers import write_files
+from helpers import ROOT, write_files
 
+import dietlite
 from dietlite.formats import read_corpus
+from dietlite.serving.settings import Settings
 from dietlite.serving.shortcuts import read_shortcut
+from dietlite.serving.slot import open_model
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hello\n"
 
@@ -75,3 +78,9 @@ def test_a_domain_names_the_shortcuts_and_without_one_any_plain_or_learnt_name_i
 
     assert shortcuts() == [name for name in names if name != "Leave chat"]
     assert shortcuts(domain=["greet", "button_only", "Leave chat"]) == ["greet", "button_only", "Leave chat", "restart"]
+
+
+def test_the_server_takes_the_domain_from_its_model(monkeypatch):
+    monkeypatch.setattr(dietlite.Model, "domain_intents", ["button_only"], raising=False)
+    loaded = open_model(ROOT / "tests/saved/v2/diet", Settings("model"))
+    assert [bool(loaded.read_shortcut(text)) for text in ("/button_only", "/tmp")] == [True, False]

@@ -73,7 +73,7 @@ class SharedMetrics(Metrics):
         self._hold_files()
 
     def begin_new_files(self) -> None:
-        """Goes on counting in new files, as it must once the earlier ones were restored: those are only copies."""
+        """Goes on counting in new files, as it must once the earlier ones were removed. Copies keep their counts."""
         self._file_name = uuid4().hex
         self.texts.inc(0)  # at which the library opens them
         self._hold_files()

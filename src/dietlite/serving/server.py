@@ -92,7 +92,7 @@ def create_worker() -> "FastAPI":
         log.error("A worker cannot load the model, and takes no requests. Another will try. %s", error)
         time.sleep(_RETRY_SECONDS)  # uvicorn starts the next one as soon as this one ends
         sys.exit(1)
-    slot.on_restored = metrics.begin_new_files
+    slot.before_restoring = metrics.begin_new_files
     return create_app(Service(settings, slot, metrics), on_shutdown=lambda: _leave(slot, folder))
 
 

@@ -27,7 +27,7 @@ class SharedSlot(Slot):
 
     def __init__(self, settings: Settings, folder: SharedFolder) -> None:
         super().__init__(settings, None)
-        self.on_restored: Callable[[], None] = lambda: None  # called after this worker has restored removed files
+        self.before_restoring: Callable[[], None] = lambda: None  # called when files have gone from the folder
         self._folder = folder
         self._worker = uuid4().hex
         self._sign_of_life = folder.worker_lock(self._worker)
@@ -172,9 +172,9 @@ class SharedSlot(Slot):
                 return
             self._sign_of_life.release()
             self._sign_of_life.acquire()
+            self.before_restoring()
             self._folder.restore_held()
             self._folder.write_choice(Choice(latest))
-            self.on_restored()
             log.warning("Files were removed from %s, which the workers share. They are restored.", self._folder.path)
 
 
