@@ -54,8 +54,7 @@ def served_accuracies(bot: str, seed: int, out: Path) -> dict[str, float]:
     held_out = messages[len(messages) // 2 :]
     before = trained(out / f"{bot}-{seed}-before", corpus.train, seed)
 
-    known = [example.text for example in corpus.train]
-    chosen = triage(before, [Message(example.text) for example in log], LABELLED, known)["messages"]
+    chosen = triage(before, [Message(example.text) for example in log], LABELLED, corpus.train)["messages"]
     by_text = {example.text.strip(): example for example in log}
     additions = {"random": log[:LABELLED], "triage": [by_text[message["text"]] for message in chosen]}
     models = {"before": before}

@@ -11,6 +11,7 @@ import pytest
 from helpers import ROOT, write_files
 from running_server import serving
 
+import dietlite
 from dietlite.features.encoders.hub import locate
 from dietlite.training import datamodule
 from dietlite.training.prepare import encoders
@@ -118,9 +119,11 @@ def test_the_commands_for_converting_run(reader):
 
 
 def test_the_weekly_loop_runs(reader):
-    shutil.copytree(ROOT / "tests/saved/v1/diet", "outputs/bot")
-    write_files(Path(), {"messages.jsonl": '{"text": "hello"}', "labelled.jsonl": '{"text": "hi", "intent": "pay"}'})
+    reader.run("dietlite train dataset=files dataset.train=my-bot hydra.run.dir=outputs/bot")
+    message = '{"time": "", "model_id": "", "text": "hello"}\n'
+    write_files(Path(), {"messages.jsonl": message, "labelled.jsonl": '{"text": "hi", "intent": "pay"}'})
     reader.follow("docs/improving.md")
+    assert Path("my-bot/data/labelled.jsonl").exists() and "pay" in dietlite.load("outputs/next").intents
     assert Path("review/review.html").exists() and Path("comparison/comparison.html").exists()
 
 

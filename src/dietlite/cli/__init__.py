@@ -15,7 +15,7 @@ _COMMANDS = {
     "explain": ("dietlite.cli.explain", "tell why a model answers a text as it does"),
     "triage": ("dietlite.cli.triage", "choose the messages of a log that are most worth labelling"),
     "compare": ("dietlite.cli.compare", "show what changed between two models, and fail if the new one is worse"),
-    "data": ("dietlite.cli.data", "check, convert or split examples"),
+    "data": ("dietlite.cli.data", "check, convert or split examples, or add the labels of a review"),
     "serve": ("dietlite.cli.serve", "answer over HTTP, as Rasa's server does"),
     "export": ("dietlite.cli.export", "write a model as ONNX"),
     "report": ("dietlite.cli.report", "tables and a plot for the runs in a folder"),

@@ -1,4 +1,4 @@
-"""`dietlite data check|convert|split`."""
+"""`dietlite data check|convert|split|add`."""
 
 import argparse
 import logging
@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.cli import check
-from dietlite.cli.options import add_reading, share
+from dietlite.cli.options import add_file_layout, add_reading, share
 from dietlite.console import ArgumentParser, escape_controls, show, show_json
 from dietlite.data.splits import split_stratified
 from dietlite.errors import ConfigError, DataError, listed
+from dietlite.evaluation.review.project import Project, add_labels
 from dietlite.files import require_writable, write_text
-from dietlite.formats import read_corpus
+from dietlite.formats import inspect, read_corpus
 from dietlite.formats.corpus import Record, Resources
 from dietlite.formats.writers import WRITERS, format_for, write
 from dietlite.outputs import require_replaceable
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def main(arguments: Sequence[str]) -> None:
     """Runs the command."""
-    parser = ArgumentParser(prog="dietlite data", description="Checks, converts and splits examples.")
+    parser = ArgumentParser(prog="dietlite data", description="Checks, converts, splits and adds examples.")
     actions = parser.add_subparsers(required=True, metavar="ACTION")
     check.add_arguments(_add_action(actions, check.check, "count the labels, and list every problem"))
 
@@ -39,6 +40,13 @@ def main(arguments: Sequence[str]) -> None:
     splitter.add_argument("--test-share", metavar="X", type=share, default=0.2, help="%(default)s")
     splitter.add_argument("--seed", type=int, default=0, help="%(default)s")
     splitter.add_argument("--force", action="store_true", help="replace files that exist; never PATH")
+
+    summary = "add the labels of a review to your project, which keeps those of earlier weeks"
+    adder = actions.add_parser("add", help=summary, description=f"{summary.capitalize()}.")
+    adder.add_argument("files", metavar="FILE", type=Path, nargs="+", help="a download of review.html, or a review.csv")
+    adder.add_argument("--project", metavar="DIR", type=Path, required=True, help="the folder that you train on")
+    adder.set_defaults(action=add)
+    add_file_layout(adder)
 
     options = parser.parse_args(arguments)
     options.action(options)
@@ -94,6 +102,17 @@ def split(options: argparse.Namespace) -> None:
     _save(texts, map(Path, files_read), options.force)
     for path, records in parts.items():
         show(f"{path}: {len(records):,} examples")
+
+
+def add(options: argparse.Namespace) -> None:
+    """Adds labelled messages to the project, and says how many were new."""
+    project = Project(options.project.expanduser())
+    require_writable(project.labels.parent, "--project")
+    sources = [inspect(path, encoding=options.encoding, columns=options.columns) for path in options.files]
+    counts = add_labels(sources, project)
+    show(f"{project.labels}: " + (", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) or "0 added"))
+    if not counts.keys() & {"added", "changed", "left out"}:
+        log.warning("Nothing was new. A browser may have given the latest download a name such as labelled (1).jsonl.")
 
 
 def _written(records: Sequence[Record], resources: Resources, to: str) -> str:

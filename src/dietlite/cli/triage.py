@@ -11,6 +11,7 @@ from dietlite.errors import DataError
 from dietlite.evaluation.reports.review import review_csv, review_html
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.messages import read_log
+from dietlite.evaluation.review.project import Project
 from dietlite.evaluation.review.triage import triage
 from dietlite.files import to_json
 from dietlite.inference.model import load
@@ -27,16 +28,18 @@ def main(arguments: Sequence[str]) -> None:
     out = out_folder(options, ["triage.json", "review.csv", "review.html"], [options.model, options.log])
     run = options.model.expanduser()
     model = load(run, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
-    labelled = [record.example.text for record in read_examples(run) or []]
+    project = Project(options.project.expanduser()) if options.project else None
+    labelled = [record.example for record in read_examples(run) or []] + (project.corpus.examples if project else [])
     messages = read_log(options.log.expanduser(), options.encoding, options.columns)
-    result = {"model": str(options.model), "log": str(options.log)} | triage(model, messages, options.count, labelled)
+    chosen = triage(model, messages, options.count, labelled, project.reviewed() if project else ())
+    result = {"model": str(options.model), "log": str(options.log)} | chosen
     if not result["total"]:
         raise DataError(f"{options.log} has no messages. `dietlite serve --message-log FILE` collects them.")
 
     as_json = to_json(result, indent=2) + "\n"
     write_output(out / "triage.json", as_json)
     write_output(out / "review.csv", review_csv(result))
-    write_output(out / "review.html", review_html(result, model.intents, model.labels))
+    write_output(out / "review.html", review_html(result, model.intents, model.labels, project))
     if options.json:
         show_json(as_json)
     else:
@@ -50,6 +53,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     explanation = "the file of `serve --message-log`, one such as .csv or .jsonl, or one with a text on each line"
     parser.add_argument("log", metavar="LOG", type=Path, help=explanation)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for review.html and review.csv")
+    explanation = "the folder that you train on. What it has, and what was left out before, is not chosen again"
+    parser.add_argument("--project", metavar="DIR", type=Path, help=explanation)
     parser.add_argument("--count", metavar="N", type=int, default=100, help="how many to choose; %(default)s")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_force(parser)
@@ -73,3 +78,4 @@ def _summarize(result: Mapping[str, Any], out: Path) -> Iterator[str]:
     chosen = result["messages"]
     yield f"Chosen: {len(chosen):,}, which stand for {sum(one['count'] for one in chosen):,} messages."
     yield f"Label them in {out / 'review.html'}, or in {out / 'review.csv'}"
+    yield "Then `dietlite data add` puts the labels into your project."

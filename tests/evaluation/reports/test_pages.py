@@ -1,4 +1,4 @@
-"""The report, the comparison and the review, in a real browser."""
+"""The report and the comparison, in a real browser."""
 
 from pathlib import Path
 
@@ -7,7 +7,6 @@ from browser import HOSTILE, fits_a_phone, needs_chromium, opened
 from helpers import ROOT, write_jsonl
 from playwright.sync_api import expect
 
-import dietlite
 from dietlite import Entity, Example, Intent, Prediction, Span
 from dietlite.evaluation.evaluate import assess, to_evaluation
 from dietlite.evaluation.reports.evaluation import to_html
@@ -71,49 +70,37 @@ def test_the_report_shows_exactly_the_mistakes_of_a_label_or_a_cell():
         assert page.locator("#mistakes tbody tr:visible td").first.bounding_box()["width"] > 300
 
 
-def test_the_comparison_keeps_text_as_text_and_fits_a_phone(demo_run, cli):
+def test_names_and_places_do_not_break_in_the_middle():
+    intent = "check_recipients-of_recent_transfers"
+    records = [Record(Example("a long text " * 20, intent), Place("bot/data/nlu-banking/transfer_money.yml", 1234))]
+    guess = Intent("search_transactions_by_vendor", 0.9)
+    labels = Labels((intent, guess.name), TagSet((), "bio"))
+    evaluation = to_evaluation(assess(records, [Prediction("x", guess, guess=guess)], labels, 0.4), "bot", "m")
+    Path("report.html").write_text(to_html(evaluation), "utf-8")
+    with opened(address("report.html")) as page:
+        for width in (1280, 900, 700, 400):
+            page.set_viewport_size({"width": width, "height": 800})
+            heights = [name.bounding_box()["height"] for name in page.locator(".name").all()]
+            assert len(heights) >= 5
+            assert max(heights) < 25
+        assert fits_a_phone(page)
+
+
+def test_the_comparison_warns_and_lists_the_broken_examples_by_intent(demo_run, cli):
     text = f"{HOSTILE} book a train to Bern"
-    write_jsonl(Path("a.jsonl"), [{"text": text, "intent": "book_train"}])
+    rows = [(text, "book_train"), ("cheers", "thank"), ("book a train to Oslo", "book_train")]
+    write_jsonl(Path("a.jsonl"), [{"text": text, "intent": intent} for text, intent in rows])
     cli("compare", demo_run, ROOT / "tests/saved/v2/diet", "a.jsonl", "--out", "out", "--threshold", "0")
     with opened(address("out/comparison.html")) as page:
-        expect(page.locator("#broken tbody td").first).to_have_text(text)
+        expect(page.locator("h1")).to_contain_text("has lost the intents add_to_list, book_train")
+        expect(page.locator(".warning")).to_contain_text("of these 3 examples, which flatters it")
+        texts = page.locator("#broken tbody tr:visible td:first-child")
+        expect(texts).to_have_text([text, "book a train to Oslo", "cheers"])
+        page.get_by_role("link", name="thank").click()
+        expect(texts).to_have_text(["cheers"])
+        page.get_by_role("link", name="Show all").click()
+        page.fill("#search", "oslo")
+        expect(texts).to_have_text(["book a train to Oslo"])
+        page.select_option("#kind", "entities")
+        expect(texts).to_have_count(0)
         assert fits_a_phone(page)
-
-
-def test_messages_are_labelled_by_keyboard_and_survive_a_reload(demo_run, cli):
-    first = "😀 fly me from Quorn Vale"
-    parcels = ["where is my parcel", "track my parcel", "lost my parcel"]
-    Path("log.txt").write_text("\n".join([first] * 900 + [HOSTILE] * 90 + parcels), "utf-8")
-    assert cli("triage", demo_run, "log.txt", "--out", "out", "--count", "2")[0] == 0
-    with opened(address("out/review.html")) as page:
-
-        def press(keys):
-            for key in keys.split():
-                page.keyboard.press(key)
-
-        expect(page.locator("#text")).to_have_text(first)
-        press("Shift+ArrowRight " * 5 + "x ArrowRight ArrowLeft Shift+ArrowRight e")
-        page.keyboard.type("place\n")
-        press("i")
-        page.keyboard.type("book_flight\n")
-        expect(page.locator("#is-new")).to_be_visible()
-        press("Enter")
-        expect(page.locator("#text")).to_have_text(HOSTILE)
-
-        page.reload()
-        expect(page.locator("#progress")).to_have_text("1 of 2 labelled")
-        press("0")
-        page.locator("summary").click()
-        page.locator("form input").fill("track")
-        press("Enter Enter Enter s")
-        page.reload()
-        expect(page.locator("#progress")).to_have_text("4 of 5 labelled")
-        with page.expect_download() as download:
-            press("d")
-        examples = dietlite.read(download.value.save_as("labelled.jsonl") or "labelled.jsonl")
-        assert fits_a_phone(page)
-        assert {url.partition(":")[0] for url in page.asked} <= {"file", "blob"}
-
-    assert examples[0] == Example(first, "book_flight", (Span(14, 24, "place", "Quorn Vale"),))
-    assert (examples[1].text, examples[1].intent) == (HOSTILE, "nlu_fallback")
-    assert [example.intent for example in examples[2:]] == ["track", "track"]

@@ -4,20 +4,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from helpers import ROOT, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
 
 import dietlite
-from dietlite import Example
+from dietlite import Example, Intent, Prediction
 from dietlite.evaluation.reports.review import review_csv
-from dietlite.evaluation.review import selection
-from dietlite.evaluation.review.doubt import Candidate
-from dietlite.evaluation.review.duplicates import count_messages, plain_form
-from dietlite.evaluation.review.messages import Message
-from dietlite.features.similarity import TermIndex
+from dietlite.evaluation.review.messages import Message, count_messages
+from dietlite.evaluation.review.triage import triage as choose
 
 PARCELS = ["where is my parcel", "parcel tracking number", "track my parcel", "parcel never arrived", "lost my parcel"]
 
@@ -33,8 +29,16 @@ def triage(demo_run, cli):
     return run
 
 
-def candidate(text, occurrences=1, answer="a", doubt=0.5):
-    return Candidate(Example(text), plain_form(text), occurrences, answer, doubt, is_unknown=False)
+def chosen(intents, labelled=(), reviewed=()):
+    """The texts that triage chooses for a model with these intents and confidences. A text is in the log once."""
+
+    def parse_learnt(texts, _):
+        guesses = [Intent(*intents[text]) for text in texts]
+        return [Prediction(text, guess, (guess,), guess=guess) for text, guess in zip(texts, guesses, strict=True)]
+
+    model = dietlite.load(ROOT / "tests/saved/v5/diet")
+    model.parse_learnt = parse_learnt
+    return [one["text"] for one in choose(model, map(Message, intents), 9, labelled, reviewed)["messages"]]
 
 
 def test_copies_and_typos_are_counted_as_one_and_sure_messages_come_last(triage):
@@ -58,26 +62,31 @@ def test_similar_unknown_messages_make_a_group(triage):
     assert len(result["messages"]) == 2
 
 
-def test_a_near_spelling_with_another_answer_is_no_duplicate():
-    block = candidate("please block my card", 2, "block")
-    assert len(selection.choose([block, candidate("please unblock my card", 1, "unblock")], 5)) == 2
-    assert len(selection.choose([block, candidate("please block my cart", 1, "shop")], 5)) == 1
-    assert len(selection.choose([candidate("我现在想要办理开卡", 2, "open"), candidate("我现在想要办理销卡")], 5)) == 2
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        ("please block my card", "please unblock my card", 2),
+        ("please block my card", "please block my cart", 1),
+        ("我现在想要办理开卡", "我现在想要办理销卡", 2),
+    ],
+)
+def test_a_near_spelling_with_another_answer_is_a_duplicate_only_by_a_typo(first, second, count):
+    intents = {first: ("a", 0.5), second: ("b", 0.5)}
+    assert len(chosen(intents)) == count
+    assert len(chosen(intents, labelled=[Example(first, "a")])) == count - 1
 
 
-def test_the_lazy_choice_is_the_plain_greedy_one():
-    random = np.random.default_rng(0)
-    words = ["pay", "card", "lost", "bill", "open", "account", "help", "today", "money", "send", "why", "late"]
-    texts = {" ".join(sorted(random.choice(words, 4, replace=False))) for _ in range(40)}
-    candidates = [candidate(text, answer=text, doubt=random.random()) for text in sorted(texts)]
-    index = TermIndex(sorted(texts))
-    helped = np.array([index.similarities(text) for text in sorted(texts)]) ** 2
-    weights = np.array([selection._weight(one) for one in candidates])
-    covered = np.zeros(len(texts))
-    for choice in selection.choose(candidates, 15):
-        best = np.argmax(np.maximum(helped - covered, 0) @ weights)
-        assert choice.candidate == candidates[best]
-        covered = np.maximum(covered, helped[best])
+def test_messages_near_the_threshold_come_first():
+    confidences = {"sure": 0.99, "noise": 0.01, "just above": 0.45, "below": 0.3}
+    order = chosen({text: ("a", confidence) for text, confidence in confidences.items()})
+    assert order == ["just above", "below", "noise", "sure"]
+
+
+@pytest.mark.parametrize("typo", ["where is my pracel", "where is my parcell", "where is my parce"])
+def test_the_copy_that_is_shown_is_the_one_without_the_typo(typo):
+    intents = {typo: ("a", 0.4), "where is my parcel": ("a", 0.9)}
+    assert chosen(intents, labelled=[Example("send a parcel", "b")]) == ["where is my parcel"]
+    assert chosen(intents | {"parcel lost": ("b", 1)}) == ["where is my parcel", "parcel lost"]
 
 
 @pytest.mark.slow

@@ -1,13 +1,15 @@
 """Writes the result of a triage for labelling: as a page that needs no server, and as a table."""
 
 import csv
-import hashlib
 import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dietlite.evaluation.reports.page import BYTE_ORDER_MARK, render
+from dietlite.evaluation.review.messages import fingerprint
+from dietlite.evaluation.review.project import Project
 from dietlite.files import to_json
+from dietlite.formats.audit import count_labels
 from dietlite.formats.writers.plain import not_a_formula
 from dietlite.labels import Labels
 from dietlite.schema import FALLBACK
@@ -34,18 +36,32 @@ def review_csv(result: Mapping[str, Any]) -> str:
     return BYTE_ORDER_MARK + output.getvalue()
 
 
-def review_html(result: Mapping[str, Any], intents: Sequence[str], labels: Labels) -> str:
-    """Returns review.html, for a model that has these intents and labels."""
+def review_html(result: Mapping[str, Any], intents: Sequence[str], labels: Labels, project: Project | None) -> str:
+    """Returns review.html, for a model that has these intents and labels. The project may have further ones."""
+    in_project = count_labels(project.corpus.examples if project else [])
     data = {
         "messages": _with_tokens(result["messages"]),
         "groups": [_with_tokens(group["messages"]) for group in result["groups"]],
-        "intents": intents,
+        "intents": sorted({*intents, *in_project["intent"]}) if intents else [],
+        "entity_types": sorted({*labels.tags.entities, *in_project["entity"]}),
+        "roles": sorted({role for _, role in labels.details.get("role", ()) if role}),
         "fallback": FALLBACK,
-        # The browser keeps the labels under this name, so that those of two assistants do not mix.
-        "assistant": hashlib.sha256(to_json([intents, labels.tags.entities]).encode()).hexdigest()[:16],
+        "model": _identify(result["model"], intents, labels.tags.entities, project),
     }
-    roles = sorted({role for _, role in labels.details.get("role", ()) if role})
-    return render("review.html", **result, data=data, entity_types=labels.tags.entities, roles=roles)
+    return render("review.html", **result, data=data, project=str(project.folder) if project else None)
+
+
+def _identify(
+    path: str, intents: Sequence[str], entity_types: Sequence[str], project: Project | None
+) -> dict[str, Any]:
+    """What labels.js needs to tell this assistant's labels from another's in the same browser."""
+    folder = [str(project.folder.resolve())] if project else []
+    return {
+        "id": fingerprint(to_json([intents, entity_types, *folder])),
+        "path": path,
+        "project": folder[0] if folder else None,
+        "names": [*intents, *entity_types],
+    }
 
 
 def _with_tokens(messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:

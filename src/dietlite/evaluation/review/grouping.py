@@ -1,14 +1,14 @@
 """Groups the messages for which a model has no intent. A large group suggests an intent that is missing."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.evaluation.review.doubt import Candidate
+from dietlite.evaluation.review.messages import Distinct
 from dietlite.features.similarity import Floats32, TermIndex
 from dietlite.text.tokenizer import normalize, tokenize
 
@@ -23,7 +23,7 @@ _KEYWORDS = 3
 class Group(NamedTuple):
     """Similar unknown messages, the most typical first, and the words that set them apart."""
 
-    members: list[Candidate]
+    members: list[Distinct]
     keywords: list[str]
 
     @property
@@ -32,27 +32,30 @@ class Group(NamedTuple):
         return sum(member.occurrences for member in self.members)
 
 
-def group_unknown(candidates: Sequence[Candidate]) -> list[Group]:
+def group_unknown(
+    unknown: Sequence[Distinct], known: Sequence[Distinct], is_labelled: Callable[[Distinct], bool]
+) -> list[Group]:
     """The largest groups first. In a large log, they are found among the commonest unknown messages."""
-    unknown = _commonest([one for one in candidates if one.is_unknown and any(map(str.isalpha, one.form))])
-    known = _commonest([one for one in candidates if not one.is_unknown])
-    texts = [one.example.text for one in unknown + known]  # the known ones show which words are merely common
+    with_words = [one for one in unknown if any(map(str.isalpha, one.form))]
+    unknown = [one for one in _commonest(with_words) if not is_labelled(one)]
+    known = _commonest(known)
+    texts = [one.message.text for one in unknown + known]  # the known ones show which words are merely common
     index = TermIndex(texts)
     similarities = np.zeros((len(unknown), len(unknown)), np.float32)
-    for row, candidate in enumerate(unknown):
-        similarities[row] = index.similarities(candidate.example.text)[: len(unknown)]
+    for row, one in enumerate(unknown):
+        similarities[row] = index.similarities(one.message.text)[: len(unknown)]
 
     everywhere = _count_words(texts)
     groups = []
     for positions in _cluster(similarities):
         members = [unknown[position] for position in positions]
-        groups.append(Group(members, _keywords([one.example.text for one in members], everywhere)))
+        groups.append(Group(members, _keywords([one.message.text for one in members], everywhere)))
     return sorted(groups, key=lambda group: -group.occurrences)
 
 
-def _commonest(candidates: list[Candidate]) -> list[Candidate]:
+def _commonest(messages: Sequence[Distinct]) -> list[Distinct]:
     """Among equally common messages chance decides, so that the sample is not just the log's first day."""
-    shuffled = Random(0).sample(candidates, len(candidates))
+    shuffled = Random(0).sample(messages, len(messages))
     return sorted(shuffled, key=lambda one: -one.occurrences)[:_MOST_COMPARED]
 
 

@@ -1,72 +1,185 @@
-"""What to label next, as plain data. docs/improving.md describes the keys."""
+"""What to label next, as plain data. docs/improving.md describes the keys.
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+The order is that of uncertainty sampling: how often a message was written, times how uncertain the model is of it.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from rapidfuzz import distance, process
+from tqdm import tqdm
 
 from dietlite.evaluation.evaluate import predict_examples
-from dietlite.evaluation.review.doubt import Candidate, judge
-from dietlite.evaluation.review.duplicates import count_messages
 from dietlite.evaluation.review.grouping import Group, group_unknown
-from dietlite.evaluation.review.messages import Message
-from dietlite.evaluation.review.selection import choose
+from dietlite.evaluation.review.messages import Distinct, Message, count_messages, fingerprint, plain_form
 from dietlite.inference.model import Model
 from dietlite.schema import FALLBACK, Example, Prediction, Span
+from dietlite.text.tokenizer import is_unspaced
+
+_TEXTS_AT_ONCE = 2000
+_USUAL_THRESHOLD = 0.4  # stands in for that of a model without a fallback
+_UNCERTAINTY_OF_UNKNOWN = 0.1  # most such messages are rightly declined, but one that recurs should still come up
+_UNCERTAINTY_OF_ENTITY = 0.5  # at most, since a wrong intent does more harm
+_SAME_CHARACTERS = 0.85  # the share from which two messages with the same intent are near-duplicates
 
 _DUPLICATES_SHOWN = 3
+_DUPLICATES_REMEMBERED = 50
 _MEMBERS_SHOWN = 20
 _ALTERNATIVES = 3
 
 
-def triage(model: Model, messages: Iterable[Message], count: int, labelled: Iterable[str] = ()) -> dict[str, Any]:
-    """The `count` messages most worth labelling, and groups of unknown ones. `labelled` texts are not chosen again."""
-    tally = count_messages(messages, labelled)
-    candidates = judge(model, tally.distinct)
-    choices = choose(candidates, count)
-    groups = group_unknown(candidates)
+class Candidate(NamedTuple):
+    """A distinct message of the log, and as much of its reply as choosing needs."""
+
+    distinct: Distinct
+    intent: str | None  # as it is served
+    uncertainty: float  # from 0 to 1
+    is_unknown: bool  # no intent is likely enough
+
+
+def triage(
+    model: Model,
+    messages: Iterable[Message],
+    count: int,
+    labelled: Sequence[Example] = (),
+    reviewed: Collection[str] = (),
+) -> dict[str, Any]:
+    """The `count` messages most worth labelling, and groups of unknown ones.
+
+    The `labelled` examples and their near-duplicates are not chosen again, nor are the messages whose fingerprints are
+    among those `reviewed`.
+    """
+    tally = count_messages(messages, [example.text for example in labelled], reviewed)
+    candidates = _judge(model, tally.distinct)
+    done = _Forms({plain_form(example.text): example.intent for example in labelled})
+    choices = list(islice(_in_order(candidates, done), count))
+    groups = group_unknown(
+        [one.distinct for one in candidates if one.is_unknown],
+        [one.distinct for one in candidates if not one.is_unknown],
+        is_labelled=lambda one: bool(done.near(one.form, FALLBACK)),
+    )
 
     group_of = {member.form: number for number, group in enumerate(groups, 1) for member in group.members}
-    rows = _describe(model, [choice.candidate for choice in choices])
-    for row, (candidate, duplicates) in zip(rows, choices, strict=True):
-        row["count"] += sum(one.occurrences for one in duplicates)
-        row["near_duplicates"] = [one.example.text for one in duplicates[:_DUPLICATES_SHOWN]]
-        row["group"] = group_of.get(candidate.form)
+    rows = _describe(model, choices)
+    for row, (shown, *_) in zip(rows, choices, strict=True):
+        row["group"] = group_of.get(shown.form)
     return {
-        "total": sum(one.occurrences for one in candidates) + tally.left_out.total(),
+        "total": sum(one.occurrences for one in tally.distinct) + tally.left_out.total(),
         "left_out": dict(tally.left_out),
         "distinct": len(candidates),
-        "fallbacks": sum(one.occurrences for one in candidates if one.answer == FALLBACK),
+        "fallbacks": sum(one.distinct.occurrences for one in candidates if one.intent == FALLBACK),
         "messages": rows,
-        "groups": [_describe_group(model, group) for group in groups],
+        "groups": [_describe_group(model, group, choices) for group in groups],
     }
 
 
-def _describe_group(model: Model, group: Group) -> dict[str, Any]:
+def _judge(model: Model, distinct: Sequence[Distinct]) -> list[Candidate]:
+    """Parses the messages, with a progress bar."""
+    threshold = model.policy.threshold if 0 < model.policy.threshold < 1 else _USUAL_THRESHOLD
+    candidates = []
+    with tqdm(total=len(distinct), desc="Parsing", unit=" messages", leave=False, delay=1, disable=None) as bar:
+        for start in range(0, len(distinct), _TEXTS_AT_ONCE):
+            chunk = distinct[start : start + _TEXTS_AT_ONCE]
+            for one, found in zip(chunk, _parse(model, chunk), strict=True):
+                is_unknown = bool(found.intent_ranking) and _confidence(found) < threshold
+                uncertainty = max(_uncertainty_of_intent(found, threshold), _uncertainty_of_entities(found))
+                intent = found.intent.full_name or found.intent.name
+                candidates.append(Candidate(one, intent, uncertainty, is_unknown))
+            bar.update(len(chunk))
+    return candidates
+
+
+def _parse(model: Model, distinct: Sequence[Distinct]) -> list[Prediction]:
+    return predict_examples(model, [Example(one.message.text, expect=one.message.expect) for one in distinct])
+
+
+def _confidence(prediction: Prediction) -> float:
+    """That of the best intent other than the fallback."""
+    return next((one.confidence for one in prediction.intent_ranking if one.name != FALLBACK), 0.0)
+
+
+def _uncertainty_of_intent(prediction: Prediction, threshold: float) -> float:
+    """It is greatest at the threshold. The least confident messages are mostly noise, whose labels teach little."""
+    if not prediction.intent_ranking:
+        return 0
+    confidence = _confidence(prediction)
+    if confidence < threshold:
+        return max(confidence / threshold, _UNCERTAINTY_OF_UNKNOWN)
+    if prediction.intent.name == FALLBACK:  # in spite of its confidence: it is ambiguous, or negated
+        return 1
+    return (1 - confidence) / (1 - threshold)
+
+
+def _uncertainty_of_entities(prediction: Prediction) -> float:
+    least = min((entity.confidence for entity in prediction.entities), default=1)
+    return min(1 - least, _UNCERTAINTY_OF_ENTITY)
+
+
+class _Forms:
+    """The plain forms of some messages, each with its intent, in which to look for near-duplicates."""
+
+    def __init__(self, intents: Mapping[str, str | None]) -> None:
+        self._intents = intents
+        self._forms = list(intents)
+
+    def near(self, form: str, intent: str | None) -> list[str]:
+        """One typo makes a near-duplicate. With more changes the intents must agree, as "unblock" is near "block"."""
+        scorer = distance.OSA.normalized_similarity
+        alike = process.extract(form, self._forms, scorer=scorer, score_cutoff=_SAME_CHARACTERS, limit=None)
+        return [other for other, _, _ in alike if self._intents[other] == intent or _is_typo(form, other)]
+
+
+def _is_typo(form: str, other: str) -> bool:
+    """In a script such as Chinese, one other character is another word."""
+    return distance.OSA.distance(form, other) <= 1 and not any(map(is_unspaced, form))
+
+
+def _in_order(candidates: Sequence[Candidate], labelled: _Forms) -> Iterator[list[Distinct]]:
+    """Yields each message with its near-duplicates, the best spelt of them first. The most useful message is first."""
+    in_log = _Forms({one.distinct.form: one.intent for one in candidates})
+    free = {one.distinct.form: one.distinct for one in candidates}
+    for candidate in sorted(candidates, key=lambda one: -one.uncertainty * one.distinct.occurrences):
+        form = candidate.distinct.form
+        if form in free and not labelled.near(form, candidate.intent):
+            copies = [free.pop(other) for other in in_log.near(form, candidate.intent) if other in free]
+            yield sorted(copies, key=lambda one: one.spelling, reverse=True)
+
+
+def _describe_group(model: Model, group: Group, choices: Sequence[Sequence[Distinct]]) -> dict[str, Any]:
+    """A member that was chosen too is shown as it is there, so that it is labelled once."""
+    choice_of = {copy.form: copies for copies in choices for copy in copies}
+    members = [choice_of.get(member.form, [member]) for member in group.members]
+    distinct_members = list({copies[0].form: copies for copies in members}.values())
     return {
         "keywords": group.keywords,
         "count": group.occurrences,
         "distinct": len(group.members),
-        "messages": _describe(model, group.members[:_MEMBERS_SHOWN]),
+        "messages": _describe(model, distinct_members[:_MEMBERS_SHOWN]),
     }
 
 
-def _describe(model: Model, candidates: Sequence[Candidate]) -> list[dict[str, Any]]:
+def _describe(model: Model, choices: Sequence[Sequence[Distinct]]) -> list[dict[str, Any]]:
     """They are parsed again, as keeping every reply of a large log would take much memory."""
-    predictions = predict_examples(model, [candidate.example for candidate in candidates])
-    return [_describe_message(model, *pair) for pair in zip(candidates, predictions, strict=True)]
+    predictions = _parse(model, [copies[0] for copies in choices])
+    return [_describe_message(model, *pair) for pair in zip(choices, predictions, strict=True)]
 
 
-def _describe_message(model: Model, candidate: Candidate, prediction: Prediction) -> dict[str, Any]:
+def _describe_message(model: Model, copies: Sequence[Distinct], prediction: Prediction) -> dict[str, Any]:
     """No key is `intent`, so that a guess cannot be taken for a label."""
+    shown, *duplicates = copies
     learnt = [one for one in prediction.entities if one.entity in model.labels.tags.entities]
     spans = tuple(Span(one.start, one.end, one.entity, role=one.role, group=one.group) for one in learnt)
     others = set(model.intents) - {prediction.guess.name, FALLBACK}
     return {
         "text": prediction.text,
-        "count": candidate.occurrences,
+        "count": sum(one.occurrences for one in copies),
         "guess": prediction.guess.name,
         "confidence": prediction.guess.confidence,
         "fallback_reason": prediction.fallback_reason,
         "alternatives": [one.to_dict() for one in prediction.intent_ranking if one.name in others][:_ALTERNATIVES],
         "entities": Example(prediction.text, entities=spans).to_dict()["entities"],
-        "expect": list(candidate.example.expect),
+        "expect": list(shown.message.expect),
+        "near_duplicates": [one.message.text for one in duplicates[:_DUPLICATES_SHOWN]],
+        "fingerprints": [fingerprint(one.form) for one in copies[:_DUPLICATES_REMEMBERED]],
     }
