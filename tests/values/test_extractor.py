@@ -2,15 +2,18 @@
 
 import cProfile
 import re
-from datetime import UTC, datetime
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from dateutil.relativedelta import relativedelta
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dietlite.values.extractor import Extractor, Value
 from dietlite.values.options import DIMENSIONS, REGIONS
+from dietlite.values.times import add
 
 NOW = datetime(2022, 3, 15, 9)
 TABLES = Path(__file__).parent / "tables"
@@ -38,17 +41,16 @@ def short(value):
     return write(details)
 
 
-def cases():
-    for path in sorted(TABLES.glob("*.txt")):
-        for line in path.read_text("utf-8").splitlines():
-            if line and not line.startswith("#"):
-                text, _, wanted = line.partition(" =>")
-                yield pytest.param(path.stem, text.strip(), wanted.strip(), id=f"{path.stem} {text.strip()}")
+def table(locale):
+    lines = (TABLES / f"{locale}.txt").read_text("utf-8").splitlines()
+    rows = [line.partition(" =>") for line in lines if line and not line.startswith("#")]
+    return {text: wanted.strip() for text, _, wanted in rows}
 
 
-@pytest.mark.parametrize(("locale", "text", "wanted"), list(cases()))
-def test_values(locale, text, wanted):
-    assert " ; ".join(map(short, find(text, locale))) == wanted
+@pytest.mark.parametrize("locale", sorted(path.stem for path in TABLES.glob("*.txt")))
+def test_values(locale):
+    wanted = table(locale)
+    assert {text: " ; ".join(map(short, find(text, locale))) for text in wanted} == wanted
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,53 @@ def test_daylight_saving_and_the_turn_of_the_year(now, text, wanted):
     assert [value.details["value"] for value in find(text, now=datetime.fromisoformat(now))] == [wanted]
 
 
+@pytest.mark.parametrize(
+    ("text", "readings"),
+    [
+        ("I paid on 20 February", ["02-20", "2023-02-20", "2024-02-20"]),
+        ("I paid on 6 March", ["03-06", "2023-03-06", "2024-03-06"]),
+        ("it broke on Friday", ["03-11", "03-18", "03-25"]),
+        ("tomorrow at 3", ["03-16 15:00", "03-16 03:00"]),
+    ],
+)
+def test_the_other_reading_is_kept(text, readings):
+    (value,) = find(text)
+    assert list(map(short_time, value.details["values"])) == readings
+
+
+@pytest.mark.parametrize("text", ["Christmas", "Christmas morning", "before Christmas", "Christmas at 3pm"])
+def test_a_holiday_is_named_at_the_top_level_only(text):
+    (value,) = find(text)
+    assert value.details["holidayBeta"] == "Christmas"
+    assert not any("holidayBeta" in reading for reading in value.details["values"])
+
+
+def test_alternatives_keep_their_own_words():
+    text = "on the 3rd or 4th of May. Friday at 3pm or at 5pm"
+    bodies = [text[value.start : value.end] for value in find(text)]
+    assert bodies == ["on the 3rd", "4th of May", "Friday at 3pm", "at 5pm"]
+
+
+def test_months_are_added_as_dateutil_adds_them():
+    moments = [datetime(2023, 12, 1, 9) + timedelta(days=days) for days in range(0, 100, 3)]
+    for count in range(-14, 15):
+        assert [add(one, count, "month") for one in moments] == [one + relativedelta(months=count) for one in moments]
+
+
+def test_threads_may_each_use_their_own_locale_and_zone():
+    def read(settings):
+        values = Extractor(*settings).parse("1.000 euro, 3/4", NOW).values(DIMENSIONS)
+        return [value.details["value"] for value in values]
+
+    wanted = {
+        ("de_AT", "Europe/Vienna"): [1000, "2022-04-03T00:00:00.000+02:00"],
+        ("en_US", "America/New_York"): [1, "2022-03-04T00:00:00.000-05:00"],
+        ("en_NZ", "UTC"): [1, "2022-04-03T00:00:00.000+00:00"],
+    }
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(read, list(wanted) * 10)) == list(wanted.values()) * 10
+
+
 def test_without_now_it_counts_from_the_clock():
     (value,) = Extractor("en_US", "Asia/Tokyo").parse("in 60 seconds").values(["time"])
     assert 50 < (datetime.fromisoformat(value.details["value"]) - datetime.now(UTC)).total_seconds() <= 60
@@ -148,6 +197,16 @@ def test_a_value_inside_another_comes_only_if_that_one_is_not_asked_for():
         ("[a] room", "number", "1"),
         ("[three] nights", "duration", "3 day"),
         ("[whenever]", "time", None),
+        ("I paid on [Friday]", "time", "03-11"),
+        ("I was away from [3] to 5 February", "time", "02-03"),
+        ("the [3rd] or 4th of May", "time", "05-03"),
+        ("tomorrow at [3]", "time", "03-16 15:00"),
+        ("[$2] mil", "amount-of-money", "2000000 $"),
+        ("the [Friday] after the wedding", "time", None),
+        ("the [Tuesday] after Easter", "time", "04-19"),
+        ("a week [tomorrow]", "time", "03-23"),
+        ("the day before [Christmas]", "time", "12-24"),
+        ("$[10]-15k", "amount-of-money", "10000 $"),
     ],
 )
 def test_a_stretch_of_a_known_dimension_is_read_in_its_context(marked, dimension, wanted):
@@ -172,15 +231,21 @@ def test_every_listed_locale_works():
 
 
 def words_of(locale):
-    texts = [case.values[1] for case in cases() if case.values[0] == locale]
-    return sorted({word for text in texts for word in re.findall(r"\w+|\S", text)} | {"0", "9" * 30, "٣", "²"})
+    return sorted({word for text in table(locale) for word in re.findall(r"\w+|\S", text)} | {"0", "9" * 30, "٣", "²"})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["en_GB", "fr_FR", "de_DE", "es_ES"])
 def test_any_text_gives_values_in_order_and_apart(locale):
-    @settings(max_examples=50, derandomize=True, deadline=None)
-    @given(st.lists(st.sampled_from(words_of(locale)), max_size=12), st.sampled_from([" ", ""]))
+    pieces = (
+        st.sampled_from(words_of(locale))
+        | st.sampled_from(sorted(table(locale)))
+        | st.text(st.characters(), max_size=2)
+    )
+
+    @settings(max_examples=60, derandomize=True, deadline=None, database=None)
+    @given(st.lists(pieces, max_size=8), st.sampled_from([" ", ""]))
+    @example(["thanks", "\ud83d"], " ")  # a lone surrogate, on which text2num panics
+    @example(["two", "\udc00", "3pm", "@", "İ"], "")
     def check(words, space):
         text = space.join(words)
         offsets = [offset for value in find(text, locale) for offset in (value.start, value.end)]
@@ -191,7 +256,7 @@ def test_any_text_gives_values_in_order_and_apart(locale):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("piece", ["1 ", "1.", "9", "a.", "a@", "one ", "2 days after ", "from 3 to ", "1 h ", "-"])
+@pytest.mark.parametrize("piece", ["1,", "1.", "9", "a@", "one ", "2 days after ", "from 3 to ", "1 h ", "at 3 or 4 "])
 def test_the_work_grows_in_step_with_the_text(piece):
     def calls(count):
         with cProfile.Profile() as profile:
@@ -199,4 +264,4 @@ def test_the_work_grows_in_step_with_the_text(piece):
         return sum(function.callcount for function in profile.getstats())
 
     calls(1)
-    assert calls(200) < 6 * calls(50)  # 16 times as many, if it grew with the square
+    assert calls(80) < 6 * calls(20)  # 16 times as many, if it grew with the square

@@ -1,7 +1,7 @@
 """Email addresses, URLs and phone numbers. The value of each is Duckling's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import phonenumbers
 
@@ -14,7 +14,13 @@ _URL_WITH_SCHEME = re.compile(rf"\b(?:https?|ftp)://(?:[\w:.%-]{{1,99}}@)?(?P<ho
 _BARE_URL = re.compile(rf"(?<![\w@./-])(?P<host>{_HOST})(?!@){_PORT_AND_PATH}")
 # Without www or a path, "thanks.it works" is a missing space. So endings that are words too do not count.
 _SURE_ENDING = re.compile("com|org|net|edu|gov|info|biz|io|ai|app|dev|co|eu|uk|fr|de|ch|ca|au|nz|ie|nl|mx|ar|br")
+_DIGIT_RUN = re.compile(r"[+(\[]{0,2}\d(?:[\s()\[\]./:‐-―-]{0,3}\d)*")
+_DATE_OR_TIME = re.compile(
+    r"(?<!\S)(?:\d\d?([./-])\d\d?\1\d{4}|(?:19|20)\d\d([./-])\d\d?\2\d\d?|\d\d?[:/]\d\d?(?:[:/]\d\d)?)(?!\S)"
+)
 _FEWEST_PHONE_DIGITS = 7
+_MOST_DIGITS_IN_A_RUN = 40  # three numbers in a row. phonenumbers is slow on longer runs
+_LONGEST_EXTENSION = len(", extension 123456")
 _GROUPS_OF_FOUR = re.compile(r"\d{4}(?:[ -]\d{4})+")  # the end of a card's number
 _GROUP_BEFORE = re.compile(r"\d{4}[ -]$")
 
@@ -39,10 +45,30 @@ def urls(text: str) -> Iterator[Match]:
         yield Match("url", match.start(), match.start() + len(url), {"value": url, "domain": domain})
 
 
-def phone_numbers(text: str, region: str) -> Iterator[Match]:
-    """Each number that could be dialled from the region. It need not have been given out."""
-    if sum(map(str.isdecimal, text)) < _FEWEST_PHONE_DIGITS:
-        return
+def phone_numbers(text: str, region: str, unit_starts: Container[int]) -> Iterator[Match]:
+    """Each number that could be dialled from the region. It need not have been given out.
+
+    `unit_starts` are the offsets of words such as "am" and "May", which claim the digits before them.
+    """
+    for run in _DIGIT_RUN.finditer(text):
+        digit_count = sum(map(str.isdecimal, run[0]))
+        if not _FEWEST_PHONE_DIGITS <= digit_count <= _MOST_DIGITS_IN_A_RUN:
+            continue
+        # Dates and times are blanked out, with a sign that no phone number has.
+        written = _DATE_OR_TIME.sub(lambda match: "*" * len(match[0]), run[0])
+        attempts = [written + text[run.end() : run.end() + _LONGEST_EXTENSION]]
+        shorter, _, last_group = written.rpartition(" ")
+        if len(last_group) <= 3 and any(run.end() + gap in unit_starts for gap in range(len(". ") + 1)):
+            could_be_whole = digit_count >= 9 or not written[0].isdecimal() or written[0] == "0"
+            attempts = [shorter, *attempts] if could_be_whole else []  # "4471 300 €"
+        for attempt in attempts:
+            found = [one for one in _dialled(attempt, region) if one.start < len(written)]
+            yield from (one._replace(start=run.start() + one.start, end=run.start() + one.end) for one in found)
+            if found:
+                break
+
+
+def _dialled(text: str, region: str) -> Iterator[Match]:
     for match in phonenumbers.PhoneNumberMatcher(text, region, phonenumbers.Leniency.POSSIBLE):
         written = match.raw_string
         number = match.number

@@ -1,12 +1,14 @@
 """Times of day, and parts of the day."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 
-from dietlite.values.times import SECONDS, Period, Time, finer
+from dietlite.values.times import SECONDS, HalfDay, Period, Time, finer
 
-# From which hour to which. These are Duckling's for English.
-PARTS_OF_DAY = {"morning": (0, 12), "lunch": (12, 14), "afternoon": (12, 19), "evening": (18, 24), "night": (18, 24)}
+_BEFORE_NOON = ("morning", "early morning", "mid morning", "late morning", "early day")
+_AROUND_NOON = ("lunch", "mid day")
+# The last hour after midnight that still belongs to each part: "5 at night" is 05:00, and "5 in the evening" 17:00.
+_LAST_SMALL_HOUR = {"evening": 2, "late evening": 2, "night": 5, "late night": 5}
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,16 +20,17 @@ class Clock:
     second: int = 0
     grain: str = "hour"
     is_ambiguous: bool = False  # it may also mean twelve hours later
-    zone: tzinfo | None = None  # if the text names one
+    is_usually_pm: bool = False  # and mostly does
 
     def on(self, midnight: datetime) -> list[Period]:
         """Its one or two readings on the day that begins at this moment."""
+        hours: dict[int, HalfDay | None] = {self.hour: None}
+        if self.is_ambiguous:
+            hours = {self.hour: "small hours" if self.is_usually_pm else "am", self.hour + 12: "pm"}
         periods = []
-        for hour in (self.hour, self.hour + 12) if self.is_ambiguous else (self.hour,):
+        for hour, half_day in hours.items():
             start = midnight + timedelta(hours=hour, minutes=self.minute, seconds=self.second)
-            if self.zone:
-                start = start.replace(tzinfo=self.zone).astimezone(midnight.tzinfo)
-            periods.append(Period(start, start + timedelta(seconds=SECONDS[self.grain]), self.grain))
+            periods.append(Period(start, start + timedelta(seconds=SECONDS[self.grain]), self.grain, half_day=half_day))
         return periods
 
     def daily(self) -> Time:
@@ -40,25 +43,36 @@ class Clock:
 
     def during(self, part: str) -> "Clock":
         """This time in a part of the day: 7 in the evening is 19."""
-        return replace(self, hour=hour_during(self.hour, part), is_ambiguous=False)
+        hour = _hour_during(self.hour, part)
+        if self.hour == 12 and part in _LAST_SMALL_HOUR:
+            hour = 24  # the day's end, not its start
+        elif self.hour == 12 and self.minute < 0:
+            hour = 12  # a quarter to twelve in the morning
+        return replace(self, hour=hour, is_ambiguous=False)
+
+    def later_in(self, part: str) -> "Clock":
+        """Like `during`, but a night's small hours are those of the next day: "Saturday night at 1" is on Sunday."""
+        clock = self.during(part)
+        return replace(clock, hour=clock.hour + 24) if part in _LAST_SMALL_HOUR and clock.hour < 12 else clock
 
 
-def hour_during(hour: int, part: str) -> int:
+def _hour_during(hour: int, part: str) -> int:
     """The hour from 0 to 24 that is meant in this part of the day."""
-    if hour > 12:
+    if hour > 12 or (part in _AROUND_NOON and hour >= 10):
         return hour
-    if part == "morning":
-        return hour % 12
-    if part == "lunch" and hour >= 10:
-        return hour
-    if part in ("evening", "night") and hour % 12 <= (5 if part == "night" else 2):
+    if part in _BEFORE_NOON or hour % 12 <= _LAST_SMALL_HOUR.get(part, -1):
         return hour % 12
     return hour % 12 + 12
 
 
-def daily_part(part: str) -> Time:
-    """A part of every day."""
-    first, last = PARTS_OF_DAY[part]
+def moved_into(period: Period, part: str) -> Period:
+    """A time of day, as it is meant in this part of its day."""
+    step = timedelta(hours=Clock(period.start.hour).later_in(part).hour - period.start.hour)
+    return replace(period, start=period.start + step, end=period.end + step, half_day=None)
+
+
+def daily_hours(first: int, last: int) -> Time:
+    """From one full hour to another, on every day."""
     return Time(
         "day", lambda day: [Period(day + timedelta(hours=first), day + timedelta(hours=last), "hour", "interval")]
     )
@@ -66,15 +80,17 @@ def daily_part(part: str) -> Time:
 
 def daily_range(first: Clock, last: Clock) -> Time:
     """From one time of day to the next at which the clock shows the other."""
+    grain = finer(first.grain, last.grain)
+    step = timedelta(seconds=SECONDS[grain])
 
     def periods_in(midnight: datetime) -> list[Period]:
-        ends = last.on(midnight) + last.on(midnight + timedelta(days=1)) + last.on(midnight + timedelta(days=2))
+        ends = [end.start for days in range(3) for end in last.on(midnight + timedelta(days=days))]
         periods = []
         for start in first.on(midnight):
-            end = next((end for end in ends if end.start > start.start), ends[-1])
-            periods.append(Period(start.start, end.end, finer(first.grain, last.grain), "interval"))
+            end = next((end for end in ends if end > start.start), ends[-1])
+            periods.append(Period(start.start, end + step, grain, "interval", half_day=start.half_day))
         if not last.is_ambiguous:  # "from 3 to 5 pm" begins at 3 pm
-            return [min(periods, key=lambda period: period.end - period.start)]
+            return [replace(min(periods, key=lambda period: period.end - period.start), half_day=None)]
         return periods
 
     return Time("day", periods_in)

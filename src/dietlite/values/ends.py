@@ -1,13 +1,30 @@
-"""Which day or time of day a part of a longer phrase means: in "3 to 7 May", "3" is the 3rd of May."""
+"""Which end of a longer phrase a part of it stands for: in "3 to 7 May", "3" is the 3rd of May."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from dietlite.values.times import SECONDS, Period, add, unit_at
+from dietlite.values.grammar.money import Amount, AmountRange
+from dietlite.values.times import SECONDS, Outlook, Period, Time, add, once, unit_at
+
+_SHARED_SCALES = (1, 100, 10**3, 10**6, 10**9)
 
 
-def meant_within(whole: Period, readings: Sequence[Period]) -> Period | None:
-    """The first or last unit of the whole phrase, if one of the part's own readings bears it out."""
+def end_meant(whole: Any, readings: Sequence[Any], now: datetime, outlook: Outlook) -> Time | Amount | None:
+    """The end of the phrase's value `whole` that one of the part's own readings bears out, if there is one."""
+    if isinstance(whole, AmountRange):
+        ends = [end for end in (whole.least, whole.most) if end]
+        sums = [reading.value for reading in readings if isinstance(reading, Amount)][:1]
+        return next((end for scale in _SHARED_SCALES for end in ends if end.value / scale in sums), None)
+    if isinstance(whole, Time):
+        periods = [period for reading in readings for period in reading.readings(now)]
+        for likeliest in whole.readings(now, outlook)[:1]:
+            if meant := _end_of_period(likeliest, periods):
+                return once(meant)
+    return None
+
+
+def _end_of_period(whole: Period, readings: Sequence[Period]) -> Period | None:
     ends = [whole.start]
     if whole.shape == "interval":
         ends.append(add(whole.end, -1, whole.grain))

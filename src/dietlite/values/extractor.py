@@ -1,25 +1,25 @@
 """From a text to its built-in values."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
 
-from dietlite.text.tokenizer import Token, tokenize
-from dietlite.values.chart import Phrase
-from dietlite.values.ends import meant_within
-from dietlite.values.grammar import DIMENSION_OF_KIND, DIMENSION_OF_LATENT_KIND, GRAMMAR
-from dietlite.values.language import Language, language_of
-from dietlite.values.scanning import scan
+from dietlite.values.clauses import settings_of
+from dietlite.values.ends import end_meant
+from dietlite.values.grammar import DIMENSION_OF_ANY_KIND, DIMENSION_OF_KIND, DIMENSION_OF_LATENT_KIND
+from dietlite.values.language import language_of
+from dietlite.values.parsing import Candidate, Parse, apart
 from dietlite.values.shapes import details_of
-from dietlite.values.times import once
+from dietlite.values.sharing import share_among_alternatives, share_days
+from dietlite.values.times import AHEAD, Outlook
 
-_DIMENSION_OF_ANY_KIND = DIMENSION_OF_KIND | DIMENSION_OF_LATENT_KIND
-_RANK_OF_KIND = {kind: rank for rank, kind in enumerate(_DIMENSION_OF_ANY_KIND)}
 # If the larger value is not asked for, these are still found inside it, as Duckling finds them.
 _FOUND_INSIDE = ("number", "ordinal", "duration", "amount-of-money")
+# A part of one of these means the whole: the "$2" of "$2 mil", or the "Friday" of "a week on Friday".
+_INDIVISIBLE_KINDS = ("amount", "shifted_day")
 
 
 class Value(NamedTuple):
@@ -31,103 +31,76 @@ class Value(NamedTuple):
     details: dict[str, Any]
 
 
-class _Candidate(NamedTuple):
-    dimension: str
-    start: int  # in characters
-    end: int
-    phrase: Phrase
-
-
 class Extractor:
-    """Finds built-in values. It takes a locale and a time zone as `options` returns them, or the machine's zone."""
+    """Finds built-in values. Threads may share one, and making one for each message costs next to nothing.
+
+    Args:
+        locale: Such as `fr_FR`, as `options.read_locale` returns it.
+        timezone: Such as `Europe/Paris`, as `options.read_timezone` returns it. The default is the machine's.
+    """
 
     def __init__(self, locale: str, timezone: str | None = None) -> None:
         self._language = language_of(locale)
         self._zone = ZoneInfo(timezone) if timezone else get_localzone()
 
     def parse(self, text: str, now: datetime | None = None) -> "ParsedText":
-        """The text's phrases. A `now` without an offset is in the extractor's zone."""
+        """Reads a text. "Tomorrow" counts from `now`, which is in the extractor's zone unless it has an offset."""
         now = now or datetime.now(self._zone)
         now = now.astimezone(self._zone) if now.tzinfo else now.replace(tzinfo=self._zone)
-        return ParsedText(text, self._language, now)
+        return ParsedText(Parse(text, self._language, now))
 
 
 class ParsedText:
-    """All that a text's words may mean, to choose values from."""
+    """A text's values, to ask for by dimension or by place."""
 
-    def __init__(self, text: str, language: Language, now: datetime) -> None:
-        self._text = text
-        self._language = language
-        self._now = now
-        self._tokens = tokenize(text)
-        words = scan(text, self._tokens, language)
-        self._phrases = GRAMMAR.parse(self._tokens, words, {"now": now, "language": language})
-        self._sure = self._longest_first(DIMENSION_OF_KIND)
+    def __init__(self, parse: Parse) -> None:
+        self._parse = parse
+        self._chosen = share_among_alternatives(parse)
+        self._outlooks: dict[int, Outlook] = {}
+        if any(one.dimension == "time" for one in self._chosen):
+            settings = settings_of(parse.text, self._chosen, parse.language)
+            self._outlooks = {start: setting.outlook for start, setting in settings.items()}
+            self._chosen = share_days(parse, self._chosen, settings)
 
     def values(self, dimensions: Collection[str], expected: Collection[str] = ()) -> list[Value]:
         """The values of these dimensions, in order. They do not overlap, but for one that is only `expected`."""
-        chosen = _apart(self._sure)
-        if any(one.dimension not in dimensions for one in chosen):
-            wanted = [one for one in chosen if one.dimension in dimensions]
-            inside = set(dimensions).intersection(_FOUND_INSIDE)
-            chosen = _apart([*wanted, *(one for one in self._sure if one.dimension in inside)])
+        chosen = [one for one in self._chosen if one.dimension in dimensions]
+        if len(chosen) < len(self._chosen):
+            inside = [one for one in self._parse.sure if one.dimension in dimensions and one.dimension in _FOUND_INSIDE]
+            chosen = self._parse.without_fragments(apart(chosen + inside))
         for dimension in sorted(set(expected) - {one.dimension for one in chosen}):
             chosen += self._answers(dimension)[:1]
 
         values = []
-        for dimension, start, end, phrase in sorted(chosen, key=lambda one: one.start):
-            if details := details_of(phrase.value, self._now):  # 30 February has none, and has kept February out
-                values.append(Value(dimension, start, end, details))
+        for one in sorted(chosen, key=lambda one: one.start):
+            if details := self._details(one):  # 30 February has none, and has kept February out
+                values.append(Value(one.dimension, one.start, one.end, details))
         return values
 
     def resolve(self, start: int, end: int, dimension: str) -> dict[str, Any] | None:
         """The details of `text[start:end]`, which is known to be of this dimension. Even "7" is then a time."""
-        alone = ParsedText(self._text[start:end], self._language, self._now)
-        own = [one for one in alone._longest_first(_DIMENSION_OF_ANY_KIND) if one.dimension == dimension]
-        around = [one for one in self._sure if one.dimension == dimension and one.start < end and start < one.end]
-        covering = [one for one in around if one.start <= start and end <= one.end]
-        if dimension == "time" and covering and covering[0].end - covering[0].start > end - start:
-            readings = [period for one in own for period in one.phrase.value.readings(self._now)]
-            for whole in covering[0].phrase.value.readings(self._now):
-                if meant := meant_within(whole, readings):
-                    return details_of(once(meant), self._now)
-        # A sure reading comes first. The phrase around a bare "250" may name its currency.
-        sure = [one for one in own if one.phrase.kind in DIMENSION_OF_KIND]
-        candidates = sure + [one for one in covering if one.phrase.kind != "amount_range"] + own + around
-        return details_of(candidates[0].phrase.value, self._now) if candidates else None
+        chosen = [one for one in self._chosen if one.dimension == dimension and one.overlaps(start, end)]
+        if any(one.value is None for one in chosen):
+            return None
+        around = chosen + [one for one in self._parse.sure if one.dimension == dimension and one.overlaps(start, end)]
+        covering = [one for one in around if one.covers(start, end)]
+        if covering and (covering[0].end - covering[0].start == end - start or covering[0].kind in _INDIVISIBLE_KINDS):
+            return self._details(covering[0])
 
-    def _answers(self, dimension: str) -> list[_Candidate]:
-        """What may be of this dimension and counts nothing: the "7" of "maybe 7?", but not of "7 people"."""
-        pauses = {phrase.start for phrase in self._phrases if phrase.kind == "pause"}
-        candidates = self._longest_first(DIMENSION_OF_LATENT_KIND)
-        return [one for one in candidates if one.dimension == dimension and one.phrase.end in pauses]
+        now = self._parse.now
+        outlook = self._outlooks.get(around[0].start, AHEAD) if around else AHEAD
+        alone = self._parse.of(self._parse.text[start:end])
+        own = [one for one in alone.candidates(DIMENSION_OF_ANY_KIND) if one.dimension == dimension]
+        if covering and (meant := end_meant(covering[0].value, [one.value for one in own], now, outlook)):
+            return details_of(meant, now)
+        sure = [one for one in own if one.kind in DIMENSION_OF_KIND]
+        candidates = sure + covering + own + around
+        return details_of(candidates[0].value, now, outlook) if candidates else None
 
-    def _longest_first(self, dimension_of_kind: Mapping[str, str]) -> list[_Candidate]:
-        """The phrases of these kinds that are not part of a code such as AB12."""
-        tokens = self._tokens
-        candidates = []
-        for phrase in self._phrases:
-            if dimension := dimension_of_kind.get(phrase.kind):
-                runs_on = dimension != "number" and _is_within_word(tokens, phrase.end)  # 20kg has a number
-                if not (runs_on or _is_within_word(tokens, phrase.start)):
-                    start = tokens[phrase.start].start
-                    candidates.append(_Candidate(dimension, start, tokens[phrase.end - 1].end, phrase))
-        return sorted(candidates, key=lambda one: (one.start - one.end, _RANK_OF_KIND[one.phrase.kind], one.start))
+    def _details(self, candidate: Candidate) -> dict[str, Any] | None:
+        return details_of(candidate.value, self._parse.now, self._outlooks.get(candidate.start, AHEAD))
 
-
-def _is_within_word(tokens: Sequence[Token], index: int) -> bool:
-    if not 0 < index < len(tokens) or tokens[index - 1].end < tokens[index].start:
-        return False
-    return all(token.text.isascii() and token.text.isalnum() for token in tokens[index - 1 : index + 1])
-
-
-def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
-    """Each candidate that overlaps none that was kept before it."""
-    kept = []
-    taken: set[int] = set()
-    for candidate in candidates:
-        tokens = range(candidate.phrase.start, candidate.phrase.end)
-        if taken.isdisjoint(tokens):
-            taken.update(tokens)
-            kept.append(candidate)
-    return kept
+    def _answers(self, dimension: str) -> list[Candidate]:
+        """What may be of this dimension and counts nothing."""
+        candidates = self._parse.candidates(DIMENSION_OF_LATENT_KIND)
+        return [one for one in candidates if one.dimension == dimension and self._parse.is_before_pause(one.end)]

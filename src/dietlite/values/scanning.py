@@ -3,41 +3,67 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dietlite.text.tokenizer import Token
+from dietlite.text.tokenizer import Token, tokenize
 from dietlite.values import addresses, notations, numerals
 from dietlite.values.chart import Phrase
 from dietlite.values.language import Language, fold
 from dietlite.values.numerals import Match
 
 # A phrase inside one of these is not meant: "morning" in "good morning", "cents" in "deux cents", or 3/4 in a URL.
-_HIDING_KINDS = ("idiom", "spelled", "spelled_ordinal", "email", "url")
-_CODE_LIKE_KINDS = ("written_date", "written_month", "written_clock", "phone-number")
+_HIDING_KINDS = ("idiom", "spelled", "spelled_ordinal", "colon_clock", "zone", "email", "url")
+_CODE_LIKE_KINDS = ("written_date", "written_month", "colon_clock", "phone-number")
+# The digits before one of these belong to it, and not to a phone number before them.
+_KINDS_AFTER_DIGITS = frozenset(
+    ("meridiem", "oclock", "hour_mark", "letter_h", "month", "clear_month", "ordinal_suffix", "unit", "thing")
+) | {"currency", "currency_sign", "currency_code"}
+_FEW = 10
 _PUNCTUATION = frozenset('.,;:!?()"…')
-_NEGATIVE = re.compile(r"(?<![^\s(:])[-−](?=[$€£]?\d)")
+_NEGATIVE = re.compile(r"(?<![^\s(:])[-−](?=[A-Z]{0,3}[$€£]?\s?\d)(?!\s)")
+
+
+def split(text: str, language: Language) -> list[Token]:
+    """The text's tokens, with a compound such as "Freitagabend" as two."""
+    if language.compound is None:
+        return tokenize(text)
+    tokens = []
+    for token in tokenize(text):
+        if head := language.compound.match(token.text):
+            cut = token.start + head.end()
+            tokens += [Token(head[0], token.start, cut), Token(text[cut : token.end], cut, token.end)]
+        else:
+            tokens.append(token)
+    return tokens
 
 
 def scan(text: str, tokens: Sequence[Token], language: Language) -> list[Phrase]:
     """The text's smallest phrases. They may overlap."""
     words = [fold(token.text) for token in tokens]
-    phrases = list(language.phrases_in(words))
-    no_numbers = {(phrase.start, phrase.end) for phrase in phrases if phrase.kind == "no_number"}
-    scanned = [*numerals.in_words(words, language), *_on_tokens(_matches(text, language), tokens)]
-    phrases += [phrase for phrase in scanned if (phrase.start, phrase.end) not in no_numbers]
-    phrases += _currency_codes(text, tokens, language)
-    phrases = [*_without_codes(_without_hidden(phrases)), *_pauses(words)]
-    return [*phrases, *_whole_answers(phrases, len(words))]
+    known = list(language.vocabulary.phrases_in(tokens, words))
+    if text.isupper():  # then capitals do not tell TRY from the Turkish lira
+        known = _without(known, ("currency_code", "zone_name"), _spans(known, "ordinary_word"))
+    ands = {start for start, _ in _spans(known, "and")}
+    numbers = list(numerals.in_words(words, ands, language))
+    numbers += _on_tokens(_matches(text, tokens, known, language), tokens)
+    no_numbers = _spans(known, "no_number")
+    phrases = known + [phrase for phrase in numbers if (phrase.start, phrase.end) not in no_numbers]
+    phrases = _without_goods(_without_hidden(_without_codes(phrases)), len(tokens))
+    phrases = [_with_its_side(phrase, tokens, language) for phrase in phrases]
+    return [*phrases, *numerals.counts_of_scales(phrases), *_stops(words), *_capitalized(tokens)]
 
 
-def _matches(text: str, language: Language) -> Iterator[Match]:
+def _matches(text: str, tokens: Sequence[Token], known: Iterable[Phrase], language: Language) -> Iterator[Match]:
     if any(map(str.isnumeric, text)):
         yield from numerals.in_digits(text, language)
         yield from notations.dates(text, language)
-        yield from notations.clocks(text, language)
-        yield from addresses.phone_numbers(text, language.region)
+        yield from notations.clocks(text)
+        yield from notations.offsets(text)
+        unit_starts = {tokens[phrase.start].start for phrase in known if phrase.kind in _KINDS_AFTER_DIGITS}
+        yield from addresses.phone_numbers(text, language.region, unit_starts)
         for sign in _NEGATIVE.finditer(text):
             yield Match("minus", *sign.span(), True)
-    yield from addresses.emails(text)
-    yield from addresses.urls(text)
+    if "." in text or "://" in text:
+        yield from addresses.emails(text)
+        yield from addresses.urls(text)
 
 
 def _on_tokens(matches: Iterable[Match], tokens: Sequence[Token]) -> Iterator[Phrase]:
@@ -48,12 +74,12 @@ def _on_tokens(matches: Iterable[Match], tokens: Sequence[Token]) -> Iterator[Ph
             yield Phrase(match.kind, starts[match.start], ends[match.end], match.value)
 
 
-def _currency_codes(text: str, tokens: Sequence[Token], language: Language) -> Iterator[Phrase]:
-    """Codes count only where capitals stand out, since ALL, TOP and TRY are among them."""
-    if not text.isupper():
-        for index, token in enumerate(tokens):
-            if token.text in language.currency_codes:
-                yield Phrase("currency_code", index, index + 1, token.text)
+def _spans(phrases: Iterable[Phrase], kind: str) -> set[tuple[int, int]]:
+    return {(phrase.start, phrase.end) for phrase in phrases if phrase.kind == kind}
+
+
+def _without(phrases: list[Phrase], kinds: Sequence[str], spans: set[tuple[int, int]]) -> list[Phrase]:
+    return [phrase for phrase in phrases if not (phrase.kind in kinds and (phrase.start, phrase.end) in spans)]
 
 
 def _without_hidden(phrases: list[Phrase]) -> list[Phrase]:
@@ -64,39 +90,72 @@ def _without_hidden(phrases: list[Phrase]) -> list[Phrase]:
                 hiding.setdefault(index, []).append(phrase)
 
     def is_hidden(phrase: Phrase) -> bool:
-        if phrase.kind == "scale":  # "a thousand and one" needs it
+        if phrase.kind in ("scale", "inner_scale"):  # "a thousand and one" needs it
             return False
         return any(
             phrase.end <= outer.end and (phrase.start, phrase.end) != (outer.start, outer.end)
-            for outer in hiding.get(phrase.start, ())
+            for outer in hiding[phrase.start]
         )
 
-    return [phrase for phrase in phrases if not is_hidden(phrase)]
+    return [phrase for phrase in phrases if not (phrase.start in hiding and is_hidden(phrase))]
 
 
 def _without_codes(phrases: list[Phrase]) -> list[Phrase]:
     """After "order number" or "reference is", digits are neither a date nor a phone number."""
-    code_starts = {phrase.end for phrase in phrases if phrase.kind == "code_name"}
-    for phrase in sorted(phrase[:3] for phrase in phrases if phrase.kind == "code_link"):
-        _, start, end = phrase
+    code_starts = {end for _, end in _spans(phrases, "code_name")}
+    if not code_starts:
+        return phrases
+    for start, end in sorted(_spans(phrases, "code_link")):
         if start in code_starts:
             code_starts.add(end)
     return [phrase for phrase in phrases if not (phrase.kind in _CODE_LIKE_KINDS and phrase.start in code_starts)]
 
 
-def _pauses(words: Sequence[str]) -> Iterator[Phrase]:
+def _without_goods(phrases: list[Phrase], token_count: int) -> list[Phrase]:
+    """Pounds are no money in "two pounds of flour", and a few livres are books unless something costs them."""
+    pounds, books = _spans(phrases, "weight"), _spans(phrases, "book")
+    if not (pounds or books):
+        return phrases
+    goods_starts = {start for start, _ in _spans(phrases, "goods")}
+    after_goods_words = {end for _, end in _spans(phrases, "takes_goods")}
+    after_money_words = {end for _, end in _spans(phrases, "takes_money")}
+    counts = {one.end: one for one in phrases if one.kind in ("numeral", "spelled")}
+
+    def is_goods(start: int, end: int) -> bool:
+        count = counts.get(start)
+        if end in goods_starts or (count and count.start in after_goods_words):
+            return True
+        if count is None or (start, end) not in books or count.value not in range(_FEW):
+            return False
+        is_whole_text = count.start == 0 and end == token_count
+        return not (is_whole_text or count.start in after_money_words)
+
+    return _without(phrases, ("currency",), {span for span in pounds | books if is_goods(*span)})
+
+
+def _with_its_side(phrase: Phrase, tokens: Sequence[Token], language: Language) -> Phrase:
+    """A sign that belongs to the number before it is like the currency's name: "20$ 30 times" has no $30."""
+    if phrase.kind != "currency_sign" or phrase.start == 0 or phrase.end == len(tokens):
+        return phrase
+    before, after = tokens[phrase.start - 1], tokens[phrase.end]
+    touches_before = before.end == tokens[phrase.start].start
+    touches_after = tokens[phrase.end - 1].end == after.start
+    follows = before.text.isdecimal() and not touches_after and (touches_before or not language.currency_comes_first)
+    return phrase._replace(kind="currency") if follows else phrase
+
+
+def _stops(words: Sequence[str]) -> Iterator[Phrase]:
     """Punctuation and the text's end. They show that a number before them counts nothing."""
     for index, word in enumerate(words):
-        is_within_number = word in ".,:" and index + 1 < len(words) and words[index + 1].isdecimal()
-        if word in _PUNCTUATION and not (is_within_number and word != ","):
-            yield Phrase("pause", index, index + 1, True)
-    yield Phrase("pause", len(words), len(words), True)
+        if word in _PUNCTUATION:
+            is_within_number = word in ".:" and index + 1 < len(words) and words[index + 1].isdecimal()
+            if not is_within_number:
+                yield Phrase("stop", index, index + 1, True)
+    yield Phrase("stop", len(words), len(words), True)
 
 
-def _whole_answers(phrases: list[Phrase], token_count: int) -> Iterator[Phrase]:
-    """Puts the mark `alone` after a phrase that is all that the text says, as in "May, please"."""
-    fillers = {index for kind, start, end, _ in phrases if kind in ("filler", "pause") for index in range(start, end)}
-    substance = [index for index in range(token_count) if index not in fillers]
-    for phrase in phrases:
-        if substance and phrase.start <= substance[0] and substance[-1] < phrase.end:
-            yield Phrase("alone", phrase.end, phrase.end, True)
+def _capitalized(tokens: Sequence[Token]) -> Iterator[Phrase]:
+    """The words that may be names."""
+    for index, token in enumerate(tokens):
+        if len(token.text) > 1 and token.text.istitle():
+            yield Phrase("capitalized", index, index + 1, True)

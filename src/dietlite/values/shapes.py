@@ -7,17 +7,20 @@ from typing import Any
 from dietlite.values.durations import Duration
 from dietlite.values.grammar.money import Amount, AmountRange
 from dietlite.values.numerals import tidy
-from dietlite.values.times import SECONDS, Period, Time
-
-_MOST_READINGS = 3
+from dietlite.values.times import AHEAD, SECONDS, Outlook, Period, Time, floor
 
 
-def details_of(value: Any, now: datetime) -> dict[str, Any] | None:
-    """What Duckling calls the value, and Rasa `additional_info`. None for a time that never comes."""
+def details_of(value: Any, now: datetime, outlook: Outlook = AHEAD) -> dict[str, Any] | None:
+    """What Duckling calls the value, and Rasa `additional_info`. None for no value, or a time that never comes."""
     match value:
+        case None:
+            return None
         case Time():
-            readings = value.readings(now, _MOST_READINGS)
-            return {"values": [_period(one) for one in readings], **_period(readings[0])} if readings else None
+            readings = value.readings(now, outlook)
+            if not readings:
+                return None
+            holiday = {"holidayBeta": readings[0].holiday} if readings[0].holiday else {}
+            return {"values": [_period(one, now) for one in readings], **_period(readings[0], now), **holiday}
         case Duration(count=count, unit=unit):
             normalized = {"value": count * SECONDS[unit], "unit": "second"}
             return {"value": count, unit: count, "type": "value", "unit": unit, "normalized": normalized}
@@ -36,16 +39,19 @@ def _amount(amount: Amount) -> dict[str, Any]:
     return {"value": tidy(amount.value), "unit": amount.unit}
 
 
-def _period(period: Period) -> dict[str, Any]:
-    start = _moment(period.start, period.grain)
-    holiday = {"holidayBeta": period.holiday} if period.holiday else {}
-    if period.shape == "value":
-        return start | holiday | {"type": "value"}
-    if period.shape == "interval":
-        return {"to": _moment(period.end, period.grain), "from": start, "type": "interval"}
-    return {period.shape: start, "type": "interval"}
+def _period(period: Period, now: datetime) -> dict[str, Any]:
+    def side(moment: datetime, grain: str = period.grain) -> dict[str, Any]:
+        on_the_clock = moment.astimezone(UTC).astimezone(now.tzinfo)  # moves a time that daylight saving skips
+        return {"value": on_the_clock.isoformat(timespec="milliseconds"), "grain": grain}
 
-
-def _moment(moment: datetime, grain: str) -> dict[str, Any]:
-    on_the_clock = moment.astimezone(UTC).astimezone(moment.tzinfo)  # moves a time that daylight saving skips
-    return {"value": on_the_clock.isoformat(timespec="milliseconds"), "grain": grain}
+    match period.shape:
+        case "value":
+            return side(period.start) | {"type": "value"}
+        case "interval":
+            return {"to": side(period.end), "from": side(period.start), "type": "interval"}
+        case "by" if period.start > now:
+            return {"to": side(period.start), "from": side(floor(now, "second"), "second"), "type": "interval"}
+        case "from":
+            return {"from": side(period.start), "type": "interval"}
+        case _:
+            return {"to": side(period.start), "type": "interval"}

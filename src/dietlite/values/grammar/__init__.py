@@ -4,11 +4,10 @@
 """
 
 from dietlite.values.chart import Grammar
-from dietlite.values.grammar import clocks, days, lengths, moments, money, numbers, periods, ranges
+from dietlite.values.grammar import clocks, days, fragments, lengths, moments, money, numbers, periods, ranges, words
 
-GRAMMAR = Grammar(
-    rule for module in (numbers, money, lengths, clocks, days, periods, moments, ranges) for rule in module.rules
-)
+_SUBJECTS = (words, numbers, money, lengths, clocks, days, periods, moments, ranges, fragments)
+GRAMMAR = Grammar(rule for subject in _SUBJECTS for rule in subject.rules)
 
 # The kinds that become entities. Of two equally long phrases, the one whose kind comes first wins.
 DIMENSION_OF_KIND = {
@@ -17,18 +16,22 @@ DIMENSION_OF_KIND = {
     "late_hour": "time",
     "duration": "duration",
     "stay": "duration",
+    "shifted_day": "time",
     "range": "time",
     "hour_range": "time",
     "day": "time",
-    "shifted_day": "time",
     "period": "time",
+    "shifted_period": "time",
+    "part_moment": "time",
     "moment": "time",
+    "shifted_moment": "time",
     "hours": "time",
     "open_range": "time",
-    "number": "number",
     "amount": "amount-of-money",
+    "number": "number",
     "amount_range": "amount-of-money",
     "ordinal": "ordinal",
+    "lone_time": "time",  # only where it is all that the text says
     "phone-number": "phone-number",
 }
 # These count too where a text is known to be of their dimension.
@@ -42,3 +45,4 @@ DIMENSION_OF_LATENT_KIND = {
     "bare_duration": "duration",
     "article_as_one": "number",
 }
+DIMENSION_OF_ANY_KIND = DIMENSION_OF_KIND | DIMENSION_OF_LATENT_KIND

@@ -1,4 +1,4 @@
-"""Single days. A `date` is one that names its month."""
+"""Single days. A `date` is one that names its month, and a `shifted_day` is counted from another day."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -7,14 +7,13 @@ from dietlite.values.chart import Rules
 from dietlite.values.durations import Duration
 from dietlite.values.holidays import holiday_time
 from dietlite.values.language import Language
-from dietlite.values.times import SECONDS, Period, Time, add, floor, monthly, once, unit_at, weekly, yearly
+from dietlite.values.notations import WrittenDate
+from dietlite.values.times import NEVER, SECONDS, Time, add, annually, floor, monthly, once, unit_at, weekly
 
 rules = Rules()
 
-rules.same("month", "<clear_month>")
-rules.same("weekday", "<clear_weekday>")
-rules.same("counted", "<word:unit|night_unit|currency|cent|percent|meridiem|oclock|hour_mark>")
-rules.same("day", "on|the? <date>", "on the <date>", "on|day_article <day:named_day>", "<day:named_day>")
+rules.same("day", "on|day_the? <date>", "on the <date>", "on|day_article <day:named_day>", "<day:named_day>")
+rules.same("any_day", "<day:day|shifted_day>")
 
 
 @rules.add("day", "<relative_day>")
@@ -22,27 +21,42 @@ def from_today(relative_day: int, now: datetime) -> Time:
     return once(unit_at(now, "day", relative_day))
 
 
-@rules.add("named_day", "<weekday:clear_weekday>", "this|coming <weekday>", "<weekday> coming_after")
-@rules.add("day", "on <weekday>", "<weekday> &alone")
+@rules.add("named_day", "<weekday:clear_weekday>", "<weekday:weekdays> &hours|hour_range|likely_hours|any_part")
+@rules.add("named_day", "this <weekday>", "<weekday:weekday|short_weekday> +dot? &at_time")
+@rules.add("day", "on <weekday>", "on|day_article <weekday:short_weekday> +dot")
+@rules.add("lone_time", "on|for|day_article? <weekday:weekday|short_weekday>")
 @rules.add("bare_day", "<weekday>")
-def coming_weekday(weekday: int, now: datetime) -> Time:
+def any_weekday(weekday: int, now: datetime) -> Time:
     """On a Tuesday, "Tuesday" is a week away."""
-    return replace(weekly(weekday), earliest=unit_at(now, "day").end)
+    day = weekly(weekday).counted_from(lambda period: [period])  # so today's night does not count either
+    return replace(day, earliest=unit_at(now, "day").end)
 
 
-@rules.add("named_day", "the? next <weekday>", "the? <weekday> next_after")
-def next_weekday(weekday: int, now: datetime, language: Language) -> Time:
-    if language.next_skips_this_week:
+@rules.add("named_day", "the|this? coming <weekday>", "this? <weekday> coming_after")
+def coming_weekday(weekday: int, now: datetime) -> Time:
+    return weekly(weekday).next_or_last(1, now)
+
+
+@rules.add("named_day", "the|this? <offset:which> <weekday>", "the|this? <weekday> <offset:which_after>")
+@rules.add("named_day", "<weekday> <offset:which> &stop")
+def next_or_last_weekday(offset: int, weekday: int, now: datetime, language: Language) -> Time | None:
+    if offset == 1 and language.next_skips_this_week:
         return once(*weekly(weekday).around(now, 1))
-    return once(*coming_weekday(weekday, now).readings(now))
+    return weekly(weekday).next_or_last(offset, now) if offset else None
 
 
-@rules.add("named_day", "the? last <weekday>", "the? <weekday> last_after")
-def last_weekday(weekday: int, now: datetime) -> Time:
-    return once(*weekly(weekday).before(add(now, -1, "day")))
+@rules.add("named_day", "<count:whole> <weekday:weekdays> from_now", "in_future <count:whole> <weekday:weekdays>")
+def weekdays_away(count: int, weekday: int, now: datetime, direction: int = 1) -> Time | None:
+    """As in "three Fridays from now". Today does not count."""
+    return weekly(weekday).next_or_last(direction * count, now) if 0 < count <= 12 else None
 
 
-@rules.add("named_day", "<weekday> comma|of|in? <week>", "<week> comma|on? <weekday>")
+@rules.add("named_day", "<count:whole> <weekday:weekdays> ago", "ago_before <count:whole> <weekday:weekdays>")
+def weekdays_ago(count: int, weekday: int, now: datetime) -> Time | None:
+    return weekdays_away(count, weekday, now, -1)
+
+
+@rules.add("named_day", "the? <weekday> comma|of|in|from? <week>", "<week> comma|on|possessive|day_article? <weekday>")
 def weekday_of_week(weekday: int, week: Time) -> Time:
     return week.narrowed_to(weekly(weekday))
 
@@ -53,6 +67,7 @@ def first(ordinal: int) -> int | None:
     return ordinal if ordinal == 1 else None
 
 
+rules.fixed("dash_month", True, "dash month")
 rules.same("dotted_day", "<whole> +day_dot")
 
 
@@ -61,7 +76,7 @@ def day_number(number: int) -> int | None:
     return number if 1 <= number <= 31 else None
 
 
-@rules.add("bare_day", "the? <number:ordinal>", "day_article <number:day_number>", "the <number:whole>")
+@rules.add("bare_day", "day_the? <number:ordinal>", "day_the <number:day_number>")
 @rules.add(
     "day",
     "on? ordinal_day_article <number:digit_ordinal> &pause",
@@ -78,29 +93,33 @@ def day_of_month(number: int) -> Time | None:
     "day",
     "on? ordinal_day_article <number:ordinal|dotted_day> !counted|ranked",
     "on <number:digit_ordinal|dotted_day> !counted|ranked",
-    "day_article <number:whole> !counted|ranked",
+    "day_article <number:whole> !counted|ranked|dash_month",
 )
 def late_day_of_month(number: int) -> Time | None:
     """Whatever follows, "the 18th" is probably a day, and "the 2nd" is not."""
     return day_of_month(number) if number > 5 else None
 
 
-@rules.add("named_day", "the? <weekday> dot|comma? the? <day_number> !counted|ranked|dash|colon")
+@rules.add("day", "the? <offset:which> <number:digit_ordinal> &pause")
+def next_or_last_day_of_month(offset: int, number: int, now: datetime) -> Time | None:
+    """As in "last 13th"."""
+    day = day_of_month(number)
+    return day and day.next_or_last(offset, now)
+
+
+@rules.add("named_day", "the? <weekday> dot|comma? day_the? <day_number> !counted|ranked|dash|colon")
 def weekday_and_number(weekday: int, day_number: int) -> Time:
     return monthly(day_number).each(lambda day: [day] if day.start.weekday() == weekday else [])
 
 
-@rules.add(
-    "yearless_date",
-    "<day_number> of|dash|slash? <month>",
-    "<day_number> day_word of <month>",
-)
+@rules.add("yearless_date", "<day_number> of|dash|slash? <month>", "<day_number> day_word of <month>")
+@rules.add("yearless_date", "<month> dot? <day_number> &stop|dash")
 def day_and_month(day_number: int, month: int, now: datetime) -> Time:
     """Like Duckling, this takes an earlier day of the present month to be in this year."""
-    return replace(yearly(month).narrowed_to(monthly(day_number)), earliest=floor(now, "month"))
+    return replace(annually(month, day_number), earliest=floor(now, "month"))
 
 
-@rules.add("yearless_date", "<month> dot|dash|slash? the? <day_number> !counted|colon")
+@rules.add("yearless_date", "<month> dot|dash|slash? day_the? <day_number> !counted|colon")
 def month_and_day(month: int, day_number: int, now: datetime, language: Language) -> Time | None:
     return day_and_month(day_number, month, now) if language.day_may_follow_month else None
 
@@ -123,71 +142,89 @@ rules.same("date", "<yearless_date>")
 # The date is trusted where its weekday disagrees.
 rules.same(
     "named_day",
-    "the|this|coming|next? weekday|short_weekday dot? comma? on? the? <date>",
+    "the|this|coming|next|last? weekday|short_weekday dot? comma? on? day_the? <date>",
     "<date> comma? on? clear_weekday",
 )
 
 
 @rules.add("date", "<written:written_date> !counted|part_of", "<written:dotted_date> +day_dot")
-@rules.add("day", "on|day_article <written:dotted_date> &pause")
-def in_digits(written: tuple[int | None, int, int], now: datetime) -> Time | None:
-    year, month, day = written
-    if not (1 <= month <= 12 and 1 <= day <= 31):
+@rules.add("day", "on|day_article <written:dotted_date> &pause", "day_article <written:loose_date> &pause")
+@rules.add("bare_date", "<written:dotted_date> &pause")
+def in_digits(written: WrittenDate, now: datetime) -> Time | None:
+    """32.04.2026 has no value, and neither have its parts. Without a year, 32/4 is no date at all."""
+    is_possible = 1 <= written.month <= 12 and 1 <= written.day <= 31
+    if written.year is None:
+        return day_and_month(written.day, written.month, now) if is_possible else None
+    if not 1000 <= written.year < 3000:
         return None
-    date = day_and_month(day, month, now)
-    if year is None:
-        return date
-    return once(*date.around(now.replace(year, 1, 1))) if 1000 <= year < 3000 else None
+    if not is_possible:
+        return NEVER if written.day < 40 and written.month < 20 else None
+    return once(*day_and_month(written.day, written.month, now).around(now.replace(written.year, 1, 1)))
 
 
-@rules.add("date", "<day_number> of? <month:relative_month>", "<day_number> of the? month_word")
+@rules.add("date", "<day_number> of? <month:relative_month>", "<day_number> of the|every? month_word")
 def day_of_relative_month(day_number: int, month: Time | None = None) -> Time:
     return month.narrowed_to(monthly(day_number)) if month else monthly(day_number)
 
 
 @rules.add("day", "in? <month:any_month> comma? on the <day_number> &pause")
+@rules.add("day", "<month:relative_month> comma? on|day_article <day_number> &pause")
 def day_after_its_month(month: Time, day_number: int) -> Time:
     return day_of_relative_month(day_number, month)
 
 
-@rules.add("date", "<ordinal> <weekday> of|in <month:any_month>", "last <weekday> of|in <month:any_month>")
-def weekday_of_month(weekday: int, month: Time, ordinal: int | None = None) -> Time:
-    def chosen(period: Period) -> list[Period]:
-        days = [day for day in weekly(weekday).after(period.start, 5) if day.start < period.end]
-        return days[ordinal - 1 : ordinal] if ordinal else days[-1:]
-
-    return month.each(chosen)
-
-
-@rules.add(
-    "date", "<ordinal> day_word of|in <period:period|bare_period>", "last day_word of <period:period|bare_period>"
-)
-def day_of_period(period: Time, ordinal: int | None = None) -> Time | None:
-    if ordinal is None:
-        return period.each(lambda whole: [unit_at(whole.end, "day", -1)])
-    return period.each(lambda whole: [unit_at(whole.start, "day", ordinal - 1)]) if ordinal <= 31 else None
-
-
-@rules.add("shifted_day", "<length> <direction> <day>", "the day_word <direction> <day>")
-def shifted(day: Time, direction: int, now: datetime, length: Duration | None = None) -> Time | None:
-    """As in "two weeks from Friday" and "the day before Christmas"."""
-    span = length or Duration(((1, "day"),))
-    if SECONDS[span.unit] < SECONDS["day"]:
+@rules.add("shifted_day", "<length> <direction> <day>")
+@rules.add("shifted_day", "<length> from_now &on|weekday <day>", "<length:weeks> &on|weekday|relative_day|this <day>")
+def shifted(length: Duration, day: Time, direction: int = 1) -> Time | None:
+    """As in "two days before Christmas" and "a week on Friday"."""
+    if SECONDS[length.unit] < SECONDS["day"]:
         return None
-    return once(*(unit_at(span.after(start.start, direction), "day") for start in day.readings(now)))
+    return day.counted_from(lambda start: [unit_at(length.after(start.start, direction), "day")])
 
 
-@rules.add("shifted_day", "<day> <length:week_later>")
-def weeks_later(day: Time, length: int, now: datetime) -> Time | None:
-    """As in "lundi en huit"."""
-    return shifted(day, 1, now, Duration(((length, "week"),)))
+@rules.add("shifted_day", "<length:weeks> &last <day>")
+def weeks_earlier(length: Duration, day: Time) -> Time | None:
+    """As in "a week last Friday"."""
+    return shifted(length, day, -1)
 
 
-@rules.add("named_day", "<weekday> in_future <length>", "in_future <length> on <weekday>")
-def weekday_in_weeks(weekday: int, length: Duration, now: datetime, direction: int = 1) -> Time | None:
-    return once(*weekly(weekday).around(length.after(now, direction))) if length.unit == "week" else None
+@rules.add("weeks", "<length>")
+def whole_weeks(length: Duration) -> Duration | None:
+    return length if length.parts == ((14, "day"),) or length.unit == "week" else None
 
 
-@rules.add("named_day", "<weekday> <length> ago", "<weekday> ago_before <length>")
-def weekday_weeks_ago(weekday: int, length: Duration, now: datetime) -> Time | None:
-    return weekday_in_weeks(weekday, length, now, -1)
+@rules.add("shifted_day", "the? <days:day_beside> <day>", "the day_word <days:direction> <day>")
+def beside(days: int, day: Time) -> Time | None:
+    """As in "the eve of 3 May" and "le lendemain du 13 février"."""
+    return shifted(Duration(((abs(days), "day"),)), day, 1 if days > 0 else -1)
+
+
+@rules.add("shifted_day", "<day> <weeks:week_later>", "<day> <weeks:bare_week_later> &pause")
+def weeks_later(day: Time, weeks: int) -> Time | None:
+    """As in "Friday week" and "lundi en huit", which on a Monday count from today."""
+    return shifted(Duration(((weeks, "week"),)), replace(day, earliest=None) if day.cycle == "week" else day)
+
+
+@rules.add("shifted_day", "<relative_day> <shift>", "<shift> <relative_day>")
+def shifted_from_today(relative_day: int, shift: tuple[Duration, int], now: datetime) -> Time | None:
+    """As in "morgen in einer Woche" and "a year ago today"."""
+    length, direction = shift
+    return shifted(length, from_today(relative_day, now), direction)
+
+
+@rules.add("named_day", "the? <weekday> comma? <shift>", "<shift> comma? on|day_article? <weekday>")
+def weekday_weeks_away(weekday: int, shift: tuple[Duration, int], now: datetime) -> Time | None:
+    """As in "Wednesday in two weeks". "In acht Tagen" and "dans quinze jours" are whole weeks."""
+    length, direction = shift
+    if length.unit == "week" or (length.unit == "day" and length.count in (7, 8, 14, 15)):
+        weeks = length.count if length.unit == "week" else length.count // 7
+        return once(*weekly(weekday).around(add(now, direction * weeks, "week")))
+    return None
+
+
+@rules.add("date", "<time:yearless_date> <shift>")
+@rules.add("period", "<time:named_month> <shift>")
+def years_away(time: Time, shift: tuple[Duration, int], now: datetime) -> Time | None:
+    """As in "March in two years"."""
+    length, direction = shift
+    return once(*time.around(length.after(now, direction))) if length.unit == "year" else None

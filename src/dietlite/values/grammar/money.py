@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 from dietlite.values.chart import Rules
+from dietlite.values.grammar.numbers import Scaled
+from dietlite.values.language import Language
 
 rules = Rules()
+
+_VAGUE_UNITS = ("$", "£", "unknown")  # a currency's name after the number says more
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +17,7 @@ class Amount:
 
     value: float
     unit: str
+    scale: int = 1  # that of its last word: 1000 in "15k", but not in "15,000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,71 +28,164 @@ class AmountRange:
     most: Amount | None
 
 
+# A `symbol` may stand on either side of its number, and a `currency` only after it.
+rules.same("symbol", "<symbol:currency_sign|currency_code>")
 rules.same("currency", "<currency_code>")
-rules.same("any_currency", "<currency:currency|currency_sign>")
+
+
+@rules.add("money_scaled", "<factor:number> <scale:money_scale>", "<factor:article_as_one> <scale:money_scale>")
+def money_scaled(factor: float, scale: int) -> Scaled:
+    """The "m" of "$2m" is a million only beside a currency."""
+    return Scaled(factor, scale)
+
+
+@rules.add("bare_amount", "<number:scaled|number>")
+@rules.add("sum", "<number:scaled|money_scaled|number>")
+def without_currency(number: Scaled | float) -> Amount:
+    if isinstance(number, Scaled):
+        return Amount(number.factor * number.scale, "unknown", number.scale)
+    return Amount(number, "unknown")
+
+
+@rules.add("leading_symbol", "symbol +sum")
+def touching_its_number() -> bool:
+    """A symbol that belongs to the number after it: "three $100 bills" has no $3."""
+    return True
+
+
+@rules.add("leading_symbol", "currency_sign <sum> !counted|month|colon|symbol", "<code:currency_code> <sum> !counted")
+def apart_from_its_number(sum: Amount, language: Language, code: str = "") -> bool | None:
+    """As in "account 4471 $ 300". After a code, two digits are likelier cents."""
+    return (language.currency_comes_first and (not code or sum.value >= 100)) or None
 
 
 @rules.add(
     "amount",
-    "<number> dash? <currency:any_currency>",
-    "<number> of_currency <currency:any_currency>",
-    "<currency:currency_sign> <number>",
-    "<currency:currency_sign> <number> <scale:money_scale>",
-    "<number> <scale:money_scale> of_currency? <currency:any_currency>",
-    "currency_sign <number> <currency> !number",  # $20 CAD
-    "article <currency> !counted",
-    "<currency:currency_code> <number> !any_currency",
+    "<sum> +<unit:symbol>",
+    "<sum> !leading_symbol dash|of_currency? <unit:currency|currency_sign>",
+    "<unit:currency_sign> <sum>",
+    "<unit:currency_code> <sum> !currency",
 )
-def amount(currency: str, number: float = 1, scale: int = 1) -> Amount:
-    return Amount(number * scale, currency)
+def amount(sum: Amount, unit: str) -> Amount:
+    return Amount(sum.value, unit, sum.scale)
 
 
-@rules.add("amount", "minus <currency_sign> <number>")
-def negative_amount(currency_sign: str, number: float) -> Amount:
-    return Amount(-number, currency_sign)
+@rules.add("amount", "<sign:currency_sign> <sum> <unit:currency> !number")
+def named_twice(sign: str, sum: Amount, unit: str) -> Amount | None:
+    """As in "$20 CAD"."""
+    return amount(sum, unit) if sign in (unit, *_VAGUE_UNITS) else None
 
 
-@rules.add("amount", "<number> dash? cent")
+@rules.add("amount", "article <unit:currency> !counted")
+def one(unit: str) -> Amount:
+    return Amount(1, unit)
+
+
+@rules.add("amount", "half article? <unit:currency>")
+def half(unit: str) -> Amount:
+    return Amount(0.5, unit)
+
+
+@rules.add("amount", "<amount> and_a_half")
+def and_a_half(amount: Amount) -> Amount | None:
+    return Amount(amount.value + amount.scale / 2, amount.unit, amount.scale) if amount.value % 1 == 0 else None
+
+
+@rules.add("amount", "<factor:number|article_as_one> grand")
+def grand(factor: float) -> Amount:
+    return Amount(factor * 1000, "unknown", 1000)
+
+
+@rules.add("amount", "minus <unit:symbol> <sum>", "<unit:symbol> +dash +<sum>")
+def negative_amount(unit: str, sum: Amount) -> Amount:
+    return Amount(-sum.value, unit)
+
+
+@rules.add("amount", "<number> dash? cent", "<number> +cent_letter", "<number> cent_letter &stop")
 def cents(number: float) -> Amount:
     return Amount(number, "cent")
 
 
-@rules.add(
-    "amount",
-    "<amount> and|with? <cents:whole> cent",
-    "<units:whole> <currency> with? <cents:whole> &pause",  # twenty euros fifty
-    "<units:whole> +<currency:currency_sign> +<cents:whole>",  # 20€50
-)
-def with_cents(cents: int, amount: Amount | None = None, units: int = 0, currency: str = "") -> Amount | None:
-    if amount is None and cents < 10:  # "20 euros 2 weeks ago"
-        return None
-    amount = amount or Amount(units, currency)
+@rules.add("amount", "<amount> and|with|comma? <cents:whole> cent|cent_letter")
+def with_cents(amount: Amount, cents: int) -> Amount | None:
     if cents >= 100 or amount.value % 1 or amount.unit == "cent":
         return None
     return Amount(amount.value + cents / 100, amount.unit)
 
 
-@rules.add("bare_amount", "<number>")
-def without_currency(number: float) -> Amount:
-    return Amount(number, "unknown")
+@rules.add("cents_figure", "<cents:digits|spelled>")
+def cents_figure(cents: str | float) -> int | None:
+    """Two digits or a round word, since "20 euros 2 weeks ago" has no cents."""
+    fits = len(cents) == 2 if isinstance(cents, str) else cents in range(10, 100)
+    return int(cents) if fits else None
+
+
+@rules.add(
+    "amount",
+    "<units:whole|article_as_one> <unit:currency> with? <cents:cents_figure> &pause",  # a dollar fifty
+    "<units:whole> +<unit:currency_sign> +<cents:cents_figure>",  # 20€50
+    "<units:whole> with <cents:cents_figure> <unit:currency|currency_sign>",  # doce con cincuenta euros
+    "<units:whole> <unit:currency> and <cents:cents_figure> &stop",
+)
+def with_unnamed_cents(units: int, unit: str, cents: int) -> Amount:
+    return Amount(units + cents / 100, unit)
+
+
+@rules.add("amount", "<unit:symbol> <units:whole> and <cents:cents_figure> &stop")
+def with_cents_after_and(units: int, unit: str, cents: int) -> Amount | None:
+    """Takes "$3 and fourteen", but not "$100 and fifty"."""
+    return with_unnamed_cents(units, unit, cents) if units < 100 else None
 
 
 @rules.add(
     "amount_range",
-    "between <least:amount|bare_amount> and <most:amount>",
-    "between <least:amount> and <most:bare_amount> &pause",
-    "from <least:amount|bare_amount> to <most:amount>",
-    "<least:amount|bare_amount> +dash +<most:amount>",
-    "<least:amount> +dash +<most:bare_amount>",
+    "between <least:amount|sum> and|to|dash <most:amount>",
+    "between <least:amount> and|to|dash <most:sum> &pause",
+    "from <least:amount|sum> to|until|dash <most:amount>",
+    "from <least:amount> to|until|dash <most:sum> &pause",
+    "<least:amount|sum> +dash +<most:amount>",
+    "<least:amount> +dash +<most:sum>",
+    "<least:amount> dash <most:amount>",
+    "at_least <least:amount|sum> and|but? at_most <most:amount>",
 )
 def between(least: Amount, most: Amount) -> AmountRange | None:
+    """The ends share their currency, and their scale: "$10-15k" begins at $10,000, but "$500-2k" at $500."""
     units = {least.unit, most.unit} - {"unknown"} or {"unknown"}
     if len(units) > 1 or least.value >= most.value:
         return None
     unit = units.pop()
-    return AmountRange(Amount(least.value, unit), Amount(most.value, unit))
+    shares_scale = least.scale < most.scale and least.value * most.scale < most.value
+    return AmountRange(Amount(least.value * (most.scale if shares_scale else 1), unit), Amount(most.value, unit))
 
 
-@rules.add("amount_range", "at_least <least:amount>", "at_most <most:amount>")
+@rules.add(
+    "amount_range",
+    "<least:amount|sum> to <most:amount>",
+    "<least:amount> dash <most:sum> &pause",
+    "<least:amount> to <most:sum> &pause",
+)
+def between_unannounced(least: Amount, most: Amount) -> AmountRange | None:
+    """Takes "20 to 30 euros" and "$10 to 15k". Ends that are far apart are two things."""
+    found = between(least, most)
+    is_close = found and found.least and found.least.value * 10 >= most.value
+    return found if is_close and (most.scale > 1 or least.unit == "unknown") else None
+
+
+@rules.add(
+    "open_amount", "at_least <least:amount>", "<least:amount> or_more !sum|symbol", "<least:amount> +plus !sum|symbol"
+)
+@rules.add("open_amount", "at_most <most:amount>", "<most:amount> or_less !sum|symbol")
 def open_range(least: Amount | None = None, most: Amount | None = None) -> AmountRange:
     return AmountRange(least, most)
+
+
+rules.same("amount_range", "<open_amount>")
+
+
+@rules.add(
+    "amount_range",
+    "negation &at_least|at_most <bound:open_amount>",
+    "<bound:open_amount> not_after &stop",
+)
+def reversed_range(bound: AmountRange) -> AmountRange:
+    return AmountRange(bound.most, bound.least)

@@ -1,34 +1,31 @@
-"""Weeks, weekends, months, quarters, seasons and years."""
+"""Weeks, weekends, months, quarters, seasons and years, and their parts."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from dietlite.values.chart import Rules
 from dietlite.values.durations import Duration, duration_of
 from dietlite.values.holidays import season_time
 from dietlite.values.language import Language
-from dietlite.values.times import Period, Time, add, floor, once, unit_at, yearly
+from dietlite.values.notations import WrittenDate
+from dietlite.values.times import INSTANT, NEVER, Period, Time, add, every, finer, floor, once, unit_at, weekly, yearly
 
 rules = Rules()
 
-# Where the beginning, the middle and the end of each unit start and stop, in a smaller unit. None is its last moment.
-_THIRDS: dict[str, tuple[str, list[tuple[int, int | None]]]] = {
-    "day": ("hour", [(0, 9), (11, 14), (17, None)]),
-    "week": ("day", [(0, 3), (1, 4), (4, None)]),
-    "month": ("day", [(0, 10), (10, 20), (20, None)]),
-    "quarter": ("month", [(0, 1), (1, 2), (2, None)]),
-    "year": ("month", [(0, 3), (4, 8), (8, None)]),
-}
+_LONG_UNITS = ("week", "month", "quarter", "year")
+_UNIT_OF_THIRDS = {"week": "day", "month": "day", "quarter": "month", "year": "month"}
+_MOST_POSITIONS = 366
 
-rules.same(
-    "period", "<period:relative_unit|dated_month>", "in <period:year|any_month|yearly_period>", "year_word <year>"
-)
+rules.same("period", "<period:relative_unit|dated_month>", "in <period:year|any_month|yearly_period|relative_unit>")
+rules.same("period", "year_word <year>")
 rules.same("bare_period", "<period:year|any_month|yearly_period|the_unit>")
 rules.same("any_month", "<month:named_month|dated_month|relative_month>")
+rules.same("any_period", "<period:period|bare_period>")
 
 
 @rules.add("shift_of_unit", "the? <offset:which> <unit>", "the? <unit> <offset:which_after>")
 def shift_of_unit(offset: int, unit: str) -> tuple[int, str] | None:
-    return (offset, unit) if unit in ("week", "month", "quarter", "year") else None
+    return (offset, unit) if unit in _LONG_UNITS else None
 
 
 @rules.add("relative_unit", "<shift:shift_of_unit>")
@@ -52,27 +49,11 @@ def relative_year(shift: tuple[int, str], now: datetime) -> Time | None:
     return relative_unit(shift, now) if shift[1] == "year" else None
 
 
-@rules.add("which", "this")
-@rules.add("which_after", "this_after")
-def this() -> int:
-    return 0
-
-
-@rules.add("which", "next|coming")
-@rules.add("which_after", "next_after|coming_after")
-def following() -> int:
-    return 1
-
-
-@rules.add("which", "last")
-@rules.add("which_after", "last_after")
-def previous() -> int:
-    return -1
-
-
 @rules.add("the_unit", "the <unit>")
+@rules.add("bare_unit", "<unit>")
 def the_unit(unit: str, now: datetime) -> Time | None:
-    return once(unit_at(now, unit)) if unit in _THIRDS else None
+    """The present week, month or year. After "du" or "del", it has no article of its own."""
+    return once(unit_at(now, unit)) if unit in _LONG_UNITS else None
 
 
 @rules.add("year", "<year:digits|spelled> !counted|colon")
@@ -82,10 +63,15 @@ def year_number(year: str | float, now: datetime) -> Time | None:
     return once(unit_at(now.replace(int(year), 1, 1), "year"))
 
 
-@rules.add("short_year", "apostrophe? <digits> &pause")
+@rules.add("short_year", "<digits> &pause")
 def short_year(digits: str, now: datetime) -> Time | None:
     """As in "15 April 87". A lower number could be an hour or a day."""
     return year_number("19" + digits, now) if int(digits) >= 50 else None
+
+
+@rules.add("short_year", "apostrophe +<digits>")
+def shortened_year(digits: str, now: datetime) -> Time | None:
+    return short_year(digits, now) or year_number("20" + digits, now)
 
 
 @rules.add("year", "<century:spelled> <year:spelled> !counted")
@@ -94,7 +80,8 @@ def spoken_year(century: float, year: float, now: datetime) -> Time | None:
 
 
 @rules.add("named_month", "the_month_of? <month>")
-@rules.add("period", "<month:clear_month>", "the_month_of <month>", "<month> &alone")
+@rules.add("period", "<month:clear_month>", "the_month_of <month>")
+@rules.add("lone_time", "for? <month>")
 def named_month(month: int) -> Time:
     return yearly(month)
 
@@ -105,42 +92,41 @@ def month_in_year(month: int, year: Time) -> Time:
 
 
 @rules.add("dated_month", "<written:written_month>")
-def month_in_digits(written: tuple[int, int, None], now: datetime) -> Time:
-    year, month, _ = written
-    return once(unit_at(now.replace(year, month, 1), "month"))
+def month_in_digits(written: WrittenDate, now: datetime) -> Time:
+    return once(unit_at(now.replace(written.year or now.year, written.month, 1), "month"))
 
 
 @rules.add("yearly_period", "the? <season>")
-@rules.add("period", "the <season> &pause", "<season> &alone")
+@rules.add("period", "the <season> &pause")
+@rules.add("lone_time", "for? <season>")
 def named_season(season: str, language: Language) -> Time:
     return season_time(season, language.region)
 
 
-@rules.add("yearly_period", "the? <ordinal> <unit>", "quarter_letter +<ordinal:whole>")
-@rules.add("period", "the <ordinal> <unit>", "quarter_letter +<ordinal:whole>")
+@rules.add("yearly_period", "the? <ordinal:ordinal|dotted_day> <unit>", "quarter_letter +<ordinal:whole>")
+@rules.add("period", "the <ordinal:ordinal|dotted_day> <unit>", "quarter_letter +<ordinal:whole>")
+@rules.add("lone_time", "<ordinal:ordinal|dotted_day> <unit>")
 def quarter(ordinal: int, unit: str = "quarter") -> Time | None:
     if unit != "quarter" or not 1 <= ordinal <= 4:
         return None
     return Time("year", lambda january: [unit_at(january, "quarter", ordinal - 1)])
 
 
-@rules.add("period", "<period:yearly_period> of|dash? <year:year|relative_year>", "<year> dash? <period:yearly_period>")
-def period_in_year(period: Time, year: Time) -> Time:
-    return year.narrowed_to(period)
+@rules.add("period", "<period:yearly_period|period> of|dash? <year:year|relative_year>")
+@rules.add("period", "<year> dash? <period:yearly_period>", "<year:relative_year> possessive <period:yearly_period>")
+@rules.add("period", "in <year> <period:named_month> !day_number")
+def period_in_year(period: Time, year: Time) -> Time | None:
+    return year.narrowed_to(period) if period.cycle == "year" else None
 
 
 @rules.add("period", "the? <offset:which> <time:named_month|yearly_period>")
 @rules.add("period", "<time:named_month|yearly_period> <offset:which_after>")
 @rules.add("date", "<offset:which> <time:yearless_date>", "<time:yearless_date> <offset:which_after>")
 def this_next_or_last(offset: int, time: Time, now: datetime) -> Time:
-    """Next March and last March are not the present one."""
-    present = [period for period in time.before(now) if period.end > now]
-    if offset < 0:
-        return once(*time.before(present[0].start - timedelta(seconds=1) if present else now))
-    return once(*time.after(present[0].end if present and offset > 0 else now))
+    return time.next_or_last(offset, now)
 
 
-@rules.add("period", "the? weekend")
+@rules.add("period", "the|this? weekend", "the? weekend this_after")
 def weekend() -> Time:
     """From Friday evening on, as Duckling has it."""
     return Time(
@@ -149,19 +135,30 @@ def weekend() -> Time:
     )
 
 
-@rules.add("period", "the? <offset:which> weekend", "the? weekend <offset:which_after>")
+@rules.add("period", "the? coming weekend", "the? weekend coming_after")
+def coming_weekend(now: datetime) -> Time:
+    return weekend().next_or_last(1, now)
+
+
+@rules.add("period", "on? the? <offset:which> weekend", "on? the? weekend <offset:which_after>")
 def which_weekend(offset: int, now: datetime, language: Language) -> Time:
-    if offset > 0 and not language.next_skips_this_week:
-        return this_next_or_last(offset, weekend(), now)
+    if offset == 0 or (offset > 0 and not language.next_skips_this_week):
+        return weekend().next_or_last(offset, now)
     return once(*weekend().around(now, offset))
+
+
+@rules.add("period", "the? weekend of? <week>", "<week> on|at? the? weekend")
+def weekend_of_week(week: Time) -> Time:
+    return week.narrowed_to(weekend())
 
 
 @rules.add("week", "the? week_of <day:day|bare_day>")
 @rules.add("period", "the? week_of <day:day|bare_day>")
-def week_of(day: Time, now: datetime) -> Time:
-    return once(*(unit_at(period.start, "week") for period in day.readings(now)))
+def week_of(day: Time) -> Time:
+    return day.counted_from(lambda period: [unit_at(period.start, "week")])
 
 
+@rules.add("week", "week_number <number:whole> &pause")
 @rules.add("period", "week_number <number:whole> &pause")
 def numbered_week(number: int) -> Time | None:
     """By ISO 8601, whose first week holds 4 January."""
@@ -170,44 +167,135 @@ def numbered_week(number: int) -> Time | None:
     return Time("year", lambda january: [unit_at(january.replace(day=4), "week", number - 1)])
 
 
-@rules.add("period", "the? weekend of <day>")
-def weekend_of(day: Time, now: datetime) -> Time:
-    return week_of(day, now).narrowed_to(weekend())
+@rules.add("period", "the? weekend of <day>", "<day:yearless_date> weekend")
+def weekend_of(day: Time) -> Time:
+    """That of Easter Monday is the one before it."""
+    return day.counted_from(
+        lambda one: [replace(period, holiday=one.holiday) for period in weekend().around(one.start - INSTANT)]
+    )
+
+
+# A `position` counts from 1 at the start, or from -1 at the end. A `series` is what it counts.
+rules.same("position", "<position:ordinal|dotted_day>")
+rules.fixed("position", -1, "last")
+rules.fixed("position", -2, "last_but_one")
+
+
+@rules.add("position", "<ordinal> dash? to? dash? last")
+def from_the_end(ordinal: int) -> int:
+    return -ordinal
+
+
+@rules.add("day_series", "<weekday>", "day_word")
+def days(weekday: int | None = None) -> Time:
+    return every("day") if weekday is None else weekly(weekday)
+
+
+@rules.add("series", "<unit>", "weekend")
+def longer_than_days(unit: str | None = None) -> Time | None:
+    if unit is None:
+        return weekend()
+    return every(unit) if unit in ("week", "month", "quarter") else None
 
 
 @rules.add(
-    "period",
-    "the? <ordinal> week_word of|in <month:any_month|year>",
-    "the? last week_word of|in <month:any_month|year>",
+    "date",
+    "<position> <series:day_series> of|in <whole:any_period|bare_unit>",
+    "<position> <series:day_series> <whole:period>",
 )
-def week_of_month(month: Time, ordinal: int | None = None) -> Time | None:
-    """The first week begins on the month's first Monday, and the last one ends on its last Sunday."""
-    if ordinal is None:
-        return month.each(lambda whole: [unit_at(whole.end, "week", -1)])
-    return month.each(lambda whole: [unit_at(add(whole.start, -1, "day"), "week", ordinal)]) if ordinal <= 5 else None
+@rules.add("period", "the? <position> <series> of|in <whole:any_period|bare_unit>")
+@rules.add("week", "the? <position> &week_word <series> of|in <whole:any_period>")
+def within_whole(position: int, series: Time, whole: Time) -> Time | None:
+    """As in "the last Friday of May". Weeks must lie wholly within, and of a weekend its Saturday."""
+
+    def is_within(member: Period, period: Period) -> bool:
+        if member.shape == "interval":
+            return period.start <= add(member.end, -2, "day") < period.end
+        return period.start <= member.start and member.end <= period.end
+
+    def chosen(period: Period) -> list[Period]:
+        step = 1 if position > 0 else -1
+        edge = period.start if position > 0 else period.end - INSTANT
+        skipped = 0 if is_within(series.around(edge)[0], period) else step
+        return [one for one in series.around(edge, skipped + position - step) if is_within(one, period)]
+
+    return whole.each(chosen) if 0 < abs(position) <= _MOST_POSITIONS else None
 
 
-@rules.add("period", "the? <ordinal> weekend of|in <month:any_month>", "the? last weekend of|in <month:any_month>")
-def weekend_of_month(month: Time, ordinal: int | None = None) -> Time:
-    def chosen(whole: Period) -> list[Period]:
-        weekends = [
-            one for one in weekend().after(add(whole.start, 1, "day"), 5) if add(one.end, -2, "day") < whole.end
-        ]
-        return weekends[ordinal - 1 : ordinal] if ordinal else weekends[-1:]
+@rules.add("range", "the? <position> <length> of <whole:any_period>")
+@rules.add("range", "the? <count:whole> <position> <unit> of <whole:any_period|bare_unit>")
+def first_or_last_units(
+    position: int, whole: Time, length: Duration | None = None, count: int = 1, unit: str = "day"
+) -> Time | None:
+    """As in "the last three days of May"."""
+    span = length or duration_of(count, unit)
+    if abs(position) != 1 or span is None:
+        return None
 
-    return month.each(chosen)
-
-
-@rules.add("period", "the? <third> of|dash? <whole:any_month|year|relative_unit|the_unit>", "the? <third> of <unit>")
-def third_of(third: int, now: datetime, whole: Time | None = None, unit: str = "") -> Time | None:
     def part(period: Period) -> list[Period]:
-        smaller, thirds = _THIRDS[period.grain]
-        first, last = thirds[third]
-        end = period.end if last is None else add(period.start, last, smaller)
-        return [Period(add(period.start, first, smaller), end, smaller, "interval")]
+        near = period.start if position > 0 else period.end
+        far = span.after(near, position)
+        return [Period(min(near, far), max(near, far), finer(span.unit, "day"), "interval")]
 
-    whole = whole or the_unit(unit, now)
-    return whole.each(part) if whole else None
+    return whole.each(part)
+
+
+@rules.add("shifted_day", "on? the? <count:ordinal>? <series:day_series> <direction> <time:day|period>")
+@rules.add("shifted_period", "the <count:ordinal>? <series> <direction> <time:day|period>")
+def beyond(series: Time, direction: int, time: Time, count: int = 1) -> Time | None:
+    """As in "the Tuesday after Easter"."""
+
+    def chosen(period: Period) -> list[Period]:
+        edge = period.end if direction > 0 else period.start - INSTANT
+        nearest = series.around(edge)[0]
+        is_beyond = nearest.start >= period.end if direction > 0 else nearest.end <= period.start
+        return series.around(edge, direction * (count - is_beyond))
+
+    return time.counted_from(chosen) if 0 < count <= _MOST_POSITIONS else None
+
+
+@rules.add("period", "the? <third> of|dash? around? <whole:any_month|year|relative_unit|the_unit|yearly_period>")
+def third_of(third: str, whole: Time, language: Language) -> Time:
+    """As in "the end of May". A season has no agreed parts."""
+
+    def part(period: Period) -> list[Period]:
+        if period.shape != "value" or period.grain not in _UNIT_OF_THIRDS:
+            return []
+        unit = _UNIT_OF_THIRDS[period.grain]
+        first, last = language.thirds[period.grain][third]
+        return [
+            Period(add(period.start, first, unit), min(add(period.start, last, unit), period.end), unit, "interval")
+        ]
+
+    return whole.each(part)
+
+
+@rules.add("period", "the? <third> of|dash? <unit>", "the? <unit:end_of_unit>")
+def third_of_unit(unit: str, now: datetime, language: Language, third: str = "late") -> Time | None:
+    return third_of(third, once(unit_at(now, unit)), language) if unit in _UNIT_OF_THIRDS else None
+
+
+@rules.add("lone_time", "at? the? <unit:start_of_unit>")
+def start_of_unit(unit: str, now: datetime, language: Language) -> Time | None:
+    return third_of_unit(unit, now, language, "early")
+
+
+@rules.add("period", "the? <position> half_word of|in? <whole:any_month|year|relative_year|the_unit>")
+def half_of(position: int, whole: Time) -> Time:
+    """Of a month or a year. As in Duckling, the second half of a month begins on the 15th."""
+
+    def part(period: Period) -> list[Period]:
+        if period.grain == "month":
+            first_end, second_start, grain = add(period.start, 15, "day"), add(period.start, 14, "day"), "day"
+        elif period.grain == "year":
+            first_end = second_start = add(period.start, 6, "month")
+            grain = "month"
+        else:
+            return []
+        start, end = (period.start, first_end) if position == 1 else (second_start, period.end)
+        return [Period(start, end, grain, "interval")]
+
+    return whole.each(part) if position in (1, 2, -1) else NEVER
 
 
 @rules.add(
@@ -223,8 +311,14 @@ def last_or_next_units(
 ) -> Time | None:
     """Whole units before or after the present one, as in Duckling."""
     length = length or duration_of(count, unit)
-    if offset == 0 or length is None:
+    if abs(offset) != 1 or length is None:
         return None
     near = floor(now, length.unit) if offset < 0 else unit_at(now, length.unit).end
     far = length.after(near, offset)
     return once(Period(min(near, far), max(near, far), length.unit, "interval"))
+
+
+@rules.add("range", "<length> <offset:which_after>")
+def several_units(length: Duration, offset: int, now: datetime) -> Time | None:
+    """As in "3 semanas que vienen"."""
+    return last_or_next_units(offset, now, length) if length.count > 1 else None
