@@ -66,8 +66,10 @@ def test_our_result_is_an_input_only_if_it_is_named():
 
 def test_force_does_not_put_a_file_in_the_place_of_a_folder():
     Path("report.html").mkdir()
-    with pytest.raises(DataError, match="not a plain file"):
-        require_replaceable([Path("report.html")], force=True)
+    Path("link").symlink_to("report.html")
+    for name in ("report.html", "link"):
+        with pytest.raises(DataError, match="not a plain file"):
+            require_replaceable([Path(name)], force=True)
 
 
 def test_the_ledger_is_not_written_through_a_link():

@@ -58,7 +58,7 @@ def require_replaceable(
     if read:
         raise DataError(f"{read[0]} is an input of this command, and is never replaced. Write to another place.")
     for path in foreign:
-        if not path.is_symlink() and not path.is_file():
+        if path.exists() and not path.is_file():
             raise DataError(f"{path} is not a plain file, and is kept. Move it, or write to another place.")
     if foreign and not force:
         finding = "exists already, and is kept: dietlite did not write it, or it was changed since"
@@ -98,8 +98,7 @@ def staged_output_folder(folder: Path) -> Iterator[Path]:
         yield draft
         contents = {path.relative_to(draft).as_posix(): path for path in files_below(draft)}
         _record(folder, contents)
-        links = [folder / path.name for path in draft.iterdir() if (folder / path.name).is_symlink()]
-        for path in outdated + links:  # a link to a folder would lead the new files elsewhere
+        for path in outdated:
             path.unlink()
         for name, path in contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

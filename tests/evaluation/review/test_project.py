@@ -52,6 +52,11 @@ def test_a_download_does_not_undo_what_was_edited_in_the_project(add):
     assert LABELS.stat().st_mode & 0o777 == 0o600
 
 
+def test_of_two_labels_in_one_file_the_second_counts_and_is_told_of(add):
+    assert "1 added, 1 changed" in add({"text": "one", "intent": "a"}, {"text": "one", "intent": "b"})
+    assert project()["one"] == "b"
+
+
 def test_a_rows_further_keys_stay(add):
     add(label("one", "a", source="model", fingerprints=["0"]))
     assert json_lines(LABELS.read_text()) == [{"text": "one", "intent": "a", "entities": [], "source": "model"}]

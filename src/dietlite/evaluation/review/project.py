@@ -81,7 +81,6 @@ class Project:
             if key in latest and time <= latest[key]:
                 counts["known"] += 1
                 continue
-            latest[key] = time
             copies = sorted({fingerprint(plain_form(text)), *fingerprints})
             notes.append(to_json({"message": key, "reviewed_at": time.isoformat(), "fingerprints": copies}))
             if text in line_of:
