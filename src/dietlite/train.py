@@ -3,10 +3,7 @@
 import sys
 
 from dietlite.console import friendly_exit
-from dietlite.training.hydra_app.api import fit
 from dietlite.training.hydra_app.main import main
-
-__all__ = ["fit", "main"]
 
 if __name__ == "__main__":
     with friendly_exit():

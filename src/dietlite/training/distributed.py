@@ -1,6 +1,8 @@
 """The processes of a data-parallel run, on one machine. The first one leads, and only it writes and speaks.
 
-Lightning's launcher would run the whole command again in each, which suits neither a sweep nor a notebook.
+Lightning's DDP does the training, but its launchers do not serve. `ddp` runs the whole command again in each process,
+which suits neither a sweep nor a notebook. `ddp_spawn` needs a `__main__` guard in the user's script, starts one more
+process, and opens a port to the network.
 """
 
 import io
@@ -47,13 +49,15 @@ class StartedProcess(LightningEnvironment):
 
 class _Group(NamedTuple):
     size: int
-    device: str
+    device: torch.device  # the leader's; the GPUs of the others follow it
     folder: Path  # where the processes meet, and where the followers' errors go
     threads: int  # of each process
 
 
 @contextmanager
-def process_group(size: int, device: str, work: Callable[[int], Any], left_out: object = None) -> Iterator[None]:
+def process_group(
+    size: int, device: torch.device, work: Callable[[int], Any], left_out: object = None
+) -> Iterator[None]:
     """While the block does the part of rank 0, a new process for each other rank calls `work` with it.
 
     They get `work` by pickle, with None in place of the object `left_out`.
@@ -140,8 +144,10 @@ def _joined(rank: int, group: _Group) -> Iterator[None]:
     if sys.platform != "win32":
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    if group.device.type == "cuda":  # a new process would count from the first GPU, which may be another job's
+        torch.cuda.set_device(group.device)
     excepthook = sys.excepthook  # torch replaces it
-    backend = "nccl" if group.device == "cuda" else "gloo"
+    backend = "nccl" if group.device.type == "cuda" else "gloo"
     meeting = f"file://{(group.folder / 'meeting').as_posix()}"
     distributed.init_process_group(backend, meeting, rank=rank, world_size=group.size)
     try:

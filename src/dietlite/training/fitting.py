@@ -26,7 +26,7 @@ def fit(
     # The others need no frozen encoder, as the features are computed. It is large, and a user's may not pickle.
     frozen_encoder = None if module.tuned else data.features.featurizer.encoder
     follow = partial(_follow, trainer_of, module, data, start)
-    with process_group(trainer.num_devices, trainer.strategy.root_device.type, follow, left_out=frozen_encoder):
+    with process_group(trainer.num_devices, trainer.strategy.root_device, follow, left_out=frozen_encoder):
         _fit(trainer, module, data, start)
     for callback in trainer.checkpoint_callbacks:
         if isinstance(callback, ResumeCheckpoint):

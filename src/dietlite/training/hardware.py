@@ -13,7 +13,8 @@ def has_bfloat16(device_type: str) -> bool:
     """Whether it multiplies in bfloat16 itself. Emulating that is slower than float32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())  # processors with AMX have this too
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions of torch do not tell
+    return bool(capabilities.get("avx512_bf16"))  # processors with AMX have this too
 
 
 @contextmanager

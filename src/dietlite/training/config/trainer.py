@@ -118,13 +118,11 @@ class TrainerConfig:
             raise ValueError("benchmark tunes cuDNN, so it needs a GPU")
         if str(given.get("precision")) in ("16", "16-mixed") and self.accelerator != "cuda":
             raise ValueError("precision=16-mixed needs a GPU. On the CPU, use bf16-mixed")
-        if self.accelerator == "cuda" and self.devices > torch.cuda.device_count():
-            raise ValueError(f"devices is {self.devices}, but torch finds {torch.cuda.device_count()} GPUs")
         return self
 
 
 def _check_argument(name: str, value: Any) -> None:
-    """Lightning takes most values without a look, so they are held to its annotations here."""
+    """Lightning would accept `detect_anomaly=maybe` or `gradient_clip_val=-1`, so this holds them to its types."""
     parameters = inspect.signature(Trainer).parameters
     if name in REFUSED:
         raise ValueError(f"this cannot be set: {REFUSED[name]}")

@@ -1,4 +1,7 @@
-"""One start of a sweep, as its jobs see it. They may run in other processes, so they speak through a folder."""
+"""What the jobs of a sweep need beyond Hydra's launchers: a share of the cores and GPUs, and time to save at a signal.
+
+The jobs may run in other processes, so they coordinate through files in a folder.
+"""
 
 import os
 import shutil
@@ -12,14 +15,13 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 from types import FrameType
-from typing import Any
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from dietlite.files import write_text
 from dietlite.signals import exit_for_signal, handling_signals
-from dietlite.training.hydra_app.own_process import import_torchmetrics_alone, limit_spinning
+from dietlite.training.hydra_app.startup import import_torchmetrics_alone, limit_spinning
 
 _SECONDS_TO_SAVE = 60
 
@@ -34,6 +36,8 @@ class Launch:
     worst_value: float | list[float] | None = None  # what a job that has failed returns to it
     slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
+    gpus: int = 0  # that the slots divide among them
+    gpus_a_job: int = 1
     is_command: bool = False  # whether the process was started for this alone, and not by a program
     force: bool = False  # whether files that are not dietlite's may be replaced
     may_run_users_code: bool = True
@@ -50,6 +54,11 @@ class Launch:
     def is_elsewhere(self) -> bool:
         """Whether this is another process than the one that launched the sweep."""
         return self.launcher.startswith("submitit") or os.getpid() != self.process
+
+    @property
+    def gpu_groups(self) -> int:
+        """How many jobs can each have GPUs of their own."""
+        return max(self.gpus // self.gpus_a_job, 1)
 
     def prepare_process(self) -> None:
         """Imports torch in the way that suits a job. A mistyped override has been refused by then."""
@@ -82,7 +91,7 @@ class Launch:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
     @contextmanager
-    def in_slot(self, devices: Any) -> Iterator[None]:
+    def in_slot(self) -> Iterator[None]:
         """For a job in another process: takes its share of the machine, and stops when the sweep does."""
         with ExitStack() as cleanup:
             cleanup.enter_context(handling_signals([signal.SIGTERM], exit_for_signal))
@@ -90,9 +99,21 @@ class Launch:
             if self.launcher == "joblib":
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # if an idle worker died of it, joblib would kill all
                 cleanup.enter_context(self._watching())
-            threads = self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
-            _take_share(slot, threads, devices if isinstance(devices, int) else 1)
+            self._take_share(slot)
             yield
+
+    def _take_share(self, slot: int) -> None:
+        """Each slot has GPUs of its own. Only with more slots than that allows do several share the same ones."""
+        threads = self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
+        if threads:
+            for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+                os.environ[variable] = str(threads)
+        import torch  # only now, as it reads those variables on import
+
+        if threads:
+            torch.set_num_threads(threads)
+        if self.gpus:
+            torch.cuda.set_device(slot % self.gpu_groups * self.gpus_a_job)
 
     def _lock_of(self, slot: int) -> FileLock:
         return FileLock(self.folder / f"{slot}.slot")
@@ -139,17 +160,3 @@ class Launch:
 
 
 CURRENT: ContextVar[Launch | None] = ContextVar("launch", default=None)
-
-
-def _take_share(slot: int, threads: int, devices: int) -> None:
-    """Slots take the GPUs in turn, and share them if there are too few. 0 threads leaves their count to torch."""
-    if threads:
-        for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
-            os.environ[variable] = str(threads)
-    import torch  # only now, as it reads those variables on import
-
-    if threads:
-        torch.set_num_threads(threads)
-    gpus = torch.cuda.device_count()
-    if gpus > 1:
-        torch.cuda.set_device(slot * devices % gpus)

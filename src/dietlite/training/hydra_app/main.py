@@ -4,9 +4,10 @@ import atexit
 import gc
 import logging
 import os
+import re
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,17 +22,17 @@ from dietlite.errors import DietliteError, TrainingError, listed
 from dietlite.evaluation.scores import MEAN_F1, format_summary
 from dietlite.files import NO_ROOM
 from dietlite.storage.run_folder import JOB_FILE, RunFolder
-from dietlite.training.hydra_app.completion import complete, is_completion
 from dietlite.training.hydra_app.compose import explained, given_overrides, open_folder, register_resolvers, run_job
 from dietlite.training.hydra_app.config_files import CONF, with_config_flags
 from dietlite.training.hydra_app.launch import Launch
 from dietlite.training.hydra_app.overrides import from_command_line
-from dietlite.training.hydra_app.own_process import may_name_code
+from dietlite.training.hydra_app.startup import may_name_code
 from dietlite.training.hydra_app.sweep import Refusal, show_best_trial
 
 log = logging.getLogger("dietlite.train")
 
 _OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
+_COMMAND = re.compile(r"\s*(\S+\s+train|\S*python\S*\s+-m\s+dietlite\.train)(?=\s)")
 
 
 def main(arguments: Sequence[str], is_command: bool = False) -> None:
@@ -59,8 +60,8 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
     overrides = map(from_command_line, with_config_flags(arguments))
     sys.argv[1:] = sorted(overrides, key=lambda word: word not in ("-m", "--multirun"))  # Hydra wants them in a row
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise its errors, so that they can be explained here
-    if is_completion(arguments):
-        complete(task)
+    if "-sc" in arguments or "--shell-completion" in arguments:
+        _complete(task)
         return
 
     with launch.running(), explained(), _sweep_explained(launch):
@@ -75,6 +76,14 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
         show_best_trial(launch)
     if failures:
         raise TrainingError(listed("Jobs of the sweep failed", failures))
+
+
+def _complete(task: Callable[[], Any]) -> None:
+    """Has Hydra print its script for the shell's tab completion, or the completions of the line in `COMP_LINE`."""
+    sys.argv[0] = "dietlite"  # the program that the script is installed for, and that it asks
+    if "COMP_LINE" in os.environ:  # Hydra knows only `program OVERRIDES`, so the word `train` is taken out
+        os.environ["COMP_LINE"] = _COMMAND.sub("dietlite", os.environ["COMP_LINE"], count=1)
+    task()
 
 
 def _run_alone(cfg: DictConfig, hydra_cfg: Any, force: bool) -> Any:
@@ -109,9 +118,9 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         if launch.is_elsewhere:
             gc.set_threshold(_OBJECTS_A_COLLECTION)
             setting.enter_context(shown_log(f"[{number}] "))
-            setting.enter_context(launch.in_slot(cfg.trainer.get("devices")))
+            setting.enter_context(launch.in_slot())
         launch.prepare_process()
-        setting.callback(gc.collect)  # a trainer is a cycle, and holds the job's vectors
+        setting.callback(_free_memory)
         log.info("Job %d: %s", number, description)
         run_folder = RunFolder(folder)
         try:
@@ -123,6 +132,13 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
             return launch.worst_value
         log.info("%s\n", format_summary(outcome.metrics, folder))
         return outcome.optimized
+
+
+def _free_memory() -> None:
+    """For the next job, which may run in another process."""
+    gc.collect()  # a Trainer is a reference cycle, and holds the job's vectors and weights
+    if torch := sys.modules.get("torch"):
+        torch.cuda.empty_cache()
 
 
 def _folder_of(hydra_cfg: Any) -> Path:

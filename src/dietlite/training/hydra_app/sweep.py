@@ -1,7 +1,7 @@
 """What Hydra's sweeps lack: a folder for each job that is the same each time, and a record of the jobs to come."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import product
 from math import inf
@@ -23,18 +23,14 @@ from dietlite.storage.run_files import ADVICE
 from dietlite.storage.run_folder import RunFolder
 from dietlite.training.hydra_app.compose import given_overrides, open_folder, to_job
 from dietlite.training.hydra_app.launch import CURRENT, Launch
-from dietlite.training.hydra_app.machine import choose_launcher, divide_machine
+from dietlite.training.hydra_app.resources import divide_machine
 
 log = logging.getLogger(__name__)
 
 _HYDRAS_FILES = ("multirun.yaml", "optimization_results.yaml")
 _REPORT_FILES = ("report.csv", "report.png", "learning_curve.png", "concepts.csv", "energy.png")
-_MISTAKES = (
-    HydraException,
-    OmegaConfBaseException,
-    ValueError,
-    DietliteError,
-)  # Hydra meets the same one next, and reports it
+# Hydra or the job meets the same mistake next, and reports it.
+_MISTAKES = (HydraException, OmegaConfBaseException, ValueError, DietliteError)
 
 
 class Refusal(BaseException):
@@ -47,35 +43,32 @@ class Planner(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
         jobs: dict[RunFolder, Job] = {}
-        count = 0
         if is_grid:
             with suppress(*_MISTAKES):
-                combinations = _combinations(config)
-                count = len(combinations)
-                jobs = _compose_jobs(config, kwargs["config_name"], combinations)
+                jobs = _compose_jobs(config, kwargs["config_name"], _combinations(config))
         else:
             _maximize_scores(config)
         if launch := CURRENT.get():
             _require_room(config, jobs, launch.force)
             launch.optimizes = not is_grid
             launch.worst_value = _worst_value(config.hydra.sweeper)
-            if not launch.may_run_users_code:  # which may live in this process only
-                choose_launcher(config, jobs.values())
-            divide_machine(config, count, launch)
+            launch.sweep = Path(config.hydra.sweep.dir).absolute()
+            settings = [job.settings for job in jobs.values()] or [to_job(config, config.hydra)[1].settings]
+            divide_machine(config.hydra, settings, len(jobs), launch)
         if "folder_name" in OmegaConf.to_yaml(config.hydra.sweep):  # else the user names the folders
             for folder, job in jobs.items():
                 folder.plan(job)
 
 
-def _require_room(config: DictConfig, folders: Iterable[RunFolder], force: bool) -> None:
+def _require_room(config: DictConfig, folders: Collection[RunFolder], force: bool) -> None:
     """Refuses a sweep whose own files would replace an input or a file of the user's. Each job checks its own."""
     try:
-        sweep = open_folder(config, Path(config.hydra.sweep.dir))
-        inputs = {path for folder in (sweep, *folders) for path in folder.inputs}
-        record = sweep.path / "multirun.yaml"
+        sweep = Path(config.hydra.sweep.dir)
+        inputs = {path for folder in folders or [open_folder(config, sweep)] for path in folder.inputs}
+        record = sweep / "multirun.yaml"
         is_our_sweep = record.is_file() and b"app_name: dietlite train" in record.read_bytes()
         names = _REPORT_FILES if is_our_sweep else _REPORT_FILES + _HYDRAS_FILES
-        require_replaceable([sweep.path / name for name in names], inputs, force, ADVICE)
+        require_replaceable([sweep / name for name in names], inputs, force, ADVICE)
     except DietliteError as error:
         raise Refusal from error
 

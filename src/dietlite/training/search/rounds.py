@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Sequence
-from copy import copy, deepcopy
+from copy import copy
 from dataclasses import asdict, replace
 from functools import partial
 from random import Random
@@ -49,7 +49,7 @@ class Search:
         self._loggers = loggers
         self._checkpoints = folder.checkpoint.parent / "search"
         self._cure = f"Delete {folder.search} to search from the start."
-        self._untrained = deepcopy(module.state_dict())
+        self._untrained = {name: weight.to("cpu", copy=True) for name, weight in module.state_dict().items()}
 
     def run(self) -> int:
         """Leaves the best weights in the module, and returns how many epochs they had."""

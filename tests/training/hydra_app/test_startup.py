@@ -7,7 +7,7 @@ import sys
 import pytest
 from helpers import TINY, TRAIN, overrides
 
-from dietlite.training.hydra_app.own_process import may_name_code
+from dietlite.training.hydra_app.startup import may_name_code
 
 HEAVY = ("transformers", "scipy.signal", "matplotlib.pyplot")
 
