@@ -26,8 +26,8 @@ from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.served import Scope, score_served
 from dietlite.formats.corpora.published import HINT3_OUT_OF_SCOPE
+from dietlite.pipeline.fallback import DEFAULT_THRESHOLD
 from dietlite.schema import FALLBACK
-from dietlite.training.prepare.policy import DEFAULT_THRESHOLD
 
 Figures = dict[str, float]
 

@@ -71,15 +71,15 @@ def check_encoding() -> list[bool]:
     from dietlite.features.encoders.cache import CachedEncoder
     from dietlite.features.encoders.hub import locate
     from dietlite.features.encoders.protocol import Pooling
-    from dietlite.features.featurizer import Featurizer
     from dietlite.models.pretrained import Pretrained
+    from dietlite.text.tokenizer import tokenize
 
     fold = nlu_benchmark(1)
     texts = [example.text for example in (*fold.train, *fold.valid, *fold.test)]
     encoder = Pretrained(locate(MINILM, None), Pooling())
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, DIETLITE_CACHE=cache):
         started = time.perf_counter()
-        Featurizer(None, None, CachedEncoder(encoder, gigabytes=1))(texts)
+        CachedEncoder(encoder, gigabytes=1).encode(texts, list(map(tokenize, texts)))
         seconds = time.perf_counter() - started
     return [at_most("encoding, seconds", seconds, ENCODING_SECONDS)]
 

@@ -146,3 +146,14 @@ def assert_answers_as_recorded(model, run):
         best = found.intent_ranking[1] if found.intent.name == "nlu_fallback" else found.intent
         assert best.to_dict() == roughly(row["intent"])
         assert [one.to_dict() for one in found.entities] == [roughly(one) for one in row["entities"]]
+
+
+def sign_again(model, **changes):
+    """Gives a model whose files were changed its checksums again, as someone who means it would."""
+    from dietlite.files import sha256_of
+    from dietlite.storage.saved_model import _checksum
+
+    manifest = json.loads((model / "manifest.json").read_text())
+    manifest["sha256"] = {name: sha256_of(model / name) for name in manifest["sha256"]}
+    manifest |= changes
+    (model / "manifest.json").write_text(json.dumps(manifest | {"checksum": _checksum(manifest)}))

@@ -13,8 +13,7 @@ from running_server import serving
 
 import dietlite
 from dietlite.features.encoders.hub import locate
-from dietlite.training import datamodule
-from dietlite.training.prepare import encoders
+from dietlite.training import datamodule, encoders
 
 pytestmark = pytest.mark.slow
 
@@ -99,6 +98,7 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
         "docs/real-messages.md",
         "docs/configuration.md",
         "docs/research.md",
+        "docs/pipeline.md",
         "docs/from-rasa.md",
     ],
 )

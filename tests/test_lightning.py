@@ -34,7 +34,7 @@ def test_an_own_trainer_gives_the_model_and_the_scores_of_a_run(settings, one_th
     own.fit(module, data)
     module.save("own/model")
     assert weights("own") == weights("run")
-    assert Path("own/model/policy.json").read_text() == Path("run/model/policy.json").read_text()
+    assert Path("own/model/manifest.json").read_text() == Path("run/model/manifest.json").read_text()
     assert own.validate(module, data, verbose=False) == [pytest.approx(logged_scores("valid", metrics["valid"]))]
     assert own.test(module, data, verbose=False) == [pytest.approx(logged_scores("test", metrics["test"]))]
 

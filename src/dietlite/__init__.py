@@ -11,7 +11,9 @@ from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError, DataError, DietliteError, ModelError, TrainingError
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
-from dietlite.inference.model import Model, load
+from dietlite.model import Model, load
+from dietlite.pipeline.component import Component, TrainingData
+from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, Example, Intent, Part, Prediction, Response, Span
 from dietlite.text.tokenizer import Token
 
@@ -21,9 +23,11 @@ if TYPE_CHECKING:
     from dietlite.training.hydra_app.api import fit
 
 __all__ = [
+    "Component",
     "ConfigError",
     "DataError",
     "DietliteError",
+    "Doc",
     "Encoder",
     "Entity",
     "Example",
@@ -36,6 +40,7 @@ __all__ = [
     "Span",
     "Splits",
     "Token",
+    "TrainingData",
     "TrainingError",
     "WordVectors",
     "evaluate",

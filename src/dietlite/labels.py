@@ -12,6 +12,7 @@ from dietlite.text.tags import TagSet
 
 DETAILS = ("role", "group")  # what an entity can have besides its type
 Floats = NDArray[np.floating[Any]]
+Floats32 = NDArray[np.float32]
 Choices = Sequence[tuple[str, str | None]]  # an entity type, and one of its roles or groups
 
 

@@ -108,6 +108,15 @@ class Entity(Span):
         return entity | _without_none(optional) | {"text": self.builtin_text, "confidence": 1.0, "extractor": "builtin"}
 
 
+def without_overlaps(entities: Iterable[Entity]) -> list[Entity]:
+    """The entities in the order of the text. Of two that overlap the longer stays, and of two as long the first."""
+    kept: list[Entity] = []
+    for entity in sorted(entities, key=lambda entity: entity.start - entity.end):
+        if not any(entity.overlaps(other) for other in kept):
+            kept.append(entity)
+    return sorted(kept, key=lambda entity: entity.start)
+
+
 def value_in(details: Mapping[str, Any]) -> Any:
     """The `value` that Rasa gives an entity for which Duckling gives these details."""
     if details.get("type") == "interval":

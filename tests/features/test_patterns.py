@@ -7,17 +7,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pipelines import featurize
 from torch.testing import assert_close
 
 from dietlite import Example, Span
 from dietlite.data.augment import gibberish, restyled
 from dietlite.data.pieces import in_pieces
-from dietlite.features.featurizer import Featurizer
 from dietlite.features.hints import _SHAPES, Hints
 from dietlite.features.patterns import Lookup, Patterns, to_phrases
+from dietlite.formats.corpus import Resources
 from dietlite.models.batching.batch import Batch
 from dietlite.models.embedder import HintTable
-from dietlite.text.cuts import apply_cuts, find_cuts
+from dietlite.pipeline.featurizer import Featurizer
 from dietlite.text.tokenizer import tokenize
 
 phrases = st.lists(st.sampled_from(["a", "b", "ab", "A"]), min_size=1, max_size=3).map(" ".join)
@@ -58,18 +59,14 @@ def test_shapes(text, shapes):
 
 
 def test_the_hint_table_sums_each_tokens_rows():
-    hints = Hints(True, Patterns({}, {"city": ["cape town"]}), ["city"])
-    sentences = Featurizer(None, None, hints=hints)(["no", "to Cape Town!", "cape town"])
-    table = HintTable(hints.size, 3, 0.5).eval()
+    featurizer = Featurizer(shows_shapes=True, shows_patterns=True)
+    resources = Resources(lookups={"city": ["cape town"]})
+    sentences = featurize(featurizer, ["no", "to Cape Town!", "cape town"], resources=resources)
+    table = HintTable(featurizer.sizes.hints_size, 3, 0.5).eval()
     table.weight.data.normal_()
     rows = [one.hints[one.hints[:, 0] == at, 1] for one in sentences for at in range(len(one.tokens))]
     assert [len(row) for row in rows] == [0, 0, 3, 3, 2, 2, 2]
     assert_close(table(Batch.of(sentences)), torch.stack([table.weight[row].sum(0) for row in rows]))
-
-
-def test_a_word_is_cut_where_an_example_has_an_entitys_edge():
-    cuts = find_cuts([Example("ein Käsebrot", None, (Span(4, 8, "a"), Span(8, 12, "b")))])
-    assert apply_cuts(tokenize("KÄSEBROT ein"), cuts) == [("KÄSE", 0, 4), ("BROT", 4, 8), ("ein", 9, 12)]
 
 
 def said(example):

@@ -13,8 +13,9 @@ from helpers import assert_answers_as_recorded, write_files
 import dietlite
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Pooling
-from dietlite.inference.encoders import describe, reopen
 from dietlite.models.pretrained import Pretrained
+from dietlite.storage import migrations
+from dietlite.storage.encoders import describe, reopen
 from dietlite.text.tokenizer import tokenize
 
 ARCHITECTURES = ["albert", "bert", "camembert", "distilbert", "flaubert", "xlm-roberta"]
@@ -151,7 +152,7 @@ def test_without_offsets_subwords_are_placed_by_their_letters(folder):
 @pytest.mark.parametrize("folder", ["flaubert"], indirect=True)
 def test_a_model_of_an_earlier_format_still_reads_word_by_word(folder):
     record = describe(Pretrained(locate(str(folder), None), Pooling()), bundled=False)
-    earlier = {key: value for key, value in record.items() if key != "word_by_word"}
+    earlier = record | migrations._ENCODER
     counts = []
     for one in (record, earlier):
         [window] = reopen(one, None, None, in_torch=False).subwords.windows(["l'a"], [tokenize("l'a")])

@@ -7,11 +7,10 @@ from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
+from pipelines import features_of, fitted
 from torch.testing import assert_close
 
-from dietlite import WordVectors
-from dietlite.features.featurizer import Featurizer
-from dietlite.features.sparse import SparseVocabulary
+from dietlite import Example, WordVectors
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.attention import RelativeAttention
 from dietlite.models.batching.bags import sum_bags
@@ -22,11 +21,11 @@ from dietlite.models.embedder import Embedder, SparseLinear
 from dietlite.models.heads.mask import MaskHead
 from dietlite.models.losses import dot_product_loss, two_sided_loss
 from dietlite.models.transformer import sinusoids
+from dietlite.pipeline.featurizer import Featurizer
 
-FEATURIZER = Featurizer(
-    SparseVocabulary.fit(["play", "the", "weather"], 3),
-    WordVectors("test", ["the", "play", "weather"], [[0.1, 0.2, 0.3], [-0.4, 0.9, 0.2], [0.7, 0.7, -0.6]]),
-)
+VECTORS = WordVectors("test", ["the", "play", "weather"], [[0.1, 0.2, 0.3], [-0.4, 0.9, 0.2], [0.7, 0.7, -0.6]])
+PIPELINE = fitted(Featurizer(max_ngram=3, vectors=VECTORS), examples=[Example("play the weather")])
+SIZES = PIPELINE.featurizer.sizes
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +34,7 @@ def _seed():
 
 
 def batch_of(*texts):
-    return Batch.of(FEATURIZER(texts))
+    return Batch.of(features_of(PIPELINE, texts))
 
 
 def attend_slowly(layer, states):
@@ -88,8 +87,8 @@ def test_dropout_has_the_statistics_of_torchs(rate):
 
 @pytest.mark.parametrize("normalize", [False, True])
 def test_the_sparse_layer_matches_a_dense_product(normalize):
-    batch, layer = batch_of("play the ?", "? wea"), SparseLinear(FEATURIZER.sparse_size, 4, 0, 0, normalize)
-    multi_hot = torch.zeros(5, FEATURIZER.sparse_size)
+    batch, layer = batch_of("play the ?", "? wea"), SparseLinear(SIZES.sparse_size, 4, 0, 0, normalize)
+    multi_hot = torch.zeros(5, SIZES.sparse_size)
     multi_hot[batch.token_of_entry, batch.sparse_ids] = 1
     expected = (torch.nn.functional.normalize(multi_hot) if normalize else multi_hot) @ layer.weight
     assert_close(layer(batch), expected)
@@ -100,7 +99,7 @@ def test_the_sparse_layer_matches_a_dense_product(normalize):
 def test_sparse_dropout_keeps_the_mean_and_word_dropout_takes_whole_words():
     batch = batch_of("weather " * 2000)
     for dropout, word_dropout in ((0.5, 0), (0, 0.25)):
-        layer = SparseLinear(FEATURIZER.sparse_size, 1, dropout, word_dropout, normalize=False)
+        layer = SparseLinear(SIZES.sparse_size, 1, dropout, word_dropout, normalize=False)
         layer.weight.data.fill_(1)
         share = layer(batch) / layer.eval()(batch)
         assert share.mean().item() == pytest.approx(1 - word_dropout, abs=0.03)
@@ -119,7 +118,7 @@ def test_the_papers_cls_has_the_sum_of_sparse_and_the_mean_of_dense_features():
     settings = OmegaConf.load(ROOT / "conf/model/diet_paper.yaml")
     del settings.training
     del settings["extra_heads"]
-    embedder = Embedder(FEATURIZER, 4, DietArchitecture(**settings)).eval()
+    embedder = Embedder(SIZES, 4, DietArchitecture(**settings)).eval()
     batch = batch_of("the", "play the weather")
     tokens, cls = embedder(batch)
     sparse = embedder.sparse(batch)

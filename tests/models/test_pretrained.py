@@ -6,6 +6,7 @@ import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from pipelines import featurize
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
@@ -13,8 +14,8 @@ from dietlite import DataError
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Pooling
 from dietlite.features.encoders.subwords import Subwords
-from dietlite.features.featurizer import Featurizer
 from dietlite.models.pretrained import Pretrained
+from dietlite.pipeline.featurizer import Featurizer
 from dietlite.text.tokenizer import tokenize
 
 
@@ -108,7 +109,7 @@ def test_a_tokenizer_without_offsets_gives_the_same_vectors(bert, monkeypatch):
 @given(st.text(st.characters(codec=None), max_size=60))
 def test_any_text_gets_a_vector_for_each_token(bert, roberta, text):
     for encoder in (bert, roberta):
-        [sentence] = Featurizer(None, None, encoder)([text])
+        [sentence] = featurize(Featurizer(encoder=encoder), [text])
         assert len(sentence.word_vectors) == len(tokenize(text))
 
 

@@ -7,8 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
-from dietlite import Example, Span
-from dietlite.text.cuts import find_affixes
 from dietlite.text.negation import negated, refused
 from dietlite.text.spelling import NearWords, fold
 from dietlite.text.tokenizer import tokenize
@@ -39,23 +37,6 @@ def test_marks_that_are_never_left_out_keep_words_apart(words):
 def test_the_search_for_near_words_is_that_of_comparing_all(words, typed):
     distances = [(OSA.distance(typed, word), word) for word in words if word[0] == typed[0]]
     assert NearWords(words).find(typed, most_edits=2) == sorted(pair for pair in distances if pair[0] <= 2)
-
-
-@pytest.mark.parametrize(
-    ("word", "pieces"),
-    [
-        ("Segelbootversicherung", ["Segelboot", "versicherung"]),
-        ("Mondays", ["Monday", "s"]),
-        ("Paris", ["Paris"]),  # a short affix needs a known stem
-        ("לחיפה", ["ל", "חיפה"]),
-        ("Lebensversicherung", ["Lebensversicherung"]),  # the examples have it whole
-    ],
-)
-def test_an_affix_of_the_examples_is_cut_from_new_words(word, pieces):
-    marked = {"Autoversicherung": (0, 4), "Sundays": (0, 6), "לאילת": (1, 5)}
-    affixes = find_affixes(Example(text, None, (Span(*edges, "x"),)) for text, edges in marked.items())
-    cut = affixes.cut(tokenize(word)[0], is_known={"Monday", "חיפה", "Lebensversicherung"}.__contains__)
-    assert [word[token.start : token.end] for token in cut] == pieces
 
 
 def marked_by(scope, text):

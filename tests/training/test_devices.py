@@ -11,7 +11,7 @@ from helpers import ROOT
 
 from dietlite.lightning import build
 from dietlite.models.batching.batch import Batch
-from dietlite.training.prepare.batches import LabelledBatch
+from dietlite.training.batches import LabelledBatch
 
 CPU = torch.device("cpu")
 SMALL = {"dataset": "files", "dataset.train": ROOT / "tests/saved/v2/examples.yml", "model.width": 16}

@@ -6,12 +6,14 @@ import huggingface_hub
 import pytest
 import torch
 from helpers import SMALL_RUN, TINY, assert_answers_as_recorded, overrides, save_tiny_bert, small_rows, weights
+from pipelines import features_of
 from safetensors.torch import load_file
 
 import dietlite
 from dietlite import Model, ModelError
-from dietlite.inference.saved import read_model
 from dietlite.models.pretrained import Pretrained
+from dietlite.pipeline.network import Network
+from dietlite.storage.saved_model import read_model
 from dietlite.training.callbacks.progress import Progress
 
 pytestmark = pytest.mark.slow
@@ -72,16 +74,18 @@ def test_the_choice_of_layers_reaches_the_cache_the_saved_model_and_its_export(c
 def test_the_probe_learns_by_itself_and_comes_with_a_sentence_encoder_and_few_examples(tiny_bert):
     settings = {**TINY, "features": "sparse+mpnet", "features.encoder": tiny_bert, "inference.ridge": False}
     dietlite.fit("enough", settings | {"model.training.probe_below": 10})
-    assert "probe.labels" not in read_model(Path("enough")).weights
+    assert "probe.labels" not in read_model(Path("enough")).require(Network).weights
     dietlite.fit("run", settings)
     saved = read_model(Path("run"))
-    assert saved.architecture["probe_share"] > 0
-    texts, labels = ["play the music", "what is the weather"], saved.weights["probe.labels"]
+    network = saved.require(Network)
+    assert network.architecture["probe_share"] > 0
+    texts, labels = ["play the music", "what is the weather"], network.weights["probe.labels"]
     assert labels.any()
-    saved.architecture["probe_share"] = 1.0
-    for found, sentence in zip(Model(saved, 0).parse_batch(texts), saved.featurizer(texts), strict=True):
+    network.architecture["probe_share"] = 1.0
+    saved.initialize()
+    for found, sentence in zip(Model(saved).parse_batch(texts), features_of(saved, texts), strict=True):
         scores = labels @ (sentence.sentence_vector - sentence.sentence_vector.mean())
-        assert found.intent.name == saved.labels.intents[scores[:-1].argmax()]  # the last is nlu_fallback
+        assert found.guess.name == saved.labels.intents[scores[:-1].argmax()]  # the last is nlu_fallback
 
 
 def test_an_encoder_that_cannot_be_had_stops_the_run_before_it_starts(hub, cli):

@@ -19,8 +19,8 @@ from dietlite.models.batching.padded import DeviceDataset
 from dietlite.models.dropout import Dropout
 from dietlite.models.heads.mask import MaskHead
 from dietlite.training import graphed
+from dietlite.training.batches import LabelledBatch
 from dietlite.training.graphed import GraphedModule
-from dietlite.training.prepare.batches import LabelledBatch
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]

@@ -2,20 +2,22 @@
 
 import json
 
-import numpy as np
 import pytest
 import torch
 from helpers import ROOT, SMALL_RUN, write_files
+from pipelines import Believer, fitted
+from pipelines import run as run_pipeline
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dietlite
 from dietlite.data import corpora
 from dietlite.evaluation.scores import confusion, score
-from dietlite.inference.intent_sets import IntentSetChooser
-from dietlite.inference.policy import Policy
 from dietlite.labels import Labels
 from dietlite.lightning import build
+from dietlite.pipeline.fallback import Fallback
+from dietlite.pipeline.intent_ranker import IntentRanker
+from dietlite.pipeline.intent_sets import IntentSets
 from dietlite.schema import Example, Intent, Prediction
 from dietlite.text.tags import TagSet
 
@@ -45,8 +47,10 @@ def run(tmp_path_factory):
 
 
 def choose(probabilities, threshold=0.4):
-    policy = Policy(threshold=threshold, combinations=["card", "lost+card"])
-    return IntentSetChooser(LABELS, policy)(np.array([probabilities]))[0]
+    components = (Believer(probabilities, multi_intent=True), IntentRanker(), Fallback(threshold), IntentSets())
+    labelled = [Example("text", "card"), Example("text", "lost+card")]
+    pipeline = fitted(*components, examples=labelled, intents=LABELS.intents, multi_intent=True)
+    return run_pipeline(pipeline, "text").to_prediction()
 
 
 def test_the_intent_is_the_fullest_label_of_the_examples_that_applies():
@@ -59,7 +63,7 @@ def test_the_intent_is_the_fullest_label_of_the_examples_that_applies():
     choice = choose([0.6, 0.1, 0.9])
     assert choice.intents == (Intent("new", 0.9), Intent("card", 0.6))
     assert choice.guess == Intent("card+new", 0.6)
-    assert choice.ranking[0] == choice.intent
+    assert choice.intent_ranking[0] == choice.intent
 
 
 @pytest.mark.parametrize(("best", "reason"), [(0.02, "unfamiliar"), (0.25, "unsure"), (0.7, "unsure")])

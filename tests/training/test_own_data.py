@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 import dietlite
 from dietlite.training.module import DietModule
-from dietlite.training.prepare.sampling import count_epochs
+from dietlite.training.sampling import count_epochs
 
 SMALL = {"dataset": "files", "trainer.accelerator": "cpu", "model.width": 32, "model.feed_forward": 32}
 SIZES, DRINKS = ("big", "small", "tiny"), ("tea", "mocha", "chai")

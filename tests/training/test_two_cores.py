@@ -11,7 +11,7 @@ from pytorch_lightning import Callback
 
 import dietlite
 from dietlite.lightning import build
-from dietlite.training.prepare.batches import LabelledBatch
+from dietlite.training.batches import LabelledBatch
 from dietlite.training.two_cores import TwoCoreModule, _can_fork
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not _can_fork(), reason="needs Linux without a GPU")]

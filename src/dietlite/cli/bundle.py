@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.cli.options import add_encoder, add_force, out_folder_for_model
+from dietlite.cli.options import add_encoder, add_force, add_trust_code, out_folder_for_model
 from dietlite.console import ArgumentParser, show
-from dietlite.inference.saved import read_model, require_weights, write_model
 from dietlite.outputs import staged_output_folder
+from dietlite.storage.saved_model import read_model, require_weights, write_model
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -17,9 +17,10 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="a new folder, or an earlier bundle's")
     add_force(parser)
     add_encoder(parser)
+    add_trust_code(parser)
     options = parser.parse_args(arguments)
     out = out_folder_for_model(options)
-    model = read_model(options.model.expanduser(), options.encoder)
+    model = read_model(options.model.expanduser(), options.encoder, trust_code=options.trust_code)
     require_weights(model, "bundled: it holds its encoder already")
     with staged_output_folder(out) as draft:
         write_model(model, draft, bundle=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_force, add_loading, add_out_of_scope, add_reading, out_folder
+from dietlite.cli.options import add_force, add_loading, add_out_of_scope, add_reading, load_arguments, out_folder
 from dietlite.console import ArgumentParser, show, show_json
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, DietliteError, some_of
@@ -16,7 +16,7 @@ from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.comparison import compare
 from dietlite.files import to_json
 from dietlite.formats import read_corpus
-from dietlite.inference.model import load
+from dietlite.model import load
 from dietlite.outputs import write_output
 
 log = logging.getLogger(__name__)
@@ -29,10 +29,7 @@ def main(arguments: Sequence[str]) -> None:
     out = options.out and out_folder(options, ["comparison.json", "comparison.html"], inputs)
     records = select(read_corpus(options.data, options.skip_bad_rows, options.encoding, options.columns), "test")
     paths = {"old": options.old, "new": options.new}
-    old, new = (
-        load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
-        for path in paths.values()
-    )
+    old, new = (load(path, **load_arguments(options)) for path in paths.values())
     comparison = {
         **{side: str(path) for side, path in paths.items()},
         "data": str(options.data),

@@ -5,7 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_force, add_loading, add_out_of_scope, add_reading, out_folder, share
+from dietlite.cli.options import (
+    add_force,
+    add_loading,
+    add_out_of_scope,
+    add_reading,
+    load_arguments,
+    out_folder,
+    share,
+)
 from dietlite.console import ArgumentParser, show
 from dietlite.errors import DietliteError, listed
 from dietlite.evaluation.evaluate import assess, evaluate_corpus, to_evaluation
@@ -13,7 +21,7 @@ from dietlite.evaluation.reports.evaluation import mistakes_to_csv, to_html
 from dietlite.evaluation.scores import ALL_TASK_NAMES, format_scores
 from dietlite.files import to_json
 from dietlite.formats import read_corpus
-from dietlite.inference.model import load
+from dietlite.model import load
 from dietlite.outputs import write_output
 
 _SERVED = "served"
@@ -63,6 +71,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--folds is 2 or more, and takes DATA without a MODEL")
     if options.folds and options.encoder:
         parser.error("--encoder is for a saved MODEL. With --folds, give features.encoder=PATH")
+    if options.folds and options.disable:
+        parser.error("--disable is for a saved MODEL. With --folds, switch the component off by its setting")
     if options.folds and options.trust_code:
         parser.error("--trust-code is for a saved MODEL. With --folds, the code that the overrides name is always run")
     return options
@@ -77,7 +87,7 @@ def _minimum(text: str) -> tuple[str, float]:
 
 def _test(options: argparse.Namespace) -> dict[str, Any]:
     path, data = options.words
-    model = load(path, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
+    model = load(path, **load_arguments(options))
     corpus = read_corpus(Path(data), options.skip_bad_rows, options.encoding, options.columns)
     return evaluate_corpus(model, corpus, path, options.out_of_scope)
 

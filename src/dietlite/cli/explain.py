@@ -10,7 +10,7 @@ from dietlite.console import ArgumentParser, escape_controls, show_json
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.explanation import Explainer
 from dietlite.files import to_json
-from dietlite.inference.model import load
+from dietlite.model import load
 from dietlite.storage.examples import read_examples, why_no_examples
 
 _MOST_WORDS = 6  # on each side
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str]) -> None:
     run = options.run.expanduser()
     model = load(run, **load_arguments(options))
     examples = read_examples(run)
-    explanation = Explainer(model, examples)(options.text, options.expect)
+    explanation = Explainer(model, examples)(options.text, expect=options.expect)
     if examples is None:
         explanation["note"] = why_no_examples(run)
     if options.json:
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    description = "Tells which words speak for which intent, what the nearest examples are, and why the fallback fires."
+    description = "Tells what each component changed, which words speak for which intent, and the nearest examples."
     parser = ArgumentParser(prog="dietlite explain", description=description)
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder. A model by itself has no examples")
     parser.add_argument("text", metavar="TEXT")
@@ -58,6 +58,12 @@ def _describe(explanation: Mapping[str, Any]) -> Iterator[str]:
         request = reply["text"][part["start"] : part["end"]]
         yield f"Part: {request}  ({part['intent']['name']})"
     yield explanation["fallback"]["why"]
+
+    yield ""
+    yield "What each component changed:"
+    width = max((len(entry["component"]) for entry in explanation["trace"]), default=0)
+    for entry in explanation["trace"]:
+        yield f"  {entry['component']:<{width}}  {entry['change']}"
 
     for candidate in explanation["top_intents"]:
         yield ""

@@ -7,8 +7,8 @@ from typing import Any
 
 from dietlite.errors import DataError
 from dietlite.files import require_writable
-from dietlite.inference.saved import model_folder
 from dietlite.outputs import files_below, require_replaceable
+from dietlite.storage.saved_model import model_folder
 from dietlite.values.options import DEFAULT_LOCALE, DIMENSIONS
 
 
@@ -78,7 +78,14 @@ def add_loading(parser: argparse.ArgumentParser) -> None:
     add_encoder(parser)
     explanation = "answer nlu_fallback below this confidence; 0 never does. The default is the model's own"
     parser.add_argument("--threshold", metavar="X", type=share, help=explanation)
-    explanation = "let a model with a transformer of its own import and run the code that it names"
+    explanation = "leave out these components of the model's pipeline, such as negation"
+    parser.add_argument("--disable", metavar="NAME,...", type=_names, action="extend", default=[], help=explanation)
+    add_trust_code(parser)
+
+
+def add_trust_code(parser: argparse.ArgumentParser) -> None:
+    """Adds the flag that lets a model run its own code."""
+    explanation = "let a model with a transformer or a component of its own import and run the code that it names"
     parser.add_argument("--trust-code", action="store_true", help=explanation)
 
 
@@ -94,9 +101,9 @@ def add_parsing(parser: argparse.ArgumentParser) -> None:
 
 
 def load_arguments(options: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_loading` and `add_parsing`, as keyword arguments of `dietlite.load`."""
-    names = ("encoder", "threshold", "trust_code", "builtin", "locale", "timezone", "split")
-    return {name: getattr(options, name) for name in names}
+    """The flags of `add_loading`, and any of `add_parsing`, as keyword arguments of `dietlite.load`."""
+    names = ("encoder", "threshold", "trust_code", "builtin", "locale", "timezone", "split", "disable")
+    return {name: getattr(options, name) for name in names if name in options}
 
 
 def add_expect(parser: argparse.ArgumentParser, explanation: str) -> None:

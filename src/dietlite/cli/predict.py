@@ -14,7 +14,7 @@ from dietlite.console import ArgumentParser, show_json
 from dietlite.errors import ConfigError, DataError
 from dietlite.files import to_json
 from dietlite.formats.corpus import Place
-from dietlite.inference.model import Model, load
+from dietlite.model import Model, load
 from dietlite.text.lines import decode_lines
 from dietlite.values.options import read_now
 
@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _load(options: argparse.Namespace) -> Model:
     model = load(options.model, **load_arguments(options))
-    if options.now and not (model.policy.builtin or model.policy.types):
+    if options.now and "builtin_entities" not in model.components:
         raise ConfigError("--now is for built-in values. Ask for some, as in --builtin time.")
     return model
 

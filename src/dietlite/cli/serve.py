@@ -9,12 +9,12 @@ from pathlib import Path
 from dietlite.cli.options import add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
 from dietlite.errors import ConfigError
-from dietlite.inference.saved import model_folder
 from dietlite.serving.duckling import duckling_options
 from dietlite.serving.message_log import MessageLog
 from dietlite.serving.server import serve
 from dietlite.serving.settings import MESSAGE_LOG_MEGABYTES, Settings
 from dietlite.storage.examples import find_examples, why_no_examples
+from dietlite.storage.saved_model import model_folder
 from dietlite.values.options import DEFAULT_LOCALE, read_settings
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_file_layout, add_force, add_loading, out_folder
+from dietlite.cli.options import add_file_layout, add_force, add_loading, load_arguments, out_folder
 from dietlite.console import ArgumentParser, show, show_json
 from dietlite.errors import DataError
 from dietlite.evaluation.reports.review import review_csv, review_html
@@ -14,7 +14,7 @@ from dietlite.evaluation.review.messages import read_log
 from dietlite.evaluation.review.project import Project
 from dietlite.evaluation.review.triage import triage
 from dietlite.files import to_json
-from dietlite.inference.model import load
+from dietlite.model import load
 from dietlite.outputs import write_output
 from dietlite.storage.examples import read_examples
 
@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     options = _parse(arguments)
     out = out_folder(options, ["triage.json", "review.csv", "review.html"], [options.model, options.log])
     run = options.model.expanduser()
-    model = load(run, encoder=options.encoder, threshold=options.threshold, trust_code=options.trust_code)
+    model = load(run, **load_arguments(options))
     project = Project(options.project.expanduser()) if options.project else None
     labelled = [record.example for record in read_examples(run) or []] + (project.corpus.examples if project else [])
     messages = read_log(options.log.expanduser(), options.encoding, options.columns)

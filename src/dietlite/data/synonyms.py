@@ -77,3 +77,18 @@ def _types_by_wording(wordings: Mapping[str, Iterable[str]]) -> dict[str, set[st
 def _are_kin(first: set[str], second: set[str]) -> bool:
     """As `from_city` and `to_city` are: they share a quarter of the smaller's wordings, and at least two."""
     return len(first & second) >= max(min(len(first), len(second)) / 4, 2)
+
+
+def find_listed_values(examples: Sequence[Example], resources: Resources) -> dict[str, list[str]]:
+    """By name: each lookup table, and for each entity type the synonym lists that belong to it."""
+    listed = {name: list(entries) for name, entries in resources.lookups.items()}
+    if not resources.synonyms:
+        return listed
+    synonyms = to_table(gather_claims(examples, resources))
+    marked = {span.entity for example in examples for span in example.entities}
+    for entity in sorted(marked.union(listed).intersection(synonyms)):
+        for value, forms in resources.synonyms.items():
+            own = [form for form in (value, *forms) if synonyms[entity].get(wording(form)) == value]
+            if own:
+                listed.setdefault(entity, []).extend(own)
+    return listed

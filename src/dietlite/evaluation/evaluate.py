@@ -25,8 +25,8 @@ from dietlite.evaluation.suspects import find_suspects
 from dietlite.formats import Source, read_corpus
 from dietlite.formats.audit import overlap
 from dietlite.formats.corpus import Corpus, Record
-from dietlite.inference.model import Model, load
 from dietlite.labels import Labels
+from dietlite.model import Model, load
 from dietlite.schema import FALLBACK, Example, Prediction
 from dietlite.storage.examples import read_examples
 
@@ -61,8 +61,7 @@ def evaluate_corpus(
     """`evaluate`, for a corpus that has been read."""
     records = select(corpus, "test")
     predictions = predict_examples(model, [record.example for record in records])
-    policy = model.policy
-    assessment = assess(records, predictions, model.labels, policy.threshold, out_of_scope, policy.ambiguity_threshold)
+    assessment = assess(records, predictions, model.labels, model.threshold, out_of_scope, model.ambiguity_threshold)
     trained_on = count_trained_on(Path(model_path), records) if model_path else None
     return to_evaluation(assessment, corpus.name, model_path, trained_on=trained_on)
 

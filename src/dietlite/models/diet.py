@@ -10,7 +10,7 @@ The heads in `FURTHER_HEADS` are not in the paper. `model=diet` and `model=diet_
 import torch
 from torch import Tensor
 
-from dietlite.features.featurizer import Featurizer
+from dietlite.features.sentence import FeatureSizes
 from dietlite.labels import Labels
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Batch, Targets
@@ -32,18 +32,18 @@ class Diet(Network):
     architecture_type = DietArchitecture
     architecture: DietArchitecture
 
-    def __init__(self, architecture: DietArchitecture, featurizer: Featurizer, labels: Labels) -> None:
+    def __init__(self, architecture: DietArchitecture, sizes: FeatureSizes, labels: Labels) -> None:
         super().__init__()
         self.architecture = architecture
         self.output_width = architecture.width
 
         sparse_width = architecture.sparse_width
-        if architecture.sparse_matches_dense and featurizer.dense_width:
-            sparse_width = featurizer.dense_width
-        self.embedder = Embedder(featurizer, sparse_width, architecture)
+        if architecture.sparse_matches_dense and sizes.dense_width:
+            sparse_width = sizes.dense_width
+        self.embedder = Embedder(sizes, sparse_width, architecture)
         self.encoder = Transformer(self.embedder.width, architecture)  # saved weights know it by this name
 
-        spec = HeadSpec(architecture, featurizer, labels, self.embedder.width)
+        spec = HeadSpec(architecture, sizes, labels, self.embedder.width)
         self.intent_head = IntentHead.create(spec)
         self.tag_head = TagHead.create(spec)
         crf_class = PytorchCrf if architecture.crf == "pytorch-crf" else Crf

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dietlite.features.featurizer import Featurizer
+from dietlite.features.sentence import FeatureSizes
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Batch
 from dietlite.models.constants import BAG_POWER, DENSE_NORM_EPSILON, DENSE_SCALE
@@ -77,21 +77,21 @@ class HintTable(EmbeddingTable):
 class Embedder(nn.Module):
     """Joins sparse and pretrained features. CLS has the sparse features of all tokens, and the sentence's vector."""
 
-    def __init__(self, featurizer: Featurizer, sparse_width: int, architecture: DietArchitecture) -> None:
+    def __init__(self, sizes: FeatureSizes, sparse_width: int, architecture: DietArchitecture) -> None:
         super().__init__()
         self.normalize = architecture.normalize_inputs
-        self.width = featurizer.dense_width
+        self.width = sizes.dense_width
         self.sparse = None
-        if featurizer.sparse_size:
+        if sizes.sparse_size:
             self.width += sparse_width
             self.sparse = SparseLinear(
-                featurizer.sparse_size,
+                sizes.sparse_size,
                 sparse_width,
                 architecture.sparse_dropout,
                 architecture.word_dropout,
                 self.normalize,
             )
-        self.hints = HintTable(featurizer.hints_size, self.width, _HINT_DROPOUT) if featurizer.hints_size else None
+        self.hints = HintTable(sizes.hints_size, self.width, _HINT_DROPOUT) if sizes.hints_size else None
         self.activation = nn.ReLU() if architecture.sparse_relu else nn.Identity()
         self.dropout = Dropout(architecture.embedding_dropout)
 

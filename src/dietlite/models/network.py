@@ -23,7 +23,7 @@ class Encoded:
 
 
 class Network(nn.Module, ABC):
-    """A kind of model. It is made from its architecture, a featurizer and labels, and has a line in `MODEL_KINDS`."""
+    """A kind of model. It is made from an architecture, `FeatureSizes` and labels, and is in `MODEL_KINDS`."""
 
     architecture_type: ClassVar[type[Architecture]]
     reads_sparse_features: ClassVar[bool] = True

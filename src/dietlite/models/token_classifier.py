@@ -6,7 +6,7 @@ The encoder trains beside it, in `DietModule`. The paper has no intents. That he
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from dietlite.features.featurizer import Featurizer
+from dietlite.features.sentence import FeatureSizes
 from dietlite.labels import Labels
 from dietlite.models.architecture import Architecture
 from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
@@ -22,10 +22,10 @@ class TokenClassifier(Network):
     architecture_type = Architecture
     reads_sparse_features = False
 
-    def __init__(self, architecture: Architecture, featurizer: Featurizer, labels: Labels) -> None:
+    def __init__(self, architecture: Architecture, sizes: FeatureSizes, labels: Labels) -> None:
         super().__init__()
         self.architecture = architecture
-        width = self.output_width = featurizer.dense_width
+        width = self.output_width = sizes.dense_width
         self.intent_head = _classifier(width, len(labels.intents), architecture) if labels.intents else None
         self.tag_head = _classifier(width, len(labels.tags.names), architecture) if labels.tags.entities else None
         self.detail_heads = DetailHeads(width, labels)

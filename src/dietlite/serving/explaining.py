@@ -1,12 +1,12 @@
 """An explanation that can be stopped midway. It takes a few hundred parses, which nobody needs once its client left."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 from dietlite.evaluation.review.explanation import Explainer
 from dietlite.formats.corpus import Record
-from dietlite.inference.model import Model
+from dietlite.model import Model
 from dietlite.schema import Prediction
 from dietlite.serving.http_errors import HttpError
 
@@ -23,7 +23,7 @@ class StoppableExplainer:
     def __call__(self, text: str, expect: Sequence[str] | None, stop: threading.Event) -> dict[str, Any]:
         """The explanation. Raises `HttpError` soon after `stop` is set."""
         self._model.stop = stop
-        return self._explainer(text, expect)
+        return self._explainer(text, expect=expect)
 
 
 class _StoppableModel:
@@ -36,12 +36,11 @@ class _StoppableModel:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def parse_batch(self, texts: Iterable[str], **options_for_all: Any) -> list[Prediction]:
-        texts = list(texts)
+    def parse_learnt(self, texts: Sequence[str], expects: Sequence[Sequence[str]] = ()) -> list[Prediction]:
         step = max(_CHARACTERS_BETWEEN_STOPS // max([1, *map(len, texts)]), 1)
         predictions = []
         for start in range(0, len(texts), step):
             if self.stop.is_set():
                 raise HttpError(499, "The client hung up.")
-            predictions += self._model.parse_batch(texts[start : start + step], **options_for_all)
+            predictions += self._model.parse_learnt(texts[start : start + step], expects[start : start + step])
         return predictions

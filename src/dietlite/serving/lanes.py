@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 from dietlite.errors import DataError
-from dietlite.inference.model import Model
+from dietlite.model import Model
 from dietlite.serving.explaining import StoppableExplainer
 from dietlite.serving.http_errors import HttpError, internal_error
 from dietlite.serving.settings import (

@@ -1,5 +1,6 @@
 """How a server is set up, and its limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 HEAD_BYTES = 65_536  # of a request's first line and headers together
@@ -25,6 +26,7 @@ class Settings:
     model: str
     encoder: str | None = None
     threshold: float | None = None
+    disable: Sequence[str] = ()
     trust_code: bool = False
     builtin: str | None = None
     locale: str | None = None

@@ -24,8 +24,8 @@ from uuid import uuid4
 from filelock import BaseFileLock, FileLock, Timeout
 
 from dietlite.files import staged, to_json, write_text
-from dietlite.inference.saved import model_folder
 from dietlite.storage.examples import EXAMPLES_FILE, find_examples
+from dietlite.storage.saved_model import model_folder
 
 _RESTORING_SECONDS = 0.5  # within which every worker has noticed a loss, and restored its own files
 _MOST_WAITS = 20

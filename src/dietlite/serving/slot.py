@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dietlite.files import sha256_of
-from dietlite.inference.model import Model, load
-from dietlite.inference.saved import model_folder
+from dietlite.model import Model, load
 from dietlite.serving.explaining import StoppableExplainer
 from dietlite.serving.http_errors import HttpError
 from dietlite.serving.settings import Settings
 from dietlite.serving.shortcuts import read_shortcut
 from dietlite.storage.examples import read_examples
+from dietlite.storage.saved_model import model_folder
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,11 @@ def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Lo
         locale=settings.locale,
         timezone=settings.timezone,
         split=settings.split,
+        disable=settings.disable,
     )
     manifest = model_folder(path) / "manifest.json"
     examples = read_examples(path) if settings.show_examples else None
-    domain = getattr(model, "domain_intents", None) or ()
+    domain = model.domain_intents or ()
     return Loaded(
         model,
         name=path.resolve().name,

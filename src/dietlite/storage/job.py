@@ -1,7 +1,7 @@
 """A job's identity: the settings and the data that decide whether two runs are the same."""
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
@@ -16,29 +16,6 @@ INCIDENTAL_SETTINGS = {
 }
 # What these name is hashed as data.
 _PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
-_CHANGED_DEFAULTS = {  # and the version that last changed each
-    "dataset.hold_out": 2,
-    "features.pooling": 4,
-    "model.training.min_steps": 2,
-    "model.training.restyled": 4,
-    "model.training.gibberish": 4,
-    "model.training.temperature": 4,
-}
-_CHANGED_FOR_DIET_PAPER = {  # the same, where `model=diet_paper` came to follow the authors' code and configs
-    "dataset.hold_out": 4,
-    "dataset.tagging": 4,
-    "features.sparse": 4,
-    "model.embedding_dropout": 4,
-    "model.layers": 4,
-    "model.mask_loss": 4,
-    "model.max_offset": 5,
-    "model.two_sided_loss": 4,
-    "model.training.encoder_learning_rate": 4,
-    "model.training.epochs": 4,
-    "model.training.l2": 5,
-    "model.training.last_batch_size": 4,
-}
-_USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 
 @dataclass(frozen=True)
@@ -49,22 +26,6 @@ class Job:
     choices: dict[str, str | None]  # the config files, such as {"model": "diet"}
     data: str | None = None  # a hash; None until the data has been read
     version: int = JOB_VERSION
-
-    def as_known_to(self, earlier: "Job", overridden: Collection[str]) -> "Job":
-        """This job as the release that began `earlier` knew it: with its defaults, and without later settings."""
-        if earlier.version == JOB_VERSION:
-            return self
-        changed = _CHANGED_DEFAULTS
-        if self.choices.get("model") == earlier.choices.get("model") == "diet_paper":
-            changed = changed | _CHANGED_FOR_DIET_PAPER
-        settings = {}
-        for key, value in self.settings.items():
-            is_given = key in overridden or key.startswith(_USERS_OWN)
-            if key in earlier.settings and changed.get(key, 0) > earlier.version and not is_given:
-                settings[key] = earlier.settings[key]
-            elif key in earlier.settings or is_given:
-                settings[key] = value
-        return replace(self, settings=settings)
 
     def differences_from(self, earlier: "Job") -> Iterator[str]:
         """A sentence for each thing that makes this another job."""

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from dietlite.errors import DataError
-from dietlite.inference.saved import MANIFEST, holds_only_a_model
 from dietlite.outputs import files_below, require_replaceable, staged_output
 from dietlite.storage.examples import EXAMPLES_FILE
 from dietlite.storage.job import Job
+from dietlite.storage.saved_model import MANIFEST, holds_only_a_model
 
 JOB_FILE = "job.json"
 METRICS_FILE = "metrics.json"

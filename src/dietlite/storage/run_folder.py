@@ -15,6 +15,7 @@ from dietlite.files import remove_drafts, to_json
 from dietlite.outputs import is_output, write_output
 from dietlite.schema import FALLBACK, INTENT_JOINER, Entity, Example, Intent, Prediction, Span
 from dietlite.storage.job import Job
+from dietlite.storage.migrations import as_first_begun
 from dietlite.storage.run_files import JOB_FILE, METRICS_FILE, RECORDS, remove, replace_run, require_room
 
 __all__ = ["JOB_FILE", "RunFolder", "read_json"]
@@ -96,7 +97,7 @@ class RunFolder:
     def as_begun(self, job: Job, overridden: Collection[str]) -> Job:
         """`job` as the release that began the work here knew it. Without such work, it is `job` itself."""
         if self.work() and not self.overwrite and (earlier := self.own_job()):
-            return job.as_known_to(earlier, overridden)
+            return as_first_begun(job, earlier, overridden)
         return job
 
     def place_for(self, job: Job) -> Self:

@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 import regex
 
-from dietlite.text.tokenizer import normalize
+from dietlite.text.tokenizer import Token, normalize
 
 APOSTROPHES = "'’‘ʼ´`′"
 
@@ -32,6 +32,11 @@ def fold(word: str) -> str:
         return word.lower().replace("`", "'")
     unmarked = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", plain_apostrophes(word)))
     return unicodedata.normalize("NFC", unmarked).translate(_PLAIN_LETTERS)
+
+
+def letters_of(word: str) -> str:
+    """`fold`, and without apostrophes: the same for `Can't` and `cant`."""
+    return fold(word).replace("'", "")
 
 
 def is_slip(typed: str, meant: str) -> bool:
@@ -86,3 +91,31 @@ class NearWords:
                 near = process.extract(typed, words, scorer=distance.OSA.distance, score_cutoff=most_edits, limit=None)
                 found += [(edits, word) for word, edits, _ in near]
         return sorted(found)
+
+
+def is_word(token: Token) -> bool:
+    """Whether the token is made of letters."""
+    return token.text[0].isalpha() and token.text not in APOSTROPHES
+
+
+def written_words(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+    """Each token by itself, except that those of `can't` or `l'hôtel` come together."""
+    first = 0
+    while first < len(tokens):
+        stop = first + 1
+        while stop + 1 < len(tokens) and tokens[stop].text in APOSTROPHES and _are_joined(*tokens[stop - 1 : stop + 2]):
+            stop += 2
+        yield tokens[first:stop]
+        first = stop
+
+
+def _are_joined(before: Token, apostrophe: Token, after: Token) -> bool:
+    return before.end == apostrophe.start and apostrophe.end == after.start and is_word(before) and is_word(after)
+
+
+def words_in(tokens: Sequence[Token]) -> Iterator[str]:
+    """The words of a sentence in lower case. `can't` comes in its parts, and then whole."""
+    for parts in written_words(tokens):
+        yield from (plain_apostrophes(part.text) for part in parts if is_word(part))
+        if len(parts) > 1:
+            yield plain_apostrophes("".join(part.text for part in parts))

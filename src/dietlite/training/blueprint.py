@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from dietlite.errors import ModelError
-from dietlite.inference.encoders import GivenEncoder
-from dietlite.inference.saved import SavedModel, read_model, write_model
+from dietlite.pipeline.network import Network
+from dietlite.pipeline.pipeline import Pipeline
+from dietlite.storage.encoders import GivenEncoder
+from dietlite.storage.saved_model import initialize, read_model, write_model
 from dietlite.targets import Target
+from dietlite.training.config import Config
 from dietlite.training.config.model import Recipe
+from dietlite.training.inputs import Inputs
 
 FILES_KEY = "dietlite_model"  # of a checkpoint
 _IN_TORCH_OPTIM = re.compile(r"torch\.optim\.(lr_scheduler\.)?[A-Z]\w*")
@@ -23,20 +28,40 @@ _IN_TORCH_OPTIM = re.compile(r"torch\.optim\.(lr_scheduler\.)?[A-Z]\w*")
 
 @dataclass(frozen=True)
 class Blueprint:
-    """`untrained` is the model to be saved. Its weights are only those that `init_from` starts the network with."""
+    """`pipeline` is the model to be saved, with all components fitted but for the network."""
 
-    untrained: SavedModel
+    pipeline: Pipeline
     recipe: Recipe
     seed: int
     extra_heads: dict[str, Target] = field(default_factory=dict)
     frozen_layers: int | None = None
     calibrate: bool = False
     bundle: bool = False  # whether the saved model holds its encoder
+    first_weights: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # from `init_from`
+
+    @classmethod
+    def of(cls, config: Config, inputs: Inputs, pipeline: Pipeline) -> Self:
+        """The blueprint of a run."""
+        return cls(
+            pipeline,
+            config.model.training,
+            config.seed,
+            extra_heads=config.model.extra_heads,
+            frozen_layers=config.features.frozen_layers,
+            calibrate=bool(config.inference and config.inference.calibrate),
+            bundle=bool(inputs.encoder and inputs.encoder.bundle),
+            first_weights=inputs.previous.require(Network).weights if inputs.previous else {},
+        )
+
+    @property
+    def network(self) -> Network:
+        """The component whose weights are to be trained."""
+        return self.pipeline.require(Network)
 
     def hyperparameters(self) -> dict[str, Any]:
         """The settings as plain values, for loggers and checkpoints."""
         return {
-            "model": {"kind": self.untrained.kind, **self.untrained.architecture},
+            "model": {"kind": self.network.kind, **self.network.architecture},
             "training": asdict(self.recipe),
             "seed": self.seed,
             "extra_heads": self.extra_heads,
@@ -51,7 +76,7 @@ class Blueprint:
         with TemporaryDirectory() as temporary:
             folder = Path(temporary, "model")
             # An encoder that came from a bundle is nowhere else to be found. Any other is opened again by its name.
-            write_model(replace(self.untrained, weights={}), folder, bundle=self.untrained.bundled)
+            write_model(self.pipeline, folder, bundle=self.pipeline.bundled)
             paths = [path for path in folder.rglob("*") if path.is_file()]
             return {path.relative_to(folder).as_posix(): _to_tensor(path.read_bytes()) for path in paths}
 
@@ -59,18 +84,18 @@ class Blueprint:
     def from_checkpoint(cls, checkpoint: Mapping[str, Any], encoder: GivenEncoder, trust_code: bool) -> Self:
         """Refuses a checkpoint that names code, unless `trust_code` is set."""
         settings = checkpoint["hyper_parameters"]
-        untrained = _unpack(checkpoint[FILES_KEY], encoder)
-        code = sorted(set(_named_code([settings, untrained.architecture])))
+        pipeline = _unpack(checkpoint[FILES_KEY], encoder, trust_code)
+        code = sorted(set(_named_code([settings, pipeline.require(Network).architecture])))
         if code and not trust_code:
             raise ModelError(
                 f"The checkpoint names code that loading it would run: {', '.join(code)}. "
                 "If you trust the checkpoint, pass trust_code=True."
             )
         others = {key: settings[key] for key in ("seed", "extra_heads", "frozen_layers", "calibrate", "bundle")}
-        return cls(untrained, Recipe(**settings["training"]), **others)
+        return cls(pipeline, Recipe(**settings["training"]), **others)
 
 
-def _unpack(files: Mapping[str, Tensor], encoder: GivenEncoder) -> SavedModel:
+def _unpack(files: Mapping[str, Tensor], encoder: GivenEncoder, trust_code: bool) -> Pipeline:
     # Windows cannot remove the word vectors' file, which stays mapped.
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
@@ -80,7 +105,7 @@ def _unpack(files: Mapping[str, Tensor], encoder: GivenEncoder) -> SavedModel:
                 raise ModelError(f"The checkpoint is damaged: it names the file {name!r}.")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.numpy().tobytes())
-        return read_model(folder, encoder, to_train=True)
+        return initialize(read_model(folder, encoder, to_train=True, trust_code=trust_code), folder)
 
 
 def _to_tensor(content: bytes) -> Tensor:

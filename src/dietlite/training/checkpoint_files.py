@@ -1,4 +1,4 @@
-"""Reading and writing checkpoints, and bringing those of earlier releases up to date."""
+"""Reading and writing checkpoints."""
 
 import io
 import zipfile
@@ -43,26 +43,3 @@ def read_checkpoint(path: Path, device: Any = "cpu", cure: str = "Use another on
     except Exception as error:  # damage to a zip file's directory can raise nearly anything
         raise TrainingError(f"{path} is damaged. {cure}") from error
     return checkpoint
-
-
-def migrate(checkpoint: dict[str, Any], is_fine_tuning: bool) -> None:
-    """Changes a checkpoint of formats 1 to 3 in place. Those had an optimizer for each part, and counted no steps."""
-    if "Curves" not in checkpoint.get("callbacks", {}):
-        return
-    del checkpoint["callbacks"]["Curves"]
-
-    group_names = ["dense", "encoder", "sparse"] if is_fine_tuning else ["dense", "sparse"]
-    state: dict[int, Any] = {}
-    groups: list[dict[str, Any]] = []
-    for optimizer in checkpoint["optimizer_states"]:
-        first = sum(len(group["params"]) for group in groups)
-        state |= {first + index: value for index, value in optimizer["state"].items()}
-        for group in optimizer["param_groups"]:
-            params = [first + index for index in group["params"]]
-            groups.append(group | {"params": params, "name": group_names[len(groups)]})
-    checkpoint["optimizer_states"] = [{"state": state, "param_groups": groups}]
-
-    loop = checkpoint["loops"]["fit_loop"]
-    steps = checkpoint["global_step"] = loop["epoch_loop.state_dict"]["_batches_that_stepped"]
-    progress = loop["epoch_loop.automatic_optimization.optim_progress"]
-    progress["optimizer"]["step"]["total"] = {"ready": steps, "completed": steps}

@@ -1,8 +1,6 @@
 """The LightningDataModule: from a corpus to each epoch's batches."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
 from functools import cached_property
 from math import ceil
 from random import Random
@@ -10,27 +8,17 @@ from typing import Any
 
 from pytorch_lightning import LightningDataModule
 
-from dietlite.data.splits import PARTS, Splits
 from dietlite.errors import DataError
-from dietlite.files import to_json
-from dietlite.formats import Source
-from dietlite.formats.corpus import Resources
-from dietlite.inference.policy import Policy
-from dietlite.inference.saved import SavedModel
+from dietlite.pipeline.component import TrainingData
 from dietlite.schema import Example
+from dietlite.training.assembly import fit_components
+from dietlite.training.augmentation import TrainingExamples, augment
+from dietlite.training.batches import BatchLoader
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
-from dietlite.training.prepare.architecture import fit_architecture
-from dietlite.training.prepare.batches import BatchLoader
-from dietlite.training.prepare.encoders import choose_encoder
-from dietlite.training.prepare.examples import make_examples, read_dataset
-from dietlite.training.prepare.features import build_features
-from dietlite.training.prepare.labels import find_labels
-from dietlite.training.prepare.lists import find_listed_values
-from dietlite.training.prepare.policy import choose_policy
-from dietlite.training.prepare.ridge import fit_ridge
-from dietlite.training.prepare.rows import Row, Rows, featurize, to_rows
-from dietlite.training.prepare.sampling import (
+from dietlite.training.inputs import Inputs, Sources, read_inputs
+from dietlite.training.rows import Row, Rows, make_rows, to_rows
+from dietlite.training.sampling import (
     balanced_batches,
     batch_size_at,
     batches_by_length,
@@ -39,86 +27,34 @@ from dietlite.training.prepare.sampling import (
     fitted_batch_size,
     shuffled_batches,
 )
-from dietlite.training.prepare.warm_start import open_earlier
 
 
 class NluDataModule(LightningDataModule):
-    """A corpus with its labels and features, as `dietlite.lightning.build` makes it.
+    """The tags and batches of a corpus. `dietlite.lightning.build` makes one.
 
-    Making it reads and checks the data. `setup` then computes the features, which may take a while. Beside Lightning's
-    hooks, its public names are `blueprint`, `splits` and `epochs`.
+    Attributes:
+        splits: The `train`, `valid` and `test` examples.
+        blueprint: What a `DietModule` for this data is made from.
     """
 
-    def __init__(self, config: Config, sources: Mapping[str, Source] | Splits) -> None:
-        """`sources` has examples by split, in place of those that `config.dataset` names."""
+    def __init__(self, config: Config, inputs: Inputs, examples: TrainingExamples, data: TrainingData) -> None:
         super().__init__()
-        self.recipe = recipe = config.model.training
+        self.splits = inputs.splits
+        self.labels = inputs.labels
+        self.blueprint = Blueprint.of(config, inputs, data.pipeline)
+        self.recipe = config.model.training
         self.seed = config.seed
+        self.batch_size = fitted_batch_size(self.recipe.batch_size, len(examples.train), self.recipe.min_batches)
         self.total_epochs: int | None = None  # set by a search, whose Trainer runs only a part of the training
+        self._examples = examples
+        self._data = data
         self._fixed_epochs = config.trainer.max_epochs
         self._deals_indices = config.trainer.graph
-
-        self._earlier = earlier = open_earlier(config.init_from, config.features, config.model)
-        self.splits = read_dataset(config.dataset, sources)
-        self._resources = self.splits.resources if config.inference else Resources()
-        train = self.splits.train
-
-        encoder = choose_encoder(
-            config.features, earlier, recipe.encoder_learning_rate is not None, config.trainer.accelerator
-        )
-        takes_any_text = encoder is None or encoder.takes_any_text
-        self.labels = find_labels(
-            train,
-            config.model.architecture,
-            config.dataset.tagging,
-            with_details=config.inference is not None,
-            with_gibberish=takes_any_text and recipe.gibberish > 0,
-            earlier=earlier.labels if earlier else None,
-        )
-        listed = self._resources
-        if config.inference and config.inference.lists:  # synonyms then count as entries of lookup tables
-            listed = replace(listed, lookups=find_listed_values(train, listed))
-        self._examples = make_examples(train, listed.lookups, recipe, self.labels, self.seed, takes_any_text)
-        self.features = build_features(config.features, encoder, self._examples.meant, listed, earlier)
-
-        policy = Policy()
-        if config.inference:
-            featurizer = self.features.featurizer
-            policy = choose_policy(config.inference, train, self._resources, self.labels, featurizer, earlier)
-        untrained = SavedModel(
-            kind=config.model.kind,
-            architecture=asdict(fit_architecture(config.model, train, earlier)),
-            weights=earlier.weights if earlier else {},
-            featurizer=self.features.featurizer,
-            labels=self.labels,
-            policy=replace(policy, temperature=recipe.temperature),
-            bundled=bool(earlier and earlier.bundled),
-        )
-        self._fits_ridge = bool(config.inference and config.inference.ridge and self.labels.has_one_intent)
-        self._blueprint = Blueprint(
-            untrained,
-            recipe,
-            config.seed,
-            extra_heads=config.model.extra_heads,
-            frozen_layers=config.features.frozen_layers,
-            calibrate=bool(config.inference and config.inference.calibrate),
-            bundle=self.features.bundle,
-        )
-        self.batch_size = fitted_batch_size(recipe.batch_size, len(self._examples.train), recipe.min_batches)
-
-    @cached_property
-    def blueprint(self) -> Blueprint:
-        """All that a module for this data is made from. A ridge regression is fitted now, which needs the features."""
-        if not self._fits_ridge:
-            return self._blueprint
-        encoder = self.features.frozen.encoder
-        ridge = fit_ridge(self.rows.train[: len(self._examples.train)], self.labels, encoder.width if encoder else 0)
-        return replace(self._blueprint, untrained=replace(self._blueprint.untrained, ridge=ridge))
 
     @cached_property
     def rows(self) -> Rows:
         """All examples with their features and their labels' numbers."""
-        return featurize(self._examples, self.splits, self.features.frozen, self.labels)
+        return make_rows(self._examples, self.splits, self._data)
 
     def setup(self, stage: str | None = None) -> None:
         """Computes the features, once."""
@@ -176,27 +112,6 @@ class NluDataModule(LightningDataModule):
         """The validation rows, in batches of like length."""
         return _by_length(self.rows.valid)
 
-    def digest(self) -> str:
-        """A hash of the data and the pretrained weights, wherever and in whichever format they were stored."""
-        splits = [[example.to_dict() for example in getattr(self.splits, part)] for part in PARTS]
-        digest = hashlib.sha256(to_json(splits).encode())
-        if vectors := self.features.featurizer.vectors:
-            digest.update(to_json(vectors.words).encode())
-            digest.update(vectors.table.data)
-        if encoder := self.features.featurizer.encoder:
-            digest.update(to_json(encoder.revision).encode())
-        if self._resources != Resources():
-            resources = asdict(self._resources)
-            # They change no weight, and earlier releases lack them.
-            del resources["pipeline"], resources["duckling"], resources["domain_intents"]
-            if not resources["descriptions"]:  # earlier releases lack them too
-                del resources["descriptions"]
-            digest.update(to_json(resources).encode())
-        if self._earlier:
-            for _, weight in sorted(self._earlier.weights.items()):
-                digest.update(weight.tobytes())
-        return digest.hexdigest()
-
     def _epochs_of_growth(self) -> int:
         """Over how many epochs the batches grow: all that there will be."""
         if self.total_epochs or not self.trainer:
@@ -213,7 +128,7 @@ class NluDataModule(LightningDataModule):
         return self.rows.test
 
     def _rows_of(self, texts: Sequence[str]) -> list[Row]:
-        return to_rows([Example(text) for text in texts], self.features.frozen(texts), self.labels)
+        return to_rows([Example(text) for text in texts], self._data)
 
     def _loader(self, batches: Sequence[Sequence[Row]]) -> BatchLoader:
         if not self.trainer:
@@ -222,6 +137,13 @@ class NluDataModule(LightningDataModule):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"trainer": None}
+
+
+def prepare_data(config: Config, sources: Sources) -> NluDataModule:
+    """The steps of a run up to the network's training."""
+    inputs = read_inputs(config, sources)
+    examples = augment(config, inputs)
+    return NluDataModule(config, inputs, examples, fit_components(config, inputs, examples))
 
 
 class _IndexLoader:

@@ -10,7 +10,7 @@ from dietlite.labels import Labels
 from dietlite.models.network import Encoded
 from dietlite.schema import Example
 from dietlite.targets import Target, instantiate
-from dietlite.training.prepare.batches import LabelledBatch
+from dietlite.training.batches import LabelledBatch
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def fit(
 ) -> None:
     """Trains, from the checkpoint `start` if there is one. `trainer_of` makes the Trainer of each further process."""
     # The others need no frozen encoder, as the features are computed. It is large, and a user's may not pickle.
-    frozen_encoder = None if module.tuned else data.features.featurizer.encoder
+    frozen_encoder = None if module.tuned else data.blueprint.pipeline.featurizer.encoder
     follow = partial(_follow, trainer_of, module, data, start)
     with process_group(trainer.num_devices, trainer.strategy.root_device, follow, left_out=frozen_encoder):
         _fit(trainer, module, data, start)

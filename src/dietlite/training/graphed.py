@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from dietlite.models.batching.padded import BatchShape, DeviceDataset
+from dietlite.training.batches import LabelledBatch
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.hardware import has_bfloat16
 from dietlite.training.module import DietModule
-from dietlite.training.prepare.batches import LabelledBatch
 
 Losses = dict[str, Tensor]
 _WARMUP_STEPS = 2  # real steps before a shape is recorded; they make the optimizers' state and cuBLAS's workspace

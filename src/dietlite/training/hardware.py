@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from dietlite.inference.threads import count_cores, requested_threads
+from dietlite.threads import count_cores, requested_threads
 
 
 def has_bfloat16(device_type: str) -> bool:

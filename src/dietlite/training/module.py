@@ -1,39 +1,43 @@
 """The LightningModule: the steps of training, validation, testing and prediction, for any kind of network."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import torch
+from numpy.typing import NDArray
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from dietlite.errors import ConfigError, ModelError
 from dietlite.evaluation.scores import MEAN_F1, logged_scores
-from dietlite.inference.encoders import GivenEncoder
-from dietlite.inference.replies import Replier
-from dietlite.inference.saved import holds_only_a_model, write_model
-from dietlite.inference.torch_runtime import build_network
 from dietlite.labels import Output
 from dietlite.models.batching.batch import Batch
 from dietlite.models.embedder import EmbeddingTable
+from dietlite.pipeline.doc import Doc
+from dietlite.pipeline.network import annotate
+from dietlite.pipeline.pipeline import Pipeline
+from dietlite.runtime.torch_runtime import build_network
 from dietlite.schema import Prediction
+from dietlite.storage.encoders import GivenEncoder
+from dietlite.storage.migrations import migrate_checkpoint
+from dietlite.storage.saved_model import holds_only_a_model, write_model
+from dietlite.training.batches import BatchLoader, LabelledBatch
 from dietlite.training.blueprint import FILES_KEY, Blueprint
-from dietlite.training.calibration import calibrated
-from dietlite.training.checkpoint_files import migrate, read_checkpoint
+from dietlite.training.checkpoint_files import read_checkpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import ExtraHeads
 from dietlite.training.metrics import RecentLosses, ScoresMetric
 from dietlite.training.optimization.gradients import DenseGradients, add_conditional_l2_gradient, clip_gradients
 from dietlite.training.optimization.optimizers import JointOptimizer, build_optimizer
 from dietlite.training.optimization.schedule import Schedule, schedule_of
-from dietlite.training.prepare.batches import LabelledBatch
-from dietlite.training.prepare.warm_start import copy_weights
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -51,13 +55,13 @@ class DietModule(LightningModule):
         self.blueprint = blueprint
         self.recipe = blueprint.recipe
         self.seed = blueprint.seed
-        model = blueprint.untrained
+        model = blueprint.pipeline
 
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
-            self.network = build_network(model)
+            self.network = build_network(blueprint.network, model.featurizer.sizes, model.labels)
             self.extra_heads = ExtraHeads(blueprint.extra_heads, self.network.output_width, model.labels)
-        copy_weights(model.weights, self.network)
+        _copy_weights(blueprint.first_weights, self.network)
         self.tuned: Pretrained | None = None  # an encoder that trains too; a frozen one has done its work beforehand
         if self.recipe.encoder_learning_rate:
             self.tuned = cast("Pretrained", model.featurizer.encoder)
@@ -67,7 +71,7 @@ class DietModule(LightningModule):
         self.validation_scores: dict[str, float] = {}  # the latest, by their logged names
         self.total_epochs: int | None = None  # set by a search, whose Trainer runs only a part of the training
         self.skips_batch = False  # set for the batches that a resumed epoch has behind it
-        self._reply = Replier(model.labels, model.policy, model.featurizer, model.ridge)
+        self._after_network = model.after_network()
         self._recent = RecentLosses(steps=1)
         self._dense_gradients = DenseGradients()
 
@@ -201,7 +205,15 @@ class DietModule(LightningModule):
         return _Predictions(self._predict(batch))
 
     def _predict(self, batch: LabelledBatch) -> list[Prediction]:
-        return self._reply([row.sentence for row in batch.rows], self(batch)) if batch.weight else []
+        docs = self._annotate(batch) if batch.weight else []
+        self._after_network(docs)
+        return [doc.to_prediction() for doc in docs]
+
+    def _annotate(self, batch: LabelledBatch) -> list[Doc]:
+        """The batch's docs as the network leaves them."""
+        docs = [row.doc.featurized_copy() for row in batch.rows]
+        annotate(docs, self(batch), self.blueprint.pipeline.labels)
+        return docs
 
     def _score(self, batch: LabelledBatch, split: str, is_last: bool) -> dict[str, float]:
         """Counts a batch. After the last one it logs the scores, so that callbacks find them at the epoch's end."""
@@ -217,30 +229,38 @@ class DietModule(LightningModule):
     # Saving and loading
 
     def save(self, path: str | os.PathLike[str], data: NluDataModule | None = None) -> None:
-        """Writes the model for `dietlite.load` into the folder `path`, in place of any model that is there.
+        """Writes the model for `dietlite.load`.
 
-        Its confidences are calibrated on the validation split of `data`, or else of the data that it last ran with.
+        Args:
+            path: Its folder. A model that is there already is replaced.
+            data: The data on whose validation split it is calibrated. By default, that with which it last ran.
         """
         folder = Path(path).expanduser().absolute()
         if folder.exists() and not holds_only_a_model(folder):
             raise ModelError(f"{folder} holds something else than a model, so it is kept. Choose another path.")
         if self._trainer is None or self.trainer.is_global_zero:
-            self.write(folder, data or getattr(self._trainer, "datamodule", None))
+            data = data or getattr(self._trainer, "datamodule", None)
+            write_model(self.calibrated_pipeline(data), folder, self.blueprint.bundle)
 
-    def write(self, folder: Path, data: object) -> None:
-        """As `save`, but it replaces whatever is in `folder`."""
-        model = self.blueprint.untrained
+    def calibrated_pipeline(self, data: object) -> Pipeline:
+        """The model with the present weights, calibrated on the validation split of `data` as it will be served."""
+        untrained = self.blueprint.pipeline
+        # Calibration changes components, and training may go on with the old ones.
+        pipeline = replace(untrained, components={name: copy(one) for name, one in untrained.components.items()})
         if self.blueprint.calibrate and isinstance(data, NluDataModule):
-            model = replace(model, policy=calibrated(model.policy, self, data))
+            batches = data.valid_batches()
+            with _evaluating(self):
+                docs = [doc for batch in BatchLoader(batches) for doc in self._annotate(batch.to(self.device))]
+            pipeline.after_network().calibrate(docs, [row.example for rows in batches for row in rows])
         weights = {name: _to_array(weight) for name, weight in self.network.state_dict().items()}
-        write_model(replace(model, weights=weights), folder, self.blueprint.bundle)
+        return pipeline.with_components(replace(self.blueprint.network, weights=weights))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self.trainer.is_global_zero:  # the other processes' checkpoints are not written
             checkpoint[FILES_KEY] = self.blueprint.files
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        migrate(checkpoint, is_fine_tuning=self.tuned is not None)
+        migrate_checkpoint(checkpoint, is_fine_tuning=self.tuned is not None)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
@@ -281,3 +301,24 @@ class _Predictions(list[Prediction]):
 def _to_array(weight: Tensor) -> Any:
     """Saved weights are in float32, whatever the precision of training."""
     return (weight.float() if weight.is_floating_point() else weight).cpu().contiguous().numpy()
+
+
+@torch.no_grad()
+def _copy_weights(earlier: Mapping[str, NDArray[Any]], network: nn.Module) -> None:
+    """Copies the weights of the same name. A table that has grown gets the earlier one in its top left corner."""
+    for name, weight in network.state_dict().items():
+        if name in earlier:
+            corner = tuple(slice(size) for size in earlier[name].shape)
+            weight[corner] = torch.from_numpy(earlier[name])
+
+
+@contextmanager
+def _evaluating(module: nn.Module) -> Iterator[None]:
+    """Switches dropout off. Afterwards each part has its own mode again, since a frozen one stays in `eval`."""
+    modes = {part: part.training for part in module.modules()}
+    module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes.items():
+            part.training = mode

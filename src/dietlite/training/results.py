@@ -12,60 +12,61 @@ from dietlite.errors import ConfigError, DamagedModelError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
 from dietlite.files import to_json
-from dietlite.inference.model import Model, load
-from dietlite.inference.saved import MANIFEST
+from dietlite.model import Model, load
 from dietlite.outputs import write_output
 from dietlite.schema import Example, Prediction
 from dietlite.storage.examples import write_examples
 from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder
+from dietlite.storage.saved_model import MANIFEST
 from dietlite.training.config import Config
 from dietlite.training.config.needs_validation import optimized_names
-from dietlite.training.datamodule import NluDataModule
+from dietlite.training.inputs import Inputs
 from dietlite.training.loggers import RunTensorBoard
 
 
-def load_saved(folder: RunFolder, data: NluDataModule) -> Model:
+def load_saved(folder: RunFolder, inputs: Inputs) -> Model:
     """The run's own model, without its fallback. It shares the run's cached encoder."""
     if not (folder.model / MANIFEST).is_file():
         raise DamagedModelError(folder.model, f"it has no {MANIFEST}")
-    return load(folder.model, encoder=data.features.frozen.encoder, threshold=0, trust_code=True)
+    return load(folder.model, encoder=inputs.encoder.frozen if inputs.encoder else None, threshold=0, trust_code=True)
 
 
 def measure(
-    config: Config, job: Job, folder: RunFolder, trainer: Trainer, data: NluDataModule, epochs: int
+    config: Config, job: Job, folder: RunFolder, trainer: Trainer, inputs: Inputs, epochs: int
 ) -> dict[str, Any]:
     """Scores the saved model, logs the scores, and writes its predictions and its training examples.
 
     Returns most of `metrics.json`.
     """
-    encoder = data.features.featurizer.encoder
+    model = load_saved(folder, inputs)
+    features = ["sparse"] if model.pipeline.featurizer.max_ngram is not None else []
+    features += [source.name for source in (inputs.vectors, inputs.encoder) if source]
     metrics: dict[str, Any] = {
         "dataset": config.dataset.name,
-        "features": data.features.names,
-        "encoder_revision": encoder.revision if encoder else None,
+        "features": features,
+        "encoder_revision": inputs.encoder.encoder.revision if inputs.encoder else None,
         "seed": config.seed,
         "epochs": epochs,
         "device": config.trainer.accelerator,
-        "examples": {split: len(getattr(data.splits, split)) for split in PARTS},
+        "examples": {split: len(getattr(inputs.splits, split)) for split in PARTS},
         "valid": {},
         "test": {},
         "concept_errors": {},
         "intervals": {},
         "logged": _last_logged(trainer),
     }
-    write_examples(folder.path, data.splits.train, data.splits.places)
-    model = load_saved(folder, data)
+    write_examples(folder.path, inputs.splits.train, inputs.splits.places)
     for split in ("valid", "test"):
-        examples = getattr(data.splits, split)
+        examples = getattr(inputs.splits, split)
         predictions = predict_examples(model, examples)
-        metrics[split] = score(examples, predictions, data.labels)
+        metrics[split] = score(examples, predictions, inputs.labels)
         for key, figures in score_further(examples, predictions, metrics[split]).items():
             metrics[key][split] = figures
         _log_split(trainer, split, metrics[split], confusion(examples, predictions))
         if split == "test":
             _write_predictions(folder.predictions, examples, predictions)
-    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(data.features.names)}, metrics)
+    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(features)}, metrics)
     return metrics
 
 

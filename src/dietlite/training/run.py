@@ -10,13 +10,14 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
-from dietlite.data.splits import Splits
 from dietlite.errors import DamagedModelError
 from dietlite.files import to_json
-from dietlite.formats import Source
 from dietlite.outputs import is_output, write_output
 from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder, read_json
+from dietlite.storage.saved_model import write_model
+from dietlite.training.assembly import fit_components
+from dietlite.training.augmentation import augment
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress
@@ -26,6 +27,7 @@ from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fitting import fit
 from dietlite.training.graphed import GraphedModule
 from dietlite.training.hardware import has_bfloat16, within_cpu_quota, without_denormals
+from dietlite.training.inputs import Inputs, Sources, read_inputs
 from dietlite.training.loggers import finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
@@ -38,35 +40,34 @@ log = logging.getLogger(__name__)
 
 @without_denormals()
 @within_cpu_quota()
-def run(
-    config: Config, job: Job, folder: RunFolder, records: Mapping[str, str], sources: Mapping[str, Source] | Splits
-) -> dict[str, Any]:
+def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str], sources: Sources) -> dict[str, Any]:
     """Trains, saves and scores a model, and returns the run's metrics. `records` are further files for the folder.
 
     Nothing is written until the settings and the data have been found sound.
     """
     started = time.perf_counter()
-    data = NluDataModule(config, sources)
-    check_validation(config, has_validation=bool(data.splits.valid))
-    job = replace(job, data=data.digest())
+    inputs = read_inputs(config, sources)
+    check_validation(config, has_validation=bool(inputs.splits.valid))
+    job = replace(job, data=inputs.digest())
     folder = folder.place_for(job)
-    if _has_finished(folder, data):
+    if _has_finished(folder, inputs):
         return read_json(folder.metrics)
 
     with closing(Costs(config.costs)) as costs:
+        with costs.preparing():
+            examples = augment(config, inputs)
+            data = NluDataModule(config, inputs, examples, fit_components(config, inputs, examples))
+            data.setup()
         plan = plan_run(config, data, folder)
         trainer = build_trainer(config, folder, plan, own_callbacks=[costs])
-        with costs.preparing():
-            data.setup()
-            blueprint = data.blueprint
-        module = _make_module(config, blueprint)
+        module = _make_module(config, data.blueprint)
         with folder.occupied(job, records), finalizing(trainer.loggers):
             epochs = _train(config, folder, plan, trainer, module, data)
-            module.write(folder.model, data)
-            metrics = measure(config, job, folder, trainer, data, epochs)
+            write_model(module.calibrated_pipeline(data), folder.model, data.blueprint.bundle)
+            metrics = measure(config, job, folder, trainer, inputs, epochs)
             metrics["seconds"] = round(time.perf_counter() - started, 1)
-            test_texts = [example.text for example in data.splits.test]
-            metrics["costs"] = costs.report(folder.model, data.features.featurizer.encoder, test_texts)
+            test_texts = [example.text for example in inputs.splits.test]
+            metrics["costs"] = costs.report(folder.model, data.blueprint.pipeline.featurizer.encoder, test_texts)
             write_output(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
 
@@ -99,12 +100,12 @@ def _train(
     return trainer.current_epoch
 
 
-def _has_finished(folder: RunFolder, data: NluDataModule) -> bool:
+def _has_finished(folder: RunFolder, inputs: Inputs) -> bool:
     """Whether the folder has this job's scores and its whole model. A damaged model is made again."""
     if not folder.metrics.exists():
         return False
     try:
-        load_saved(folder, data)
+        load_saved(folder, inputs)
     except DamagedModelError as error:
         source = "from the checkpoint" if folder.checkpoint.exists() or folder.search.exists() else "by training anew"
         log.warning("This job had finished, but its model is damaged: %s. It is rebuilt %s.", error.finding, source)

@@ -16,13 +16,13 @@ from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from dietlite.models.batching.batch import NO_LABEL
+from dietlite.training.batches import LabelledBatch
 from dietlite.training.blueprint import Blueprint
 from dietlite.training.config import Config
 from dietlite.training.hardware import using_threads
 from dietlite.training.module import DietModule
 from dietlite.training.partner import Partner, Share
-from dietlite.training.prepare.batches import LabelledBatch
-from dietlite.training.prepare.rows import Row
+from dietlite.training.rows import Row
 
 _FEWEST_ROWS = 16  # of a batch whose halves are worth a core each
 

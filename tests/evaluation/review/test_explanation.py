@@ -83,7 +83,7 @@ def test_examples_have_their_file_and_line_and_stay_out_of_the_model(cli):
     for path in ("run", "run/model"):
         assert explain(cli, path, "good morning")["nearest_examples"][0] == nearest
     assert "1.00  good morning  (greet, more/a.jsonl:7)" in cli("explain", "run", "good morning")[1]
-    assert not any(b"good morning" in path.read_bytes() for path in Path("run/model").iterdir())
+    assert not any(b"good morning" in path.read_bytes() for path in Path("run/model").rglob("*.*"))
 
     shutil.copytree("run/model", "bare")
     assert "bare has no training examples" in cli("explain", "bare", "hi")[1]
@@ -105,7 +105,7 @@ def test_a_text_cannot_steer_the_terminal(demo_run, cli):
 
 def test_an_expected_answer_is_explained_as_it_is_served(demo_run):
     model = dietlite.load(demo_run)
-    assert Explainer(model)("Quorn", ["city"])["reply"] == model.parse("Quorn", expect=["city"]).to_dict()
+    assert Explainer(model)("Quorn", expect=["city"])["reply"] == model.parse("Quorn", expect=["city"]).to_dict()
 
 
 def test_built_in_values_and_parts_are_shown_where_they_are_asked_for(demo_run, cli):

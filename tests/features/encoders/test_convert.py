@@ -5,12 +5,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from helpers import TINY, assert_answers_as_recorded, overrides
+from pipelines import featurize
 
 import dietlite
 from dietlite import DataError, ModelError
 from dietlite.data import corpora
 from dietlite.features.encoders.convert import Precomputed
-from dietlite.features.featurizer import Featurizer
+from dietlite.pipeline.featurizer import Featurizer
 
 DEMO = [example.text for examples in vars(corpora.demo()).values() for example in examples]
 
@@ -33,7 +34,7 @@ class Lengths:
 
 def test_word_vectors_are_tiled_and_the_sentence_vector_feeds_cls():
     arrays = write_vectors(["hi", " it's  3pm"])
-    [sentence] = Featurizer(None, None, Precomputed(Path("convert.npz")))([" it's  3pm"])
+    [sentence] = featurize(Featurizer(encoder=Precomputed(Path("convert.npz"))), [" it's  3pm"])
     words = arrays["words"][[1, 1, 1, 2, 2]]
     np.testing.assert_allclose(sentence.word_vectors, np.hstack([words, words]), rtol=1e-6)
     np.testing.assert_allclose(sentence.sentence_vector, arrays["sentences"][1], rtol=1e-6)
@@ -85,7 +86,7 @@ def test_vectors_that_no_feature_uses_are_a_warning(caplog):
 def test_malformed_vectors_are_refused(changes, message):
     write_vectors(["a b"], width=2, **changes)
     with pytest.raises(DataError, match=message):
-        Featurizer(None, None, Precomputed(Path("convert.npz")))(["a b"])
+        featurize(Featurizer(encoder=Precomputed(Path("convert.npz"))), ["a b"])
 
 
 @pytest.mark.slow

@@ -20,8 +20,8 @@ from dietlite.errors import DataError, DownloadError
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Pooling
 from dietlite.features.encoders.sentence_transformers import own_pooling
-from dietlite.inference.saved import read_model
 from dietlite.models.pretrained import Pretrained
+from dietlite.storage.saved_model import read_model
 from dietlite.text.tokenizer import tokenize
 
 COMMIT = "a" * 40

@@ -12,16 +12,17 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from dietlite.labels import Floats
 from dietlite.text.spelling import APOSTROPHES
 from dietlite.text.tokenizer import Token, is_unspaced, tokenize
 
 # From texts to the confidence of each intent in question: `[texts, intents]`.
-Scorer = Callable[[Sequence[str]], NDArray[np.float64]]
+Scorer = Callable[[Sequence[str]], Floats]
 
 _ALL_ORDERS_UP_TO = 6  # words
 _MOST_PARTS = 40  # a longer message is weighed in runs of words
 _MOST_ORDERS = 32
-_WORDS_TO_READ = 4000  # about how many the model reads for one message, over all orders
+_TOKENS_TO_READ = 4000  # about how many the model reads for one message, over all orders
 
 
 def split_words(text: str) -> list[Token]:
@@ -38,9 +39,10 @@ def split_words(text: str) -> list[Token]:
 def weigh_words(text: str, score: Scorer) -> tuple[list[Token], NDArray[np.float64]]:
     """The words of a text that is not blank, and their weights as `[words, intents]`. It repeats exactly."""
     words = split_words(text)
-    run = ceil(len(words) / _MOST_PARTS)
+    tokens = len(tokenize(text))
+    run = ceil(len(words) / min(_MOST_PARTS, max(_TOKENS_TO_READ // tokens, 1)))
     parts = [_cover(text, words[start], words[start : start + run][-1]) for start in range(0, len(words), run)]
-    orders = _orders(len(parts), len(words))
+    orders = _orders(len(parts), tokens)
 
     subsets = list(dict.fromkeys(frozenset(order[:size]) for order in orders for size in range(len(parts) + 1)))
     scores = score([_with_only(text, parts, subset) for subset in subsets])
@@ -61,11 +63,11 @@ def _cover(text: str, first: Token, last: Token) -> Token:
     return Token(text[first.start : last.end], first.start, last.end)
 
 
-def _orders(parts: int, words: int) -> list[Sequence[int]]:
+def _orders(parts: int, tokens: int) -> list[Sequence[int]]:
     """All orders of a few parts. Of more, a sample in which each order comes with its reverse, to even out chance."""
-    if parts <= _ALL_ORDERS_UP_TO:
+    if parts <= _ALL_ORDERS_UP_TO and 2 ** (parts - 1) * tokens <= _TOKENS_TO_READ:
         return list(permutations(range(parts)))
-    pairs = min(ceil(_WORDS_TO_READ / (parts * words)), _MOST_ORDERS // 2)
+    pairs = min(ceil(_TOKENS_TO_READ / (parts * tokens)), _MOST_ORDERS // 2)
     random = Random(0)
     drawn = [random.sample(range(parts), parts) for _ in range(pairs)]
     return [*drawn, *(order[::-1] for order in drawn)]

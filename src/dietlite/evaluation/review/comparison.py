@@ -10,7 +10,7 @@ from dietlite.evaluation.matching import have_same_spans
 from dietlite.evaluation.served import Scope
 from dietlite.evaluation.significance import holm, p_value, ratio, sign_test, terms
 from dietlite.formats.corpus import Record
-from dietlite.inference.model import Model
+from dietlite.model import Model
 from dietlite.schema import FALLBACK, Example, Prediction, join_intents
 
 SIGNIFICANCE = 0.05

@@ -5,15 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dietlite.evaluation.review.attribution import weigh_words
+from dietlite.evaluation.review.attribution import split_words, weigh_words
 from dietlite.evaluation.review.neighbours import Neighbours
-from dietlite.evaluation.review.vocabulary import unknown_words
 from dietlite.formats.corpus import Record
-from dietlite.inference.answers import Expect
-from dietlite.inference.model import Model
-from dietlite.inference.policy import Policy
+from dietlite.labels import Floats
+from dietlite.model import Model
+from dietlite.pipeline.doc import Doc
+from dietlite.pipeline.fallback import Fallback
 from dietlite.schema import FALLBACK, Intent, Prediction, split_intents
 
 _INTENTS_EXPLAINED = 3
@@ -27,27 +26,31 @@ class Explainer:
         self._model = model
         self._neighbours = Neighbours(model, examples) if examples else None
 
-    def __call__(self, text: str, expect: Expect = None) -> dict[str, Any]:
-        """The reply to `text`, with the reasons for it."""
-        prediction = self._model.parse(text, expect=expect)
+    def __call__(self, text: str, **about: Any) -> dict[str, Any]:
+        """The reply to `text`, with the reasons for it. `about` has further arguments of `Model.parse`."""
+        [doc] = self._model.make_docs([text], **{name: [value] for name, value in about.items()})
+        doc.trace = []
+        self._model.pipeline([doc])
+        prediction = doc.to_prediction()
         examples = None
         if self._neighbours:
             examples = self._neighbours.of(text, prediction.guess.name) if text.strip() else []
         return {
             "text": text,
             "reply": prediction.to_dict(),
-            "top_intents": self._explain_intents(prediction, expect),
-            "unknown_words": unknown_words(self._model, text),
+            "trace": doc.trace,
+            "top_intents": self._explain_intents(prediction, doc.expect),
+            "unknown_words": _unknown_words(doc, self._model),
             "fallback": {
                 "fired": prediction.intent.name == FALLBACK,
                 "reason": prediction.fallback_reason,
-                "threshold": self._model.policy.threshold,
-                "why": _why_fallback(prediction, self._model.policy),
+                "threshold": self._model.threshold,
+                "why": _why_fallback(prediction, self._model.pipeline.find(Fallback)),
             },
             "nearest_examples": examples,
         }
 
-    def _explain_intents(self, prediction: Prediction, expect: Expect) -> list[dict[str, Any]]:
+    def _explain_intents(self, prediction: Prediction, expect: Sequence[str]) -> list[dict[str, Any]]:
         ranked = _real_intents(prediction)
         most = max(_INTENTS_EXPLAINED, len(prediction.intents or ()))
         top = ranked[:2] + [one for one in ranked[2:most] if one.confidence >= _LEAST_CONFIDENCE]
@@ -63,13 +66,27 @@ class Explainer:
             explained.append({"name": intent.name, "confidence": intent.confidence, "words": weighed})
         return explained
 
-    def _confidences(self, intents: Sequence[Intent], expect: Expect, texts: Sequence[str]) -> NDArray[np.float64]:
+    def _confidences(self, intents: Sequence[Intent], expect: Sequence[str], texts: Sequence[str]) -> Floats:
         """`[texts, intents]`. An intent that is too unlikely to be ranked has 0."""
         rows = []
-        for prediction in self._model.parse_batch(texts, expect=expect):
+        for prediction in self._model.parse_learnt(texts, [expect] * len(texts)):
             ranked = {intent.name: intent.confidence for intent in prediction.intent_ranking}
             rows.append([ranked.get(intent.name, 0.0) for intent in intents])
         return np.array(rows)
+
+
+def _unknown_words(doc: Doc, model: Model) -> list[dict[str, Any]]:
+    """The words that training never saw, with the known word that each was read as. Numbers do not count."""
+    knows = model.pipeline.tokenizer.knows
+    unknown = []
+    for word in split_words(doc.text):
+        typed = [token.text for token in doc.typed if word.start <= token.start < word.end]
+        if knows(word.text) or all(knows(part) for part in typed if part[0].isalpha()):
+            continue
+        read = "".join(token.text for token in doc.tokens if word.start <= token.start < word.end)
+        read_as = None if read == word.text else read
+        unknown.append({"word": word.text, "start": word.start, "end": word.end, "read_as": read_as})
+    return unknown
 
 
 def _real_intents(prediction: Prediction) -> list[Intent]:
@@ -80,15 +97,17 @@ def _real_intents(prediction: Prediction) -> list[Intent]:
     return [intent for intent in ranked if len(split_intents(intent.name)) == 1]
 
 
-def _why_fallback(prediction: Prediction, policy: Policy) -> str:
+def _why_fallback(prediction: Prediction, fallback: Fallback | None) -> str:
     """A sentence on why the fallback fired, or why it did not."""
     ranked = _real_intents(prediction)
     if not ranked:
         return "There is no intent to doubt: the text is blank, or the model knows no intents."
+    if fallback is None:
+        return "The fallback is disabled."
     best = ranked[0]
-    threshold = f"the threshold of {policy.threshold:g}"
+    threshold = f"the threshold of {fallback.threshold:g}"
     if prediction.intent.name != FALLBACK:
-        if policy.threshold == 0:
+        if fallback.threshold == 0:
             return "The fallback did not fire, as the threshold is 0."
         return f"The fallback did not fire: {best.name} has {best.confidence:.3f}, which reaches {threshold}."
     if prediction.guess.name == FALLBACK and prediction.intents is None:
@@ -96,7 +115,7 @@ def _why_fallback(prediction: Prediction, policy: Policy) -> str:
     if prediction.fallback_reason == "ambiguous":
         return (
             f"The fallback fired: {best.name} ({best.confidence:.3f}) and the next intent are closer than "
-            f"the ambiguity threshold of {policy.ambiguity_threshold:g}."
+            f"the ambiguity threshold of {fallback.ambiguity_threshold:g}."
         )
     if prediction.fallback_reason == "unfamiliar":
         cause = "The message is unlike the examples of any intent."

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from dietlite.arithmetic import unit_length
 from dietlite.features.similarity import READ_CHARACTERS, TermIndex
 from dietlite.formats.corpus import Record
-from dietlite.inference.model import Model
-from dietlite.inference.ridge import unit_length
+from dietlite.model import Model
 
 _SHOWN = 5
 _SHORTLIST = 40  # by wording, of all examples and again of the guessed intent's. The model reads only these

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.review.grouping import Group, group_unknown
 from dietlite.evaluation.review.messages import Distinct, Message, count_messages, fingerprint, plain_form
-from dietlite.inference.model import Model
+from dietlite.model import Model
 from dietlite.schema import FALLBACK, Example, Prediction, Span
 from dietlite.text.tokenizer import is_unspaced
 
@@ -76,7 +76,7 @@ def triage(
 
 def _judge(model: Model, distinct: Sequence[Distinct]) -> list[Candidate]:
     """Parses the messages, with a progress bar."""
-    threshold = model.policy.threshold if 0 < model.policy.threshold < 1 else _USUAL_THRESHOLD
+    threshold = model.threshold if 0 < model.threshold < 1 else _USUAL_THRESHOLD
     candidates = []
     with tqdm(total=len(distinct), desc="Parsing", unit=" messages", leave=False, delay=1, disable=None) as bar:
         for start in range(0, len(distinct), _TEXTS_AT_ONCE):

@@ -36,10 +36,8 @@ class Pooling(NamedTuple):
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Pooling":
-        """The reverse of `record`. What a manifest lacks is as it was before there was such a setting."""
-        return cls(
-            record["pooling"], record.get("layers", "last"), record.get("word_by_word", True), record.get("max_length")
-        )
+        """The reverse of `record`."""
+        return cls(record["pooling"], record["layers"], record["word_by_word"], record["max_length"])
 
 
 class Encoder(Protocol):

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dietlite.features.featurizer import Sentence
+from dietlite.features.sentence import Sentence
 from dietlite.models.batching.bags import sum_bags
 from dietlite.models.batching.grid import Grid
 

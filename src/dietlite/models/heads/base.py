@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from torch import Tensor, nn
 
-from dietlite.features.featurizer import Featurizer
+from dietlite.features.sentence import FeatureSizes
 from dietlite.labels import Labels
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Targets
@@ -17,7 +17,7 @@ class HeadSpec(NamedTuple):
     """All that a head's size can depend on."""
 
     architecture: DietArchitecture
-    featurizer: Featurizer
+    sizes: FeatureSizes
     labels: Labels
     input_width: int  # of a token's vector before the transformer
 

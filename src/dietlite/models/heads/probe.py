@@ -21,7 +21,7 @@ class ProbeHead(IntentSimilarity, Head):
     @classmethod
     def create(cls, spec: HeadSpec) -> Self | None:
         intents = len(spec.labels.intents)
-        width = spec.featurizer.dense_width
+        width = spec.sizes.dense_width
         if not (spec.architecture.probe_share and intents and width):
             return None
         head = cls(normalize_dense, torch.zeros(intents, width), spec.architecture)

@@ -28,7 +28,7 @@ class ShallowHead(Head):
     def __init__(self, spec: HeadSpec) -> None:
         super().__init__()
         width = spec.architecture.width
-        self.embedder = Embedder(spec.featurizer, spec.architecture.shallow_width, spec.architecture)
+        self.embedder = Embedder(spec.sizes, spec.architecture.shallow_width, spec.architecture)
         self.intent_head = IntentSimilarity.learnt(self.embedder.width, width, spec) if spec.labels.intents else None
         self.tag_head = None
         if spec.labels.tags.entities:

@@ -14,12 +14,12 @@ from dietlite.errors import DataError
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
 from dietlite.features.encoders.subwords import BATCH_SUBWORDS, LONGEST_WINDOW, Subwords, Window, window_size
-from dietlite.inference.threads import count_threads
 from dietlite.runtime.onnx.bert import WORD_EMBEDDINGS, build_bert, is_supported
 from dietlite.runtime.onnx.encoder_files import LazyWeights, SubwordTokenizer, read_settings
 from dietlite.runtime.onnx.quantization import EmbeddingTable
 from dietlite.runtime.onnx.session import Session, checked_graph
 from dietlite.text.tokenizer import Token
+from dietlite.threads import count_threads
 
 _GRAPH_FILE = "encoder.onnx"
 _WEIGHTS_FILE = "model.safetensors"

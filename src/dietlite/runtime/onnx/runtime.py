@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.features.featurizer import Sentence
-from dietlite.inference.decoding import sigmoid, softmax
-from dietlite.inference.saved import SavedModel
+from dietlite.arithmetic import sigmoid, softmax
+from dietlite.features.sentence import FeatureSizes, Sentence
 from dietlite.labels import DETAILS, Labels, Output
 from dietlite.models.kinds import MODEL_KINDS
 from dietlite.runtime.onnx.inputs import SPARSE_TABLES
 from dietlite.runtime.onnx.quantization import EmbeddingTable
 from dietlite.runtime.onnx.session import Session, checked_graph
 from dietlite.runtime.viterbi.decoder import Decoder
+
+if TYPE_CHECKING:
+    from dietlite.pipeline.network import Network
 
 TRANSITIONS = "crf.transitions"
 _WORDS_KEPT = 2**13
@@ -24,18 +26,18 @@ _WORDS_KEPT = 2**13
 class OnnxRuntime:
     """NumPy computes the sparse layer and the CRF, and onnxruntime all that lies between them.
 
-    The network is too small to divide among threads, so `Model` gives each thread batches of its own.
+    The network is too small to divide among threads, so the pipeline gives each thread batches of its own.
     """
 
-    def __init__(self, model: SavedModel) -> None:
-        weights = model.weights
-        self._featurizer = model.featurizer
-        self._session = Session(checked_graph(model.graph) if model.graph else to_graph(model), threads=1)
+    def __init__(self, network: "Network", sizes: FeatureSizes, labels: Labels) -> None:
+        weights = network.weights
+        self._sizes = sizes
+        self._session = Session(checked_graph(network.graph) if network.graph else to_graph(network, sizes), threads=1)
         self._tables = [EmbeddingTable.stored(weights, name) for name in SPARSE_TABLES if name in weights]
-        self._embed = _SparseLayer(self._tables, model.architecture.get("normalize_inputs", False))
-        self._decode = Decoder(weights[TRANSITIONS], model.labels.tags) if model.labels.tags.entities else None
-        self._to_probabilities = sigmoid if model.labels.multi_intent else softmax
-        self._check_sizes(model.labels)
+        self._embed = _SparseLayer(self._tables, network.architecture.get("normalize_inputs", False))
+        self._decode = Decoder(weights[TRANSITIONS], labels.tags) if labels.tags.entities else None
+        self._to_probabilities = sigmoid if labels.multi_intent else softmax
+        self._check_sizes(labels)
         self.embedding_width: int | None = self._session.outputs.get("embedding", [None])[-1]
 
     def run(self, sentences: Sequence[Sentence]) -> Output:
@@ -53,11 +55,11 @@ class OnnxRuntime:
         inputs = {}
         if self._tables:
             inputs["sparse"] = self._embed(sentences).reshape(*shape, -1)
-        if self._featurizer.hints_size:
-            inputs["hints"] = np.zeros((*shape, self._featurizer.hints_size), np.float32)
+        if self._sizes.hints_size:
+            inputs["hints"] = np.zeros((*shape, self._sizes.hints_size), np.float32)
             for hints, sentence in zip(inputs["hints"], sentences, strict=True):
                 hints[sentence.hints[:, 0], sentence.hints[:, 1]] = 1
-        if self._featurizer.dense_width:
+        if self._sizes.dense_width:
             inputs["word_vectors"] = np.stack([sentence.word_vectors for sentence in sentences])
             inputs["sentence_vectors"] = np.stack([sentence.sentence_vector for sentence in sentences])
         return inputs
@@ -67,22 +69,22 @@ class OnnxRuntime:
         expected = {
             "intent": len(labels.intents),
             "tags": len(labels.tags.names) if self._decode else 0,
-            "hints": self._featurizer.hints_size,
-            "word_vectors": self._featurizer.dense_width,
+            "hints": self._sizes.hints_size,
+            "word_vectors": self._sizes.dense_width,
             **{kind: len(choices) for kind, choices in labels.details.items()},
         }
         found = {name: shape[-1] for name, shape in (self._session.inputs | self._session.outputs).items()}
         if wrong := [name for name, size in expected.items() if found.get(name, 0) != size]:
             raise ValueError(f"They differ in: {', '.join(wrong)}.")
         table_sizes = {len(table.rows) for table in self._tables} or {0}
-        if table_sizes != {self._featurizer.sparse_size}:
+        if table_sizes != {self._sizes.sparse_size}:
             raise ValueError("They differ in the sparse features.")
 
 
-def to_graph(model: SavedModel, int8: bool = False) -> bytes:
-    """Writes the model's network as a serialized ONNX graph."""
-    build = MODEL_KINDS[model.kind].graph_function()
-    return build(model.weights, model.architecture, model.featurizer.dense_width, int8)
+def to_graph(network: "Network", sizes: FeatureSizes, int8: bool = False) -> bytes:
+    """Writes the network as a serialized ONNX graph."""
+    build = MODEL_KINDS[network.kind].graph_function()
+    return build(network.weights, network.architecture, sizes.dense_width, int8)
 
 
 class _SparseLayer:

@@ -10,8 +10,9 @@ from torch import nn
 
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.files import megabytes_in
-from dietlite.inference.model import load
-from dietlite.inference.saved import read_model
+from dietlite.model import load
+from dietlite.pipeline.network import Network
+from dietlite.storage.saved_model import read_model
 from dietlite.training.callbacks.energy import Cost, Meter, mean_cost, total_cost
 from dietlite.training.config.run import CostsConfig
 
@@ -92,9 +93,9 @@ class Costs(Callback):
 
 def _sizes(folder: Path, encoder: Encoder | None) -> dict[str, Any]:
     """The count of parameters and the size on disk, both with the encoder."""
-    saved = read_model(folder, encoder)
+    saved = read_model(folder, encoder, trust_code=True)
     megabytes = megabytes_in(folder)
-    parameters = sum(weight.size for weight in saved.weights.values())
+    parameters = sum(weight.size for weight in saved.require(Network).weights.values())
     if saved.featurizer.vectors:
         parameters += saved.featurizer.vectors.table.size
     if isinstance(encoder, nn.Module):

@@ -1,6 +1,7 @@
 """The settings under `dataset`, `features` and `inference`."""
 
 from collections.abc import Callable
+from dataclasses import field
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
@@ -12,7 +13,7 @@ from dietlite.features.encoders.protocol import Encoder
 from dietlite.features.vectors import WordVectors
 from dietlite.models.architecture import CLOSED, Count
 from dietlite.text.tags import Scheme
-from dietlite.training.config.fields import Positive, bind_function, name_or_function
+from dietlite.training.config.fields import NamedTargets, Positive, bind_function, name_or_function
 from dietlite.values.options import read_settings
 
 CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
@@ -105,6 +106,7 @@ class InferenceConfig:
     types: dict[str, str] | None = None
     locale: str | None = None
     timezone: str | None = None
+    components: NamedTargets = field(default_factory=dict)  # the user's own
 
     @model_validator(mode="after")
     def _check_builtin_values(self) -> Self:

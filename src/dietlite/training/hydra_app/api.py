@@ -62,7 +62,7 @@ def build(
 ) -> "tuple[DietModule, NluDataModule]":
     """A module and its data, for a `Trainer` of your own. The arguments are those of `dietlite.fit`."""
     from dietlite.training.config import parse_config  # here, so that `fit` explains a mistake without importing torch
-    from dietlite.training.datamodule import NluDataModule
+    from dietlite.training.datamodule import prepare_data
     from dietlite.training.module import DietModule
 
     cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
@@ -74,7 +74,7 @@ def build(
         )
     with explained():
         nested, _ = to_job(cfg, cfg.hydra)
-    data = NluDataModule(parse_config(nested, overridden), sources)
+    data = prepare_data(parse_config(nested, overridden), sources)
     return DietModule(data.blueprint), data
 
 

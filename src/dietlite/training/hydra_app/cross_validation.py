@@ -10,8 +10,8 @@ from dietlite.data.splits import SplitsWithResources, deal_folds
 from dietlite.errors import ConfigError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.formats.corpus import Corpus
-from dietlite.inference.model import load
 from dietlite.labels import Labels
+from dietlite.model import load
 from dietlite.schema import Prediction
 from dietlite.storage.run_folder import RunFolder
 from dietlite.text.tags import TagSet
@@ -50,7 +50,7 @@ def cross_validate(
         entities.update(model.labels.tags.entities)
     tags = TagSet(tuple(entities), model.labels.tags.scheme)
     labels = Labels(tuple(intents), tags, multi_intent=model.labels.multi_intent)
-    return [predictions[index] for index in range(len(examples))], labels, model.policy.threshold
+    return [predictions[index] for index in range(len(examples))], labels, model.threshold
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from dietlite.storage.job import is_incidental
 
 # Below these, a key may be new. Hydra wants a + before a new key, and none before one that exists.
 _OPEN = re.compile(
-    r"(trainer|callbacks|logger)\..+|model\.(transformer|extra_heads|training\.(optimizer|scheduler))(\..+)?"
+    r"(trainer|callbacks|logger|inference\.components)\..+|model\.(transformer|extra_heads|training\.(optimizer|scheduler))(\..+)?"
 )
 _IN_EVERY_TRAINER = ("trainer.accelerator", "trainer.max_epochs", "trainer.devices", "trainer.graph")
 _EMPTY_GROUPS = ("callbacks", "logger")

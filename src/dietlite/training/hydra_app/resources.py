@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 from omegaconf import DictConfig, read_write
 
-from dietlite.inference.threads import count_cores, requested_threads
+from dietlite.threads import count_cores, requested_threads
 from dietlite.training.hydra_app.launch import Launch
 
 Settings = Mapping[str, Any]  # a job's, by dotted key

@@ -1,1 +1,0 @@
-"""The saved model: its format, loading it, and turning the network's numbers into answers."""

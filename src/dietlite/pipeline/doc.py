@@ -1,0 +1,103 @@
+"""One message on its way through the pipeline."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from dietlite.arithmetic import rounded
+from dietlite.features.sentence import NO_FEATURES, Sentence
+from dietlite.labels import Floats
+from dietlite.schema import FALLBACK, Entity, FallbackReason, Intent, Part, Prediction, Response
+from dietlite.text.tokenizer import Token
+
+RANKING_LENGTH = 10
+NO_INTENT = Intent(None, 0.0)
+_NO_LOGITS = np.empty(0)
+
+
+@dataclass(slots=True, eq=False)
+class Doc:
+    """A message, and all that the components have found out about it so far.
+
+    Attributes:
+        text: The message as it was typed. All offsets count in it.
+        expect: The entity types that the bot has just asked for.
+        now: What "tomorrow" counts from. None is the clock's time.
+        locale: Of the built-in values. None is the model's.
+        timezone: Of the built-in values. None is the model's.
+        typed: The tokens as they were typed.
+        tokens: The same with their spelling corrected.
+        features: The arrays that the network reads.
+        entities: Those found so far, in the order of the text.
+        logits: The evidence for each of the model's intents. The classifiers add to it.
+        in_scope: From 0 to 1, how likely it is that the message has any of the model's intents.
+        confidences: The confidence of each intent, the likeliest first. `intent_ranker` sets it from the two above.
+        intent: The answer.
+        guess: The best intent before the fallback, by its full name.
+        intents: With `model.multi_intent`, all that apply.
+        threshold: The confidence that an answer needs.
+        fallback_reason: Why the answer is `nlu_fallback`, if it is.
+        response: What to say, if the model has retrieval intents.
+        parts: The requests of a message that was split.
+        trace: What each component changed. It is None unless an explanation was asked for.
+    """
+
+    text: str
+    expect: tuple[str, ...] = ()
+    now: datetime | None = None
+    locale: str | None = None
+    timezone: str | None = None
+
+    typed: list[Token] = field(default_factory=list)
+    tokens: list[Token] = field(default_factory=list)
+    features: Sentence = NO_FEATURES
+    entities: list[Entity] = field(default_factory=list)
+
+    logits: Floats = field(default_factory=lambda: _NO_LOGITS)
+    ridge_scores: Floats = field(default_factory=lambda: _NO_LOGITS)
+    in_scope: float = 1.0
+    confidences: dict[str, float] = field(default_factory=dict)
+    intent: Intent = NO_INTENT
+    guess: Intent = NO_INTENT
+    intents: tuple[Intent, ...] | None = None
+    threshold: float = 0.0
+    fallback_reason: FallbackReason | None = None
+
+    response: Response | None = None
+    parts: tuple[Part, ...] = ()
+    trace: list[dict[str, Any]] | None = None
+
+    def note(self, reason: str) -> None:
+        """Says in the trace why the running component does what it does. Without a trace, nothing happens."""
+        if self.trace:
+            self.trace[-1]["reason"] = reason
+
+    def fall_back(self, reason: FallbackReason) -> None:
+        """Makes `nlu_fallback` the answer. As in Rasa, its confidence is the threshold."""
+        self.intent = Intent(FALLBACK, self.threshold)
+        self.fallback_reason = reason
+
+    def featurized_copy(self) -> Self:
+        """A new doc of the same message, with its tokens and features but with no answer yet."""
+        return type(self)(self.text, self.expect, typed=self.typed, tokens=self.tokens, features=self.features)
+
+    def to_prediction(self) -> Prediction:
+        """The reply. Its ranking begins with the answer."""
+        likeliest = islice(self.confidences.items(), RANKING_LENGTH)
+        ranking = [Intent(name, rounded(confidence)) for name, confidence in likeliest if name != self.intent.name]
+        if self.intent.name is not None:
+            ranking.insert(0, replace(self.intent, full_name=None) if self.intent.full_name else self.intent)
+        return Prediction(
+            text=self.text,
+            intent=self.intent,
+            intent_ranking=tuple(ranking),
+            entities=tuple(self.entities),
+            guess=self.guess,
+            response=self.response,
+            fallback_reason=self.fallback_reason,
+            intents=self.intents,
+            parts=self.parts,
+        )

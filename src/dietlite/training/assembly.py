@@ -1,0 +1,127 @@
+"""Chooses the components that a run's settings ask for, and fits them. The network's weights come later."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from dietlite.errors import ConfigError
+from dietlite.models.architecture import Architecture, DietArchitecture
+from dietlite.models.kinds import MODEL_KINDS
+from dietlite.pipeline.builtin_entities import BuiltinEntities
+from dietlite.pipeline.calibrator import Calibrator
+from dietlite.pipeline.component import Component, TrainingData
+from dietlite.pipeline.entity_ruler import EntityRuler
+from dietlite.pipeline.entity_synonyms import EntitySynonyms
+from dietlite.pipeline.expected_slot import ExpectedSlot
+from dietlite.pipeline.fallback import Fallback
+from dietlite.pipeline.featurizer import Featurizer
+from dietlite.pipeline.intent_ranker import IntentRanker
+from dietlite.pipeline.intent_sets import IntentSets
+from dietlite.pipeline.linear_classifier import LinearClassifier
+from dietlite.pipeline.negation import Negation
+from dietlite.pipeline.network import Network
+from dietlite.pipeline.pipeline import COMPONENTS, Pipeline, named
+from dietlite.pipeline.response_selector import ResponseSelector
+from dietlite.pipeline.short_answers import BareNames, ShortAnswers
+from dietlite.pipeline.span_expander import SpanExpander
+from dietlite.pipeline.speller import Speller
+from dietlite.pipeline.tokenizer import Tokenizer
+from dietlite.storage.saved_model import require_storable
+from dietlite.targets import instantiate
+from dietlite.training.augmentation import TrainingExamples
+from dietlite.training.config import Config
+from dietlite.training.config.data import InferenceConfig
+from dietlite.training.inputs import Inputs
+from dietlite.values.options import read_settings
+
+log = logging.getLogger(__name__)
+
+_NO_INFERENCE_SETTINGS = InferenceConfig(threshold=0.0, extract=None, calibrate=False)
+
+
+def fit_components(config: Config, inputs: Inputs, examples: TrainingExamples) -> TrainingData:
+    """Returns the data with its `pipeline`, in which all but the network is fitted."""
+    resources = inputs.splits.resources
+    previous = inputs.previous
+    pipeline = Pipeline(
+        inputs.labels,
+        domain_intents=resources.domain_intents or None,
+        bundled=bool(previous and previous.bundled),
+    )
+    encoder = inputs.encoder.frozen if inputs.encoder else None
+    data = TrainingData(inputs.splits.train, resources, pipeline, examples.train, examples.known, inputs.lists, encoder)
+    settings = config.inference or _NO_INFERENCE_SETTINGS
+    own = _own_components(settings)
+    pipeline.fit(named(_components(config, settings, inputs)) | own, data, previous)
+    for name, component in own.items():
+        require_storable(name, component)  # now, and not when the network has trained
+    return data
+
+
+def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> Iterator[Component]:
+    """In any order. One that finds no work in the data is left out later."""
+    features = config.features
+    labels = inputs.labels
+    spelling = features.spelling or bool(inputs.previous and inputs.previous.find(Speller))
+    spelling = spelling and inputs.takes_any_text
+
+    yield Tokenizer(cuts_words=features.cut_words, cuts_compounds=spelling)
+    if spelling:
+        yield Speller()
+    yield Featurizer(
+        max_ngram=features.max_ngram if features.sparse else None,
+        vectors=inputs.vectors,
+        encoder=inputs.encoder.encoder if inputs.encoder else None,
+        shows_shapes=features.shapes,
+        shows_patterns=features.patterns,
+        shows_expect=features.expect,
+        forgives_spelling=spelling,
+    )
+    yield Network(config.model.kind, asdict(_architecture(config, inputs)))
+    has_vectors = bool(inputs.vectors or inputs.encoder)
+    yield Calibrator(config.model.training.temperature, settings.entity_temperature, 0.3 if has_vectors else 0.45)
+
+    if settings.whole_words:
+        yield SpanExpander()
+    yield EntityRuler(extract=settings.extract, trusts_lists=settings.lists)
+    if labels.tags.entities or inputs.lists or inputs.splits.resources.regexes:
+        yield ExpectedSlot()
+    if config.inference:
+        yield EntitySynonyms(mends_values=settings.lists)
+    given = read_settings(settings.builtin, settings.types, settings.locale, settings.timezone, prefix="inference.")
+    yield BuiltinEntities(given)
+
+    if settings.ridge and labels.has_one_intent:
+        yield from (LinearClassifier(), ShortAnswers(), BareNames(), Negation())
+    if labels.intents:
+        yield from (IntentRanker(), ResponseSelector(), Fallback(given_threshold=settings.threshold))
+    if labels.multi_intent:
+        yield IntentSets()
+
+
+def _own_components(settings: InferenceConfig) -> dict[str, Component]:
+    taken = {*MODEL_KINDS, *(kind.name for kind in COMPONENTS)}
+    components = {}
+    for name, target in settings.components.items():
+        if name in taken or not name.isidentifier():
+            raise ConfigError(f"inference.components.{name}: that name is taken, or is no plain word. Choose another.")
+        components[name] = instantiate(f"inference.components.{name}", target, Component)
+    return components
+
+
+def _architecture(config: Config, inputs: Inputs) -> Architecture:
+    """The configured one, with a previous model's sizes, and without the probe where that would do harm."""
+    architecture = config.model.architecture
+    if inputs.previous:
+        earlier = inputs.previous.require(Network).architecture
+        sizes = {key: earlier[key] for key in architecture.INHERITED if key in earlier}
+        if changed := [f"model.{key}={size}" for key, size in sizes.items() if size != getattr(architecture, key)]:
+            log.info("The earlier model's weights need %s", ", ".join(changed))
+        architecture = replace(architecture, **sizes)
+
+    # From many examples, the network learns more than the probe can.
+    intents = [example.intent for example in inputs.splits.train if example.intent]
+    enough = config.model.training.probe_below
+    if isinstance(architecture, DietArchitecture) and enough and len(intents) >= enough * len(set(intents)):
+        architecture = replace(architecture, probe_share=0.0)
+    return architecture

@@ -1,0 +1,91 @@
+"""Augmentation: the examples that a run adds to its training split, and how many of them each epoch draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from random import Random
+from typing import NamedTuple
+
+from dietlite.data.augment import gibberish, restyled
+from dietlite.data.opposites import opposites
+from dietlite.data.pieces import in_pieces
+from dietlite.data.variants import variants
+from dietlite.features.patterns import Lists
+from dietlite.schema import FALLBACK, Example
+from dietlite.training.config import Config
+from dietlite.training.inputs import Inputs
+
+# How many texts of each kind are made up.
+_POOL_SIZE = 1500
+_KEYS_POOL_SIZE = 400
+_VARIANTS_POOL_SIZE = 2000
+# Small data trains for a fixed count of steps, so more variants in each epoch cost it no time.
+_VARIANTS_FOR_SMALL_DATA = 250
+
+
+class Pool(NamedTuple):
+    """Augmented examples of one kind. Each epoch draws `share` times as many as there are real ones."""
+
+    examples: Sequence[Example]
+    share: float
+    has_made_up_words: bool = False  # then its words stay out of the vocabulary
+
+
+@dataclass(frozen=True)
+class TrainingExamples:
+    """`train` is the training split as the network gets it, with very long examples in pieces."""
+
+    train: Sequence[Example]
+    pools: Sequence[Pool] = ()
+    listed: Sequence[Example] = ()  # the values from lists that the pools have, each as a text
+
+    @property
+    def all(self) -> list[Example]:
+        """The real examples, and then each pool's."""
+        return [*self.train, *(example for pool in self.pools for example in pool.examples)]
+
+    @property
+    def known(self) -> list[Example]:
+        """Those whose words are real, from which the vocabulary is made."""
+        pools = (pool for pool in self.pools if not pool.has_made_up_words)
+        return [*self.train, *(example for pool in pools for example in pool.examples), *self.listed]
+
+    def draw(self, random: Random) -> list[int]:
+        """An epoch's indices into `all`: each real example, and a sample of each pool."""
+        drawn = list(range(len(self.train)))
+        start = len(self.train)
+        for pool in self.pools:
+            count = min(ceil(pool.share * len(self.train)), len(pool.examples))
+            drawn += random.sample(range(start, start + len(pool.examples)), count)
+            start += len(pool.examples)
+        return drawn
+
+
+def augment(config: Config, inputs: Inputs) -> TrainingExamples:
+    """The training split, and the pools that `model.training` asks for."""
+    recipe = config.model.training
+    labels = inputs.labels
+    if not inputs.takes_any_text:
+        return TrainingExamples(inputs.splits.train)
+    pieces = [piece for example in inputs.splits.train for piece in in_pieces(example)]
+    random = Random(f"{config.seed}/made up")
+    if recipe.help_rare_intents and labels.intents:
+        pieces += opposites(pieces, random)
+    pools = []
+    if recipe.restyled:
+        pools.append(Pool(restyled(pieces, _POOL_SIZE, random, recipe.help_rare_intents), recipe.restyled))
+    if recipe.gibberish and (FALLBACK in labels.intents or labels.multi_intent):
+        count = _POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE
+        nonsense = gibberish(pieces, count, random, recipe.off_topic)
+        pools.append(Pool(nonsense, recipe.gibberish, has_made_up_words=True))
+    if not (recipe.variants and labels.tags.entities):
+        return TrainingExamples(pieces, pools)
+    varied = variants(pieces, inputs.lists, _VARIANTS_POOL_SIZE, random)
+    share = max(recipe.variants, min(_VARIANTS_FOR_SMALL_DATA / len(pieces), 1))
+    pools.append(Pool(varied, share, has_made_up_words=True))
+    return TrainingExamples(pieces, pools, _listed_values_in(varied, inputs.lists))
+
+
+def _listed_values_in(examples: Sequence[Example], listed: Lists) -> list[Example]:
+    used = {span.value for example in examples for span in example.entities}
+    return [Example(value) for values in listed.values() for value in values if value in used]

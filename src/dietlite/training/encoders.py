@@ -1,0 +1,123 @@
+"""The encoder that a config asks for, in each of its parts in a run."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from dietlite.errors import ConfigError
+from dietlite.features.encoders.cache import CachedEncoder
+from dietlite.features.encoders.convert import Precomputed
+from dietlite.features.encoders.hub import locate
+from dietlite.features.encoders.protocol import Encoder, Pooling
+from dietlite.features.encoders.sentence_transformers import own_max_length, own_pooling
+from dietlite.pipeline.pipeline import Pipeline
+from dietlite.storage.encoders import Storable
+from dietlite.training.config.data import CONVERT, FeaturesConfig
+
+if TYPE_CHECKING:
+    from dietlite.models.pretrained import Pretrained
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EncoderUse:
+    """An encoder, and how a run uses it."""
+
+    name: str  # as results show it
+    encoder: Encoder  # as the saved model has it
+    frozen: Encoder | None  # with the cache; None if it is fine-tuned
+    bundle: bool = False  # whether the saved model holds it
+
+    @property
+    def takes_any_text(self) -> bool:
+        """A file of precomputed vectors knows only its own texts."""
+        return not isinstance(self.encoder, Precomputed)
+
+
+def choose_encoder(
+    settings: FeaturesConfig, earlier: Pipeline | None, fine_tune: bool, device: str
+) -> EncoderUse | None:
+    """The earlier model's encoder, or else that of the settings, if there is one."""
+    if settings.convert and settings.encoder != CONVERT:
+        log.warning("features.convert is not used by this job: only features=convert and sparse+convert read it.")
+    encoder = earlier.featurizer.encoder if earlier else _open(settings)
+    if encoder is None:
+        return None
+    if isinstance(encoder, Precomputed):
+        return EncoderUse(encoder.name, encoder, encoder, bundle=bool(settings.bundle))
+    if not isinstance(encoder, Storable):
+        if settings.bundle:
+            log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
+        return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling or "mean"))
+    return _use_pretrained(cast("Pretrained", encoder).to(device), settings, earlier, fine_tune)
+
+
+def make_custom(make: Callable[[], Encoder]) -> Encoder:
+    """Calls the `_target_` of a user's own encoder, and checks that the result is one."""
+    encoder = make()
+    lacking = []
+    for attribute, kind in {"name": str, "revision": str, "width": int}.items():
+        if not isinstance(getattr(encoder, attribute, None), kind):
+            lacking.append(f"{attribute} ({kind.__name__})")
+    if not callable(getattr(encoder, "encode", None)):
+        lacking.append("encode(texts, tokens)")
+    if lacking:
+        kind_name = type(encoder).__name__
+        raise ConfigError(f"The encoder's _target_ returned a {kind_name}, which lacks {', '.join(lacking)}.")
+    return encoder
+
+
+def _open(settings: FeaturesConfig) -> Encoder | None:
+    source = settings.encoder_in_use
+    if source is None:
+        return None
+    if not isinstance(source, str):
+        return make_custom(source)
+    if settings.encoder == CONVERT and settings.convert:
+        return Precomputed(Path(source))
+    origin = locate(source, settings.revision)
+
+    from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
+
+    sentence = settings.pooling or own_pooling(origin)
+    return Pretrained(origin, Pooling(sentence, settings.layers, max_length=own_max_length(origin)))
+
+
+def _use_pretrained(
+    encoder: "Pretrained", settings: FeaturesConfig, earlier: Pipeline | None, fine_tune: bool
+) -> EncoderUse:
+    name = f"{encoder.name}, fine-tuned" if fine_tune else encoder.name
+    if settings.encoder == CONVERT:
+        log.warning("features.convert names no ConveRT vectors, so %s stands in.", encoder.name)
+        name += ", a stand-in for ConveRT"
+    elif earlier and settings.encoder and Path(str(settings.encoder)).name != Path(encoder.name).name:
+        log.warning("The model of init_from keeps its encoder %s, so %s is not used.", encoder.name, settings.encoder)
+    if fine_tune:
+        return EncoderUse(name, encoder, frozen=None, bundle=True)
+    if earlier and earlier.bundled:  # it may have been fine-tuned, and then differs from the cache's of its name
+        return EncoderUse(name, encoder, frozen=encoder, bundle=True)
+    is_local = Path(encoder.origin.source).is_absolute()
+    bundle = is_local if settings.bundle is None else settings.bundle
+    return EncoderUse(name, encoder, _cached(encoder, settings, _variant(encoder)), bundle)
+
+
+def _variant(encoder: "Pretrained") -> str:
+    """Names all else that the vectors depend on. The plainest case has no name, so that older entries stay valid."""
+    pooling = encoder.pooling
+    parts = [pooling.sentence]
+    if pooling.layers != "last":
+        parts.append(pooling.layers)
+    if not (encoder.subwords.has_offsets or pooling.word_by_word):
+        parts.append("aligned")
+    if pooling.max_length:
+        parts.append(str(pooling.max_length))
+    return "/".join(parts)
+
+
+def _cached(encoder: Encoder, settings: FeaturesConfig, variant: str) -> Encoder:
+    if not settings.cache_gigabytes:
+        return encoder
+    return CachedEncoder(encoder, settings.cache_gigabytes, variant)

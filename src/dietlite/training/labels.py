@@ -1,0 +1,74 @@
+"""The labels that a network is to learn."""
+
+import logging
+from collections.abc import Sequence
+
+from dietlite.errors import DataError, some_of
+from dietlite.labels import DETAILS, Choices, Labels
+from dietlite.models.architecture import Architecture
+from dietlite.pipeline.component import extended
+from dietlite.schema import FALLBACK, Example, Span, split_intents
+from dietlite.text.tags import Scheme, TagSet
+
+log = logging.getLogger(__name__)
+
+
+def find_labels(
+    examples: Sequence[Example],
+    architecture: Architecture,
+    tagging: Scheme,
+    with_details: bool,
+    with_gibberish: bool,
+    earlier: Labels | None,
+) -> Labels:
+    """The examples' labels for the tasks that are switched on, after those of an earlier model.
+
+    `with_details` includes roles and groups. `with_gibberish` adds the intent that made-up nonsense has.
+    """
+    intents = []
+    if architecture.multi_intent:
+        intents = sorted({name for example in examples for name in split_intents(example.intent)})
+    elif architecture.intent_loss:
+        intents = sorted({example.intent for example in examples if example.intent})
+    spans = []
+    if architecture.entity_loss:
+        spans = [span for example in examples for span in example.entities]
+    if not intents and not spans:
+        wanted = {"intents": architecture.intent_loss, "entities": architecture.entity_loss}
+        raise DataError(
+            f"The training examples have no {' or '.join(kind for kind, on in wanted.items() if on)}, so there is "
+            "nothing to learn. Label them, or check model.intent_loss and model.entity_loss."
+        )
+    made_up = [FALLBACK] if with_gibberish and intents and not architecture.multi_intent else []
+    tags = TagSet(tuple(sorted({span.entity for span in spans})), tagging)
+    details = _find_details(spans) if with_details else {}
+    labels = Labels(tuple(extended(intents, made_up)), tags, details, architecture.multi_intent)
+    return _after(earlier, labels) if earlier else labels
+
+
+def _find_details(spans: Sequence[Span]) -> dict[str, Choices]:
+    """For each type that ever has a role, all its roles, of which None may be one. The same for groups."""
+    details: dict[str, Choices] = {}
+    for kind in DETAILS:
+        types = {span.entity for span in spans if getattr(span, kind) is not None}
+        choices = {(span.entity, getattr(span, kind)) for span in spans if span.entity in types}
+        if choices:
+            details[kind] = sorted(choices, key=str)
+    return details
+
+
+def _after(earlier: Labels, labels: Labels) -> Labels:
+    known = {*earlier.intents, *earlier.tags.entities}
+    given = {*labels.intents, *labels.tags.entities, FALLBACK}
+    if absent := sorted(known - given):
+        log.warning(
+            "The data has no example of %s. The model keeps these labels, but will unlearn them. "
+            "Train on the earlier examples as well as the new ones.",
+            some_of(absent),
+        )
+    details: dict[str, Choices] = {}
+    for kind in DETAILS:
+        if choices := extended(earlier.details.get(kind, ()), labels.details.get(kind, ())):
+            details[kind] = choices
+    tags = TagSet(tuple(extended(earlier.tags.entities, labels.tags.entities)), earlier.tags.scheme)
+    return Labels(tuple(extended(earlier.intents, labels.intents)), tags, details, labels.multi_intent)

@@ -1,0 +1,15 @@
+- dataset='files'
+- dataset.train='examples.yml'
+- dataset.test='examples.yml'
+- inference.extract=True
+- features.max_ngram=2
+- trainer.accelerator='cpu'
+- trainer.max_epochs=2
+- model.training.learning_rate=0.03
+- model.width=4
+- model.feed_forward=4
+- model.sparse_width=4
+- model.label_width=4
+- model.shallow_width=4
+- model.heads=2
+- model.layers=1
