@@ -66,6 +66,11 @@ def test_a_description_that_may_be_something_else_is_not_taken_in_silence(tmp_pa
     assert (beside.resources.descriptions, "intent_description" in beside.warnings[0]) == ({}, True)
 
 
+def test_other_json_in_a_project_describes_no_intent(tmp_path):
+    files = {"a.jsonl": json.dumps(ROW), "menu.json": '[{"label": "Save", "description": "Saves the file"}]'}
+    assert inspect(write_files(tmp_path, files)).resources.descriptions == TRACK
+
+
 def test_a_later_file_replaces_a_description(tmp_path):
     corpus = inspect(write_files(tmp_path, {"a.csv": "intent,description\ntrack,old", "b.jsonl": json.dumps(ROW)}))
     assert (corpus.resources.descriptions, "This one replaces it" in corpus.warnings[0]) == (TRACK, True)

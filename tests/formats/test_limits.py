@@ -126,8 +126,8 @@ def test_a_sparse_sheet_costs_only_its_cells_and_loses_none(tmp_path):
 
 def test_a_file_that_is_all_errors_is_not_read_to_its_end(tmp_path, monkeypatch):
     monkeypatch.setattr("dietlite.formats.collector.FILE_ERRORS", 5)
-    corpus = inspect(write_files(tmp_path, {"a.jsonl": "{}\n" * 99, "b.csv": "text,intent\nhi,greet"}))
-    assert (len(corpus.errors), corpus.examples) == (7, [Example("hi", "greet")])
+    corpus = inspect(write_files(tmp_path, {"a.jsonl": "{}\n" * 99, "0.csv": "text,intent\nhi,greet\nhm,"}))
+    assert (len(corpus.errors), corpus.examples) == (7, [Example("hi", "greet"), Example("hm")])
     assert "a.jsonl: it has over 5 errors" in corpus.errors[-1]
 
 

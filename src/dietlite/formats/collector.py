@@ -75,6 +75,8 @@ class Collector:
                 yield
             except _TooManyErrors:
                 raise DataError(f"it has over {FILE_ERRORS:,} errors, so the rest of it is not read") from None
+            finally:
+                self._most_errors = len(self.corpus.errors) + 1 + FILE_ERRORS
 
     @contextmanager
     def labelled_file(self, name: Path | str, unit: str = "line") -> Iterator[None]:
@@ -211,7 +213,7 @@ class Collector:
         for one_file in self._labelled_files if self.wants_labels else ():
             self._warn_of_missing_labels(corpus.records[one_file])
         corpus.warnings[:0] = map(self._describe_told, self._told)
-        corpus.warnings += look_alikes(corpus.examples)
+        corpus.warnings = list(dict.fromkeys([*corpus.warnings, *look_alikes(corpus.examples)]))
         corpus.missing_columns = self.columns.describe_missing()
         has_labels = corpus.resources.descriptions or any(record.is_labelled for record in corpus.records)
         corpus.is_unlabelled = self.columns.has_seen_texts_only() and not has_labels

@@ -156,8 +156,8 @@ def _is_row(node: Any, chosen: Mapping[str, str]) -> bool:
     if node.keys() >= FLAT_KEYS or (isinstance(node.get("task"), dict) and "result" in node):
         return True
     roles = find_roles(list(node), chosen)
-    if {"intent", "description"} <= set(roles) and isinstance(node[roles["description"][0]], str):
-        return True
+    if "description" in roles and any("intent" in key.lower() for key in roles.get("intent", ())):
+        return isinstance(node[roles["description"][0]], str) or "text" in roles
     text = node[roles["text"][0]] if "text" in roles else None
     words = node[roles["tokens"][0]] if "tokens" in roles else None
     has_words = isinstance(words, list) and all(isinstance(word, str) for word in words)
