@@ -7,7 +7,7 @@
 The names in `__all__` are public.
 """
 
-from dietlite.training.callbacks.best import BestWeights
+from dietlite.training.callbacks.validation import BestWeights
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import HeadInput
 from dietlite.training.hydra_app.api import build

@@ -151,7 +151,7 @@ def test_fine_tuning_without_an_encoder_says_what_to_add(cli):
 
 @pytest.mark.parametrize(("given", "expected"), [({}, torch.bfloat16), ({"trainer.precision": 32}, torch.float32)])
 def test_an_encoder_is_tuned_in_bfloat16_where_that_is_fast(given, expected, tiny_bert, monkeypatch):
-    monkeypatch.setattr("dietlite.training.run.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("dietlite.training.fast.has_bfloat16", lambda device: True)
     seen = set()
 
     def note(module, _, output):

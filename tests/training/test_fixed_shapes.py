@@ -18,9 +18,9 @@ from dietlite.lightning import build
 from dietlite.models.batching.padded import DeviceDataset
 from dietlite.models.dropout import Dropout
 from dietlite.models.heads.mask import MaskHead
-from dietlite.training import graphed
 from dietlite.training.batches import LabelledBatch
-from dietlite.training.graphed import GraphedModule
+from dietlite.training.fast import cuda_graph
+from dietlite.training.fast.cuda_graph import GraphedModule
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
@@ -103,7 +103,7 @@ def test_draws_never_fall_on_padding(with_everything):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("variant", [{}, PAPER_WITHOUT_CHANCE])
 def test_a_run_ends_with_the_weights_of_an_eager_one(variant, device, monkeypatch, one_thread):
-    monkeypatch.setattr(graphed, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(cuda_graph, "has_bfloat16", lambda device: False)
     settings = {**TINY, **WITHOUT_CHANCE, **variant, "trainer.max_epochs": 3, "trainer.accelerator": device}
     for graph in (True, False):
         dietlite.fit(f"{graph}", {**settings, "trainer.graph": graph})
@@ -162,7 +162,7 @@ def test_it_learns_in_bfloat16_with_the_crf_in_float32(device, monkeypatch):
         types.add((scores[0] @ scores[0].T).dtype)
         return normalizer(scores, *others)
 
-    monkeypatch.setattr(graphed, "has_bfloat16", lambda device: True)
+    monkeypatch.setattr(cuda_graph, "has_bfloat16", lambda device: True)
     monkeypatch.setattr(chain, "padded_log_normalizer", watched)
     settings = {"trainer.max_epochs": 12, "trainer.accelerator": device, "model.training.learning_rate": 0.02}
     metrics = dietlite.fit("run", {**TINY, **settings, "model.shallow_width": 0, "trainer.graph": True})

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from dietlite.training.optimization.gradients import DenseGradients, add_conditional_l2_gradient
-from dietlite.training.optimization.optimizers import RowAdagrad
-from dietlite.training.optimization.schedule import rate_factor
+from dietlite.training.optimizers import DenseGradients, RowAdagrad, add_conditional_l2_gradient
 from dietlite.training.sampling import balanced_batches, batch_size_at, shuffled_batches
+from dietlite.training.schedule import rate_factor
 
 
 def test_batches_grow_evenly_from_the_first_size_to_the_last():

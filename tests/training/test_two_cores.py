@@ -10,11 +10,15 @@ from helpers import TINY, TRAIN, WITHOUT_CHANCE, assert_nearly_the_same_weights,
 from pytorch_lightning import Callback
 
 import dietlite
-from dietlite.lightning import build
+from dietlite.lightning import DietModule, build
 from dietlite.training.batches import LabelledBatch
-from dietlite.training.two_cores import TwoCoreModule, _can_fork
+from dietlite.training.config import parse_config
+from dietlite.training.fast import can_fork, choose_execution
+from dietlite.training.fast.two_cores import TwoCoreModule
+from dietlite.training.hydra_app.compose import compose, to_job
+from dietlite.training.hydra_app.overrides import to_overrides
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not _can_fork(), reason="needs Linux without a GPU")]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not can_fork(), reason="needs Linux without a GPU")]
 
 
 @pytest.fixture
@@ -46,14 +50,17 @@ def test_a_run_ends_with_the_weights_of_one_thread(trainer, threads, halves):
     assert halves
     assert torch.get_num_threads() == 2
     assert_nearly_the_same_weights("one", "two")
+    assert [(run["precision"], run["processes"]) for run in (one, two)] == [("32-true", 1), ("32-true", 2)]
     assert two["logged"] == pytest.approx(one["logged"], rel=1e-3)
 
 
 def test_bfloat16_is_used_where_it_is_fast_and_changes_the_losses_only_by_rounding(threads, monkeypatch):
-    monkeypatch.setattr("dietlite.training.run.has_bfloat16", lambda device: True)
+    monkeypatch.setattr("dietlite.training.fast.has_bfloat16", lambda device: True)
     settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 1}
     threads(2)
-    rounded = dietlite.fit("rounded", settings)["logged"]["loss/total"]
+    metrics = dietlite.fit("rounded", settings)
+    assert metrics["precision"] == "bf16-mixed"
+    rounded = metrics["logged"]["loss/total"]
     exact = dietlite.fit("exact", {**settings, "trainer.precision": 32})["logged"]["loss/total"]
     assert rounded != exact
     assert rounded == pytest.approx(exact, rel=0.01)
@@ -94,10 +101,32 @@ def test_the_partner_ends_when_the_run_is_killed(monkeypatch):
         )  # it would time out, since the partner holds stderr open for as long as it lives
 
 
-def test_a_users_own_layers_stay_on_one_thread(threads, halves):
+@pytest.mark.parametrize(
+    ("settings", "forks", "expected"),
+    [
+        ({}, True, (2, 1)),
+        ({}, False, (1, 1)),
+        ({"callbacks": "best"}, True, (1, 1)),
+        ({"callbacks": "best", "model.width": 256}, True, (1, 2)),
+        ({"model": "diet_paper"}, True, (1, 2)),
+        ({"model.transformer._target_": "own_parts.Attention"}, True, (1, 2)),
+    ],
+)
+def test_only_large_networks_get_torchs_threads(settings, forks, expected, threads, monkeypatch):
+    monkeypatch.setattr("dietlite.training.fast.can_fork", lambda: forks)
     threads(2)
-    dietlite.fit("run", {**TINY, "model.transformer._target_": "own_parts.Attention"})
-    assert not halves
+    cfg = compose(to_overrides(settings))
+    execution = choose_execution(parse_config(to_job(cfg, cfg.hydra)[0]))
+    assert (execution.processes, execution.threads) == expected
+
+
+def test_a_run_that_cannot_fork_trains_on_one_thread(threads, monkeypatch):
+    seen = set()
+    monkeypatch.setattr("dietlite.training.fast.can_fork", lambda: False)
+    monkeypatch.setattr(DietModule, "on_train_batch_start", lambda *_: seen.add(torch.get_num_threads()))
+    threads(2)
+    assert dietlite.fit("run", TINY)["threads"] == 1
+    assert (seen, torch.get_num_threads()) == ({1}, 2)
 
 
 def test_a_run_keeps_to_the_cpu_quota_and_gives_torch_its_threads_back(threads, halves, monkeypatch):

@@ -52,7 +52,9 @@ def choose_encoder(
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
         return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling or "mean"))
-    return _use_pretrained(cast("Pretrained", encoder).to(device), settings, earlier, fine_tune)
+    # One that trains is moved by Lightning. Here, each process of DDP would get its copy on the first one's GPU.
+    pretrained = cast("Pretrained", encoder).to("cpu" if fine_tune else device)
+    return _use_pretrained(pretrained, settings, earlier, fine_tune)
 
 
 def make_custom(make: Callable[[], Encoder]) -> Encoder:

@@ -1,12 +1,16 @@
-"""Calls `Trainer.fit` in each of a run's processes, and gives its ways of stopping their meaning."""
+"""Calls `Trainer.fit` in each of a run's processes, quietly, and turns its ways of stopping into errors and exits."""
 
+import logging
+import re
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from lightning_fabric.utilities.exceptions import MisconfigurationException
+from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning import Trainer
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
@@ -16,7 +20,20 @@ from dietlite.training.callbacks.resume import Interrupted, ResumeCheckpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.distributed import process_group
 from dietlite.training.module import DietModule
-from dietlite.training.quiet import quiet_lightning
+
+_LOGGERS = (
+    "pytorch_lightning.utilities.rank_zero",
+    "pytorch_lightning.accelerators.cuda",
+    "pytorch_lightning.trainer.connectors.signal_connector",
+    "lightning_fabric.utilities.rank_zero",
+    "lightning_fabric.utilities.distributed",
+)
+_BANNER = re.compile(
+    r"\s*(\wPU available|💡|LOCAL_RANK|Initializing distributed|-{20}|You are using a CUDA device"
+    r"|Restor(ing|ed all) states|`Trainer\.fit` stopped|`Trainer\(|Loading `train_dataloader`"
+    r"|Trainer already configured|Detected KeyboardInterrupt|(\[rank: \d+\] )?Received SIGTERM)"
+)
+_NEEDLESS_WARNING = "GPU available but|Be aware that when using `ckpt_path`|.*capturable=True|Checkpoint directory"
 
 
 def fit(
@@ -55,3 +72,20 @@ def _fit(trainer: Trainer, module: DietModule, data: NluDataModule, start: Path 
             raise
         signal.signal(signal.SIGINT, on_interrupt)  # Lightning leaves Ctrl-C switched off, also in a notebook
         exit_for_signal(signal.SIGTERM if isinstance(stop, SIGTERMException) else signal.SIGINT)
+
+
+def _is_no_banner(record: logging.LogRecord) -> bool:
+    return not _BANNER.match(record.getMessage())
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Hides Lightning's banners, and its advice on what is as it should be. What a user has asked for stays."""
+    with warnings.catch_warnings(), ExitStack() as cleanup:
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", _NEEDLESS_WARNING)
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
+        for logger in map(logging.getLogger, _LOGGERS):
+            logger.addFilter(_is_no_banner)
+            cleanup.callback(logger.removeFilter, _is_no_banner)
+        yield

@@ -35,9 +35,16 @@ from dietlite.training.checkpoint_files import read_checkpoint
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.extra_heads import ExtraHeads
 from dietlite.training.metrics import RecentLosses, ScoresMetric
-from dietlite.training.optimization.gradients import DenseGradients, add_conditional_l2_gradient, clip_gradients
-from dietlite.training.optimization.optimizers import JointOptimizer, build_optimizer
-from dietlite.training.optimization.schedule import Schedule, schedule_of
+from dietlite.training.optimizers import (
+    DenseGradients,
+    JointOptimizer,
+    add_conditional_l2_gradient,
+    build_optimizer,
+    clip_gradients,
+    drop_empty_gradient,
+    empty_loss,
+)
+from dietlite.training.schedule import Schedule, schedule_of
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
@@ -95,8 +102,10 @@ class DietModule(LightningModule):
     def setup(self, stage: str) -> None:
         if self.trainer.precision in ("bf16-true", "16-true"):
             raise ConfigError("Weights in 16 bits would lose the optimizer's small steps. Use bf16-mixed or 16-mixed.")
-        for table in self._tables():  # DDP expects dense gradients of any table but torch's own
-            table.sparse_gradient = self.trainer.world_size == 1
+        # DDP expects dense gradients of any table but torch's own, and Apple's GPUs lack sparse ones.
+        can_be_sparse = self.trainer.world_size == 1 and self.trainer.strategy.root_device.type in ("cpu", "cuda")
+        for table in self._tables():
+            table.sparse_gradient = can_be_sparse
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         optimizer = self._build_optimizer()
@@ -117,8 +126,7 @@ class DietModule(LightningModule):
         encoded = self.network.encode(self._inputs(batch), for_loss=True)
         losses = self.network.losses(encoded, batch.targets) | self.extra_heads(encoded, batch)
         if not losses:  # no example of this batch has a label
-            # Other processes wait for this one's gradient, even if it has nothing to add.
-            return self._no_loss() if self.trainer.world_size == 1 else 0 * next(self.parameters()).sum()
+            return self._no_loss()
         total = torch.stack(list(losses.values())).sum()
         self.note_losses({**losses, "total": total}, len(batch))
         return total * batch.weight
@@ -137,6 +145,7 @@ class DietModule(LightningModule):
             self._log_recent(on_step=False)
 
     def on_before_optimizer_step(self, optimizer: Optimizer) -> None:
+        drop_empty_gradient(self)
         if self.recipe.l2_everywhere:
             self._dense_gradients.add_l2(self._penalized(), self.recipe.l2)
         elif self.recipe.l2:
@@ -170,8 +179,7 @@ class DietModule(LightningModule):
             self.log(name, value, on_step=on_step, on_epoch=not on_step, prog_bar=name == "loss/total", batch_size=1)
 
     def _no_loss(self) -> Tensor:
-        """It reaches no weight, so the optimizers leave all as they are."""
-        return torch.zeros((), device=self.device, requires_grad=True)
+        return empty_loss(self)
 
     def _tables(self) -> list[EmbeddingTable]:
         return [module for module in self.network.modules() if isinstance(module, EmbeddingTable)]

@@ -18,22 +18,20 @@ from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.storage.saved_model import write_model
 from dietlite.training.assembly import fit_components
 from dietlite.training.augmentation import augment
-from dietlite.training.blueprint import Blueprint
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.config import Config
 from dietlite.training.config.needs_validation import check_validation
 from dietlite.training.datamodule import NluDataModule
+from dietlite.training.fast import choose_execution
 from dietlite.training.fitting import fit
-from dietlite.training.graphed import GraphedModule
-from dietlite.training.hardware import has_bfloat16, within_cpu_quota, without_denormals
+from dietlite.training.hardware import using_threads, within_cpu_quota, without_denormals
 from dietlite.training.inputs import Inputs, Sources, read_inputs
 from dietlite.training.loggers import finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import load_saved, measure
 from dietlite.training.search.rounds import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run
-from dietlite.training.two_cores import TwoCoreModule, suits_two_cores
 
 log = logging.getLogger(__name__)
 
@@ -60,29 +58,18 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
             data.setup()
         plan = plan_run(config, data, folder)
         trainer = build_trainer(config, folder, plan, own_callbacks=[costs])
-        module = _make_module(config, data.blueprint)
+        execution = choose_execution(config)
+        module = execution.make_module(data.blueprint)
         with folder.occupied(job, records), finalizing(trainer.loggers):
-            epochs = _train(config, folder, plan, trainer, module, data)
+            with using_threads(execution.threads):
+                epochs = _train(config, folder, plan, trainer, module, data)
             write_model(module.calibrated_pipeline(data), folder.model, data.blueprint.bundle)
-            metrics = measure(config, job, folder, trainer, inputs, epochs)
+            metrics = measure(config, job, folder, trainer, inputs, epochs) | execution.record(trainer.precision)
             metrics["seconds"] = round(time.perf_counter() - started, 1)
             test_texts = [example.text for example in inputs.splits.test]
             metrics["costs"] = costs.report(folder.model, data.blueprint.pipeline.featurizer.encoder, test_texts)
             write_output(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
-
-
-def _make_module(config: Config, blueprint: Blueprint) -> DietModule:
-    """The module that computes a step fastest for these settings on this machine."""
-    if config.trainer.graph:
-        return GraphedModule(blueprint)
-    in_bfloat16 = "precision" not in config.trainer.arguments and has_bfloat16(config.trainer.accelerator)
-    if suits_two_cores(config):
-        return TwoCoreModule(blueprint, in_bfloat16)
-    module = DietModule(blueprint)
-    if module.tuned:
-        module.tuned.in_bfloat16 = in_bfloat16
-    return module
 
 
 def _train(

@@ -16,16 +16,16 @@ from pytorch_lightning.strategies import DDPStrategy, SingleDeviceStrategy, Stra
 from dietlite.errors import ConfigError
 from dietlite.storage.run_folder import RunFolder
 from dietlite.targets import Target, instantiate, locate
-from dietlite.training.callbacks.plateau import Plateau
 from dietlite.training.callbacks.progress import Progress
 from dietlite.training.callbacks.resume import ResumeCheckpoint
+from dietlite.training.callbacks.validation import Plateau
 from dietlite.training.checkpoint_files import StagedCheckpointIO
 from dietlite.training.config import Config
 from dietlite.training.config.trainer import TrainerConfig
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.distributed import StartedProcess
+from dietlite.training.fitting import quiet_lightning
 from dietlite.training.loggers import build_loggers
-from dietlite.training.quiet import quiet_lightning
 
 _VALIDATIONS = 10  # about; small data trains for many short epochs
 _STEPS_A_CHECKPOINT = 40  # at least; such epochs take less time than saving them would

@@ -11,7 +11,7 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from dietlite.errors import ConfigError
 from dietlite.targets import Target, instantiate, locate
 from dietlite.training.config.model import Recipe
-from dietlite.training.optimization.optimizers import JointOptimizer
+from dietlite.training.optimizers import JointOptimizer
 
 
 def rate_factor(progress: float, warmup: float, cosine_decay: bool) -> float:

@@ -5,49 +5,88 @@ other, which makes them slower than one thread as soon as another program wants 
 for its lock. So the second half goes to a second process.
 """
 
-import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from multiprocessing import current_process
-from typing import Any
+import mmap
+import multiprocessing
+import signal
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
+from dietlite.errors import TrainingError
 from dietlite.models.batching.batch import NO_LABEL
 from dietlite.training.batches import LabelledBatch
 from dietlite.training.blueprint import Blueprint
-from dietlite.training.config import Config
-from dietlite.training.hardware import using_threads
 from dietlite.training.module import DietModule
-from dietlite.training.partner import Partner, Share
 from dietlite.training.rows import Row
 
 _FEWEST_ROWS = 16  # of a batch whose halves are worth a core each
 
 
-def suits_two_cores(config: Config) -> bool:
-    """Whether the run is of dietlite's small network alone, on a CPU with a core to spare.
+class Share(NamedTuple):
+    """What some rows add to a batch's losses, and to the gradient of each weight."""
 
-    The second process would not see what a user's layers or callbacks do to the module. An encoder, or a table that
-    Adam updates whole, is large enough for torch's own threads.
-    """
-    recipe = config.model.training
-    is_on_cpu = config.trainer.accelerator == "cpu" and config.trainer.devices == 1
-    is_float32 = str(config.trainer.arguments.get("precision", 32)) in ("32", "32-true")
-    is_small = recipe.sparse_learning_rate is not None and recipe.encoder_learning_rate is None
-    has_own_parts = bool(config.model.transformer or config.model.extra_heads or config.callbacks)
-    return is_on_cpu and is_float32 and is_small and not has_own_parts and _can_fork() and torch.get_num_threads() > 1
+    losses: dict[str, float]
+    gradients: Sequence[Tensor | None]
 
 
-def _can_fork() -> bool:
-    """Forking is unsafe on other systems, and beside the threads that autograd has for GPUs."""
-    return sys.platform == "linux" and not torch.cuda.is_available() and not current_process().daemon
+class Partner:
+    """The second process, which is forked and runs `compute(request)`. It sees changes to `weights`, and no others."""
+
+    def __init__(self, weights: Sequence[Tensor], compute: Callable[[Any], Share]) -> None:
+        self._weights = weights
+        for weight in weights:
+            weight.data = _shared_like(weight).copy_(weight.data)
+        self._mailboxes = [_Mailbox(weight) for weight in weights]
+
+        context = multiprocessing.get_context("fork")
+        self._pipe, partners_end = context.Pipe()
+        self._process = context.Process(target=self._serve, args=(partners_end, compute), daemon=True)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # the partner needs no lock of another thread
+            self._process.start()
+        partners_end.close()
+
+    def ask(self, request: Any) -> None:
+        """Sets the partner to work."""
+        with suppress(ConnectionError):  # `answer` reports that
+            self._pipe.send(request)
+
+    def answer(self) -> Share:
+        """Waits for the result. Its gradients are valid until the next request."""
+        try:
+            losses, receipts = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            raise TrainingError(
+                "The process that computes half of each batch has ended. If memory is short, set OMP_NUM_THREADS=1."
+            ) from None
+        return Share(losses, [box.take(receipt) for box, receipt in zip(self._mailboxes, receipts, strict=True)])
+
+    def close(self) -> None:
+        """Ends the process, and gives the weights memory of their own again."""
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+        for weight in self._weights:
+            weight.data = weight.data.clone()
+
+    def _serve(self, pipe: Any, compute: Callable[[Any], Share]) -> None:
+        self._pipe.close()  # so that the pipe ends when the leader does, even by kill -9
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+            signal.signal(number, signal.SIG_IGN)  # the leader first finishes its step, and saves
+        with suppress(EOFError, ConnectionError):
+            while True:
+                share = compute(pipe.recv())
+                receipts = [box.put(gradient) for box, gradient in zip(self._mailboxes, share.gradients, strict=True)]
+                pipe.send((share.losses, receipts))
 
 
 class TwoCoreModule(DietModule):
-    """Its steps are those of `DietModule`, but for the random draws and for rounding."""
+    """Its steps are those of `DietModule`, but for the random draws and for rounding. torch must have one thread."""
 
     def __init__(self, blueprint: Blueprint, in_bfloat16: bool) -> None:
         """With `in_bfloat16`, the linear layers multiply in that precision in training."""
@@ -108,13 +147,12 @@ class TwoCoreModule(DietModule):
 
 
 class _Partnership(Callback):
-    """While training lasts, there is a partner, and torch starts no threads of its own."""
+    """Keeps a partner for as long as training lasts."""
 
     def __init__(self) -> None:
         self._cleanup = ExitStack()
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        self._cleanup.enter_context(using_threads(1))
         rows = trainer.datamodule.rows.train  # type: ignore[attr-defined]
         self._cleanup.enter_context(closing(module.start_partner(rows)))
 
@@ -151,3 +189,43 @@ class _WithGradients(torch.autograd.Function):
         if scale != 1:
             gradients = [None if gradient is None else gradient * scale for gradient in gradients]
         return None, None, *gradients
+
+
+class _Receipt(NamedTuple):
+    is_sparse: bool
+    rows: int
+
+
+class _Mailbox:
+    """Shared memory for one weight's gradient. Of a table's, only the part that is written takes up room."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._values = _shared_like(weight)
+        self._indices = _shared_like(torch.empty(1, len(weight), dtype=torch.int64, device="meta"))
+
+    def put(self, gradient: Tensor | None) -> _Receipt | None:
+        if gradient is None:
+            return None
+        if not gradient.is_sparse:
+            self._values.copy_(gradient)
+            return _Receipt(is_sparse=False, rows=len(gradient))
+        gradient = gradient.coalesce()
+        rows = len(gradient.values())
+        self._values[:rows] = gradient.values()
+        self._indices[:, :rows] = gradient.indices()
+        return _Receipt(is_sparse=True, rows=rows)
+
+    def take(self, receipt: _Receipt | None) -> Tensor | None:
+        if receipt is None:
+            return None
+        if not receipt.is_sparse:
+            return self._values
+        indices = self._indices[:, : receipt.rows]
+        values = self._values[: receipt.rows]
+        return torch.sparse_coo_tensor(indices, values, self._values.shape, is_coalesced=True, check_invariants=False)
+
+
+def _shared_like(tensor: Tensor) -> Tensor:
+    """Memory that a forked process shares. torch's own would be in /dev/shm, which is small in a container."""
+    memory = mmap.mmap(-1, tensor.numel() * tensor.element_size())
+    return torch.frombuffer(memory, dtype=tensor.dtype).view(tensor.shape)

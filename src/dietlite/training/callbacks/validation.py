@@ -1,12 +1,15 @@
-"""Stopping early: `model.training.patience`."""
+"""The callbacks that go by validation scores: early stopping (`model.training.patience`), and `callbacks=best`."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
-from pytorch_lightning import Callback, Trainer
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import ModelCheckpoint
 
 from dietlite.evaluation.scores import TASK_NAMES
-from dietlite.training.optimization.schedule import schedule_of
+from dietlite.training.checkpoint_files import read_checkpoint
+from dietlite.training.schedule import schedule_of
 
 log = logging.getLogger(__name__)
 
@@ -57,3 +60,16 @@ class Plateau(Callback):
     def _stop_if_over(self, trainer: Trainer, epochs_done: int) -> None:
         if self.last_epoch is not None and epochs_done > self.last_epoch:
             trainer.should_stop = True
+
+
+class BestWeights(ModelCheckpoint):
+    """A `ModelCheckpoint` that puts its best checkpoint's weights back into the module when training ends."""
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        super().on_fit_end(trainer, pl_module)
+        if not (self.best_model_path and self.dirpath):
+            return
+        path = Path(self.dirpath, Path(self.best_model_path).name)  # the run's folder may have moved since
+        checkpoint = read_checkpoint(path, cure="Train into another folder.")
+        pl_module.load_state_dict(checkpoint["state_dict"])
+        log.info("The model has the weights of epoch %d, which had the best %s.", checkpoint["epoch"] + 1, self.monitor)

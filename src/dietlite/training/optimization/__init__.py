@@ -1,1 +1,0 @@
-"""From gradients to new weights: the optimizers, and the course of their learning rates."""
