@@ -56,16 +56,21 @@ def phone_numbers(text: str, region: str, unit_starts: Container[int]) -> Iterat
             continue
         # Dates and times are blanked out, with a sign that no phone number has.
         written = _DATE_OR_TIME.sub(lambda match: "*" * len(match[0]), run[0])
-        attempts = [written + text[run.end() : run.end() + _LONGEST_EXTENSION]]
-        shorter, _, last_group = written.rpartition(" ")
-        if len(last_group) <= 3 and any(run.end() + gap in unit_starts for gap in range(len(". ") + 1)):
-            could_be_whole = digit_count >= 9 or not written[0].isdecimal() or written[0] == "0"
-            attempts = [shorter, *attempts] if could_be_whole else []  # "4471 300 €"
-        for attempt in attempts:
+        is_before_unit = any(run.end() + gap in unit_starts for gap in range(len(". ") + 1))
+        for attempt in _attempts(written, text[run.end() : run.end() + _LONGEST_EXTENSION], is_before_unit):
             found = [one for one in _dialled(attempt, region) if one.start < len(written)]
             yield from (one._replace(start=run.start() + one.start, end=run.start() + one.end) for one in found)
             if found:
                 break
+
+
+def _attempts(digits: str, following: str, is_before_unit: bool) -> list[str]:
+    """The texts in which to look for a phone number, likeliest first."""
+    shorter, _, last_group = digits.rpartition(" ")
+    if not is_before_unit or len(last_group) > 3:
+        return [digits + following]
+    is_amount = digits[0] in "123456789" and sum(map(str.isdecimal, digits)) < 9  # "4471 300 €"
+    return [] if is_amount else [shorter, digits + following]
 
 
 def _dialled(text: str, region: str) -> Iterator[Match]:

@@ -142,7 +142,9 @@ class Chart:
             for end, values in self._matches(rule.rest, first.end, first_values):
                 if end - first.start > MOST_TOKENS:
                     continue
-                value = rule.build(**values, **{name: context[name] for name in rule.context_names})
+                for name in rule.context_names:
+                    values[name] = context[name]
+                value = rule.build(**values)
                 if value is not None:
                     yield Phrase(rule.kind, first.start, end, value)
 
@@ -155,7 +157,10 @@ class Chart:
         if part.kinds[0] == _ANY_TOKEN:
             return self._matches(rest, start + 1, values) if start < len(self.tokens) else []
         here = self._by_start[start]
-        found = [phrase for kind in part.kinds if kind in here for phrase in here[kind]]
+        found: list[Phrase] = []
+        for kind in part.kinds:
+            if kind in here:
+                found += here[kind]
         if part.mark in ("&", "!"):
             is_met = bool(found) == (part.mark == "&")
             return self._matches(rest, start, values) if is_met else []

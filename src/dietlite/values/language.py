@@ -103,8 +103,9 @@ def _split(phrases: str) -> list[str]:
 
 
 def _without_layout(pattern: str) -> str:
-    """A regular expression without the spaces around its bars, and without its line breaks."""
-    return re.sub(r"\n\s*", "", "|".join(_split(pattern)))
+    """A regular expression without its comments, its line breaks and the spaces around its bars."""
+    without_comments = re.sub(r" +# .*", "", pattern)
+    return re.sub(r"\n\s*", "", "|".join(_split(without_comments)))
 
 
 def _whole_words(pattern: str) -> re.Pattern[str]:

@@ -4,9 +4,21 @@
 """
 
 from dietlite.values.chart import Grammar
-from dietlite.values.grammar import clocks, days, fragments, lengths, moments, money, numbers, periods, ranges, words
+from dietlite.values.grammar import (
+    clocks,
+    days,
+    fragments,
+    lengths,
+    moments,
+    money,
+    numbers,
+    parts,
+    periods,
+    ranges,
+    words,
+)
 
-_SUBJECTS = (words, numbers, money, lengths, clocks, days, periods, moments, ranges, fragments)
+_SUBJECTS = (words, numbers, money, lengths, clocks, days, periods, parts, moments, ranges, fragments)
 GRAMMAR = Grammar(rule for subject in _SUBJECTS for rule in subject.rules)
 
 # The kinds that become entities. Of two equally long phrases, the one whose kind comes first wins.

@@ -22,7 +22,8 @@ rules.same(
     "<bare_clock> oclock",
     "hour_article <clock>",
 )
-rules.same("clock", "<clock:clock|bare_clock> sharp", "<bare_clock> &zone|zone_before_place")
+rules.same("clock", "<clock:clock|bare_clock> sharp", "<bare_clock> &closing_zone|zone_before_place")
+rules.fixed("closing_zone", True, "zone &pause")  # "3 PT sessions" has no time
 rules.same("any_clock", "<clock:clock|bare_clock>")
 rules.same("full_hour", "<hour:hour|marked_hour>")
 

@@ -34,9 +34,10 @@ rules.fixed(
     "position unit|night_unit|half_word of|in period",  # the last working day of May
     "the last unit|weekday|weekend of",  # the last week of my trip
     "the weekday|weekend part_of_day? direction",  # the Friday after the wedding
-    "the unit|weekday|weekend &direction any_time",
+    "the unit|weekday|weekend &direction any_time",  # the day after the Tuesday after Easter
+    "weekday|short_weekday +dash +any_time",  # Mon-Fri 9am
     "direction +dash +any_time",  # après-après-après-demain
-    "any_time changes_time_after",
+    "on|day_article|day_the? named_day|date|period changes_time_after",  # am Montag darauf
     "any_time of the? week_word|month_word",  # le vendredi de la semaine d'après
     "any_time of the? _ week_word|month_word",  # Friday of that week
     "amount|duration &article shifted_day",  # $20 a week on Friday
@@ -61,7 +62,7 @@ rules.fixed(
     _TIME,
     "wish &calendar_word|third any_time",  # have a nice weekend
     "have_a _ weekend",
-    "person_word first_name",  # my name is April
+    "person_word first_name|family_name",  # my name is April
     "first_name !weekday|relative_day capitalized|person_after",  # April Smith
     "place_word of? the? any_time",  # rue du 8 mai 1945
 )

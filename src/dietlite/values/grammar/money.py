@@ -165,16 +165,22 @@ def between(least: Amount, most: Amount) -> AmountRange | None:
     "<least:amount> to <most:sum> &pause",
 )
 def between_unannounced(least: Amount, most: Amount) -> AmountRange | None:
-    """Takes "20 to 30 euros" and "$10 to 15k". Ends that are far apart are two things."""
-    found = between(least, most)
-    is_close = found and found.least and found.least.value * 10 >= most.value
-    return found if is_close and (most.scale > 1 or least.unit == "unknown") else None
+    """Takes "20 to 30 euros" and "$10 to 15k". Ends that are far apart are two things: "2 à 15 euros"."""
+    if most.scale > 1:
+        return between(least, most) if least.value * most.scale * 10 >= most.value else None
+    return between(least, most) if least.unit == "unknown" and least.value * 3 >= most.value else None
 
 
 @rules.add(
-    "open_amount", "at_least <least:amount>", "<least:amount> or_more !sum|symbol", "<least:amount> +plus !sum|symbol"
+    "open_amount",
+    "at_least <least:amount>",
+    "at_most <most:amount>",
+    "<least:amount> &or|and or_more !sum|symbol",
+    "<most:amount> &or|and or_less !sum|symbol",
+    "<least:amount> or_more &pause",  # "$100 minimum balance" is no bound
+    "<most:amount> or_less &pause",
+    "<least:amount> +plus !sum|symbol",
 )
-@rules.add("open_amount", "at_most <most:amount>", "<most:amount> or_less !sum|symbol")
 def open_range(least: Amount | None = None, most: Amount | None = None) -> AmountRange:
     return AmountRange(least, most)
 

@@ -69,7 +69,7 @@ def repeated(number: float, again: float) -> float | None:
 
 
 @rules.add("scaled", "<factor:numeral|article_as_one> <scale>", "<factor:pair> of <scale>")
-@rules.add("scaled", "<factor:numeral> +<scale:scale_letter>", "<factor:fraction> of? article? <scale>")
+@rules.add("scaled", "<factor:fraction> of? article? <scale>")
 def scaled(factor: float, scale: int) -> Scaled:
     return Scaled(factor, scale)
 
@@ -77,6 +77,12 @@ def scaled(factor: float, scale: int) -> Scaled:
 @rules.add("scaled", "<whole> and? <fraction:fraction|written_fraction> <scale>")
 def mixed_scaled(whole: int, fraction: float, scale: int) -> Scaled:
     return Scaled(whole + fraction, scale)
+
+
+@rules.add("scaled", "<factor:numeral> +<scale:scale_letter>")
+def scaled_by_letter(factor: float, scale: int) -> Scaled | None:
+    """Takes "5M" and "1.2G", but "5G" is a network."""
+    return Scaled(factor, scale) if scale < 10**9 or factor % 1 else None
 
 
 @rules.add("scaled", "<scaled> <scale>")
