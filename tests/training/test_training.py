@@ -52,7 +52,8 @@ def test_tensorboard_has_curves_a_confusion_matrix_and_hyperparameters(demo_run)
         *logged.Tags()["scalars"]
     }
     assert logged.Tags()["images"] == ["valid/confusion", "test/confusion"]
-    assert b"model.layers" in logged.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    assert b"seed" in logged.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    assert b"model.layers: 2" in logged.Tensors("settings/text_summary")[0].tensor_proto.string_val[0]
     rates, totals = ([point.value for point in logged.Scalars(tag)] for tag in ("train/learning_rate", "loss/total"))
     assert rates[0] < max(rates) / 2 > rates[-1]
     assert totals[-1] < totals[0] / 2

@@ -9,6 +9,7 @@ from pytorch_lightning.loggers import Logger, TensorBoardLogger
 from torch.utils.tensorboard.summary import hparams
 
 from dietlite.evaluation.scores import TASK_NAMES, Scores
+from dietlite.files import to_json
 from dietlite.storage.run_folder import RunFolder
 from dietlite.targets import Target, instantiate
 
@@ -19,6 +20,10 @@ class RunTensorBoard(TensorBoardLogger):
     def log_hyperparams(self, *args: Any, **kwargs: Any) -> None:
         """Does nothing. TensorBoard shows only the first set, and that is to be `log_settings`'s."""
 
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        """Renames Lightning's `epoch`, which HPARAMS would show before the scores, as it sorts by name."""
+        super().log_metrics({"train/epoch" if name == "epoch" else name: metrics[name] for name in metrics}, step)
+
     def finalize(self, status: str) -> None:
         """Keeps the file open, as the run's scores are logged after `Trainer.fit` has ended."""
         if self._experiment is not None:
@@ -28,9 +33,14 @@ class RunTensorBoard(TensorBoardLogger):
         """Closes the file, and ends the thread that writes it."""
         super().finalize("closed")
 
-    def log_settings(self, settings: Mapping[str, Any], step: int) -> None:
-        """Logs no list of columns: TensorBoard would take one run's list for all, and hide what only others have."""
-        plain = {key: value if isinstance(value, int | float) else str(value) for key, value in settings.items()}
+    def log_settings(self, settings: Mapping[str, Any], varied: Mapping[str, Any], step: int) -> None:
+        """Logs all `settings` as text, and only the `varied` ones for HPARAMS, where they stand before the scores.
+
+        It logs no list of columns: TensorBoard would take one run's list for all, and hide what only others have.
+        """
+        lines = [f"    {key}: {to_json(value)}" for key, value in settings.items()]  # a block of code, in Markdown
+        self.experiment.add_text("settings", "\n".join(lines), step)
+        plain = {key: value if isinstance(value, int | float) else str(value) for key, value in varied.items()}
         _columns, start, end = hparams(plain, {})
         for summary in (start, end):
             self.experiment.file_writer.add_summary(summary, step)

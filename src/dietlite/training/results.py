@@ -66,7 +66,7 @@ def measure(
         _log_split(trainer, split, metrics[split], confusion(examples, predictions))
         if split == "test":
             _write_predictions(folder.predictions, examples, predictions)
-    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(features)}, metrics)
+    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(features)}, config.varied, metrics)
     return metrics
 
 
@@ -99,11 +99,13 @@ def _log_split(trainer: Trainer, split: str, scores: dict[str, Any], pairs: Mapp
             logger.log_confusion(split, pairs, step)
 
 
-def _log_settings(trainer: Trainer, settings: dict[str, Any], metrics: Mapping[str, Any]) -> None:
+def _log_settings(
+    trainer: Trainer, settings: dict[str, Any], varied: Mapping[str, Any], metrics: Mapping[str, Any]
+) -> None:
     split = "test" if metrics["test"] else "valid"
     for logger in trainer.loggers:
         if isinstance(logger, RunTensorBoard):
-            logger.log_settings(settings, trainer.global_step)
+            logger.log_settings(settings, varied, trainer.global_step)
             logger.log_final_scores(split, metrics[split], trainer.global_step)
         else:
             logger.log_hyperparams(settings)

@@ -90,9 +90,9 @@ def test_tensorboard_compares_runs_that_have_different_tasks(cli):
     view, request = Context(TBContext(data_provider=MultiplexerDataProvider(events, "sweep"))), RequestContext()
     metadata = view.hparams_metadata(request, ""), view.hparams_from_data_provider(request, "", None)
     experiment = view.experiment_from_metadata(request, "", True, *metadata)
-    assert {info.name for info in experiment.hparam_infos if info.differs} == {"model.intent_loss", "model.entity_loss"}
+    assert [info.name for info in experiment.hparam_infos] == ["row"]
     assert {"test/intent_micro_f1", "test/entity_exact_micro_f1"} < {info.name.tag for info in experiment.metric_infos}
-    shown_by_default = {info.name.tag for info in experiment.metric_infos[:5]}
+    shown_by_default = {info.name.tag for info in experiment.metric_infos[:3]}
     assert {"final/test/intent_micro_f1", "final/test/entity_exact_micro_f1"} < shown_by_default
 
 

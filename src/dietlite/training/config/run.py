@@ -2,7 +2,7 @@
 
 from dataclasses import field
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 from pydantic.dataclasses import dataclass
@@ -64,6 +64,7 @@ class Config:
     callbacks: NamedTargets = field(default_factory=dict)
     logger: NamedTargets = field(default_factory=dict)
     optimized_metric: str | list[str] | None = None
+    varied: dict[str, Any] = field(default_factory=dict)  # no setting: the overrides that tell this run from others
 
     @field_validator("search")
     @classmethod

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError
 from dietlite.formats import Source
-from dietlite.storage.job import Job, flatten, unflatten
+from dietlite.storage.job import Job, flatten, is_incidental, unflatten
 from dietlite.storage.run_folder import RunFolder
 from dietlite.training.hydra_app.config_files import CONF
 from dietlite.training.hydra_app.overrides import explain, folder_name, overridden_keys
@@ -108,8 +108,17 @@ def _paths_among(values: Iterable[object]) -> Iterator[Path]:
             yield Path(path)
 
 
-def run_job(cfg: DictConfig, hydra_cfg: Any, folder: RunFolder, sources: Mapping[str, Source] | Splits) -> Outcome:
-    """Checks the settings, and runs the job in `folder`. `sources` replaces examples of the corpus."""
+def run_job(
+    cfg: DictConfig,
+    hydra_cfg: Any,
+    folder: RunFolder,
+    sources: Mapping[str, Source] | Splits,
+    swept: Collection[str] = (),
+) -> Outcome:
+    """Checks the settings, and runs the job in `folder`. `sources` replaces examples of the corpus.
+
+    `swept` has the keys that the job's sweep varies.
+    """
     with explained():
         settings, job = to_job(cfg, hydra_cfg)
     records = _records(OmegaConf.masked_copy(cfg, list(settings)), hydra_cfg)
@@ -124,9 +133,16 @@ def run_job(cfg: DictConfig, hydra_cfg: Any, folder: RunFolder, sources: Mapping
     from dietlite.training.results import optimized_value
     from dietlite.training.run import run
 
-    config = parse_config(settings, overridden)
+    config = parse_config(settings | {"varied": _varied(job, hydra_cfg, swept)}, overridden)
     metrics = run(config, begun, folder, records, sources)
     return Outcome(metrics, optimized_value(config, metrics))
+
+
+def _varied(job: Job, hydra_cfg: Any, swept: Collection[str]) -> dict[str, Any]:
+    """The job's values of what its sweep varies, or else of all that was overridden, or else its seed."""
+    keys = swept or [key for key in overridden_keys(given_overrides(hydra_cfg)) if not is_incidental(key)] or ["seed"]
+    known = dict(hydra_cfg.runtime.choices) | job.settings
+    return {key: known.get(key) for key in sorted(keys)}
 
 
 def _records(cfg: DictConfig, hydra_cfg: Any) -> dict[str, str]:

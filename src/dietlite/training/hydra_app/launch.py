@@ -32,6 +32,7 @@ class Launch:
 
     sweep: Path | None = None
     launcher: str = "basic"
+    swept: tuple[str, ...] = ()  # the keys that have several values
     optimizes: bool = False  # whether the sweeper goes by what the jobs return
     worst_value: float | list[float] | None = None  # what a job that has failed returns to it
     slots: int = 1  # how many jobs run side by side on this machine

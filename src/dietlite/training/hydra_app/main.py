@@ -125,7 +125,7 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         run_folder = RunFolder(folder)
         try:
             run_folder = open_folder(cfg, folder, launch.force)
-            outcome = run_job(cfg, hydra_cfg, run_folder, sources={})
+            outcome = run_job(cfg, hydra_cfg, run_folder, sources={}, swept=launch.swept)
         except Exception as error:  # however a job fails, the next one runs
             _record_failure(error, run_folder)
             launch.note_failure(number, description)

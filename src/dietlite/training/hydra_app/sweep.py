@@ -10,6 +10,7 @@ from typing import Any
 
 import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf, read_write
@@ -50,6 +51,7 @@ class Planner(Callback):
             _maximize_scores(config)
         if launch := CURRENT.get():
             _require_room(config, jobs, launch.force)
+            launch.swept = tuple(one.key_or_group for one in _overrides(config) if one.is_sweep_override())
             launch.optimizes = not is_grid
             launch.worst_value = _worst_value(config.hydra.sweeper)
             launch.sweep = Path(config.hydra.sweep.dir).absolute()
@@ -98,11 +100,17 @@ def _worst_value(sweeper: DictConfig) -> float | list[float]:
     return values if is_list else values[0]
 
 
+def _overrides(config: DictConfig) -> list[Override]:
+    """Those of the config's sweep and of the command line. As in Hydra's sweepers, the later one of a key counts."""
+    of_config = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    parsed = OverridesParser.create().parse_overrides([*of_config, *given_overrides(config.hydra)])
+    return list({override.get_key_element(): override for override in parsed}.values())
+
+
 def _combinations(config: DictConfig) -> list[Sequence[str]]:
-    """Each job's overrides, as Hydra's sweeper makes them: of two overrides of one key, the later counts."""
-    swept = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    """Each job's overrides, as Hydra's sweeper makes them."""
     options = {}
-    for override in OverridesParser.create().parse_overrides([*swept, *given_overrides(config.hydra)]):
+    for override in _overrides(config):
         key = override.get_key_element()
         if override.is_sweep_override():
             options[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
