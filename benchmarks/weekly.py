@@ -130,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--bots", nargs="+", choices=BOTS, default=BOTS)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--project", type=Path)
     parser.add_argument("--out", type=Path, default=Path("outputs/weekly"))
     options = parser.parse_args()
