@@ -12,15 +12,13 @@ from torch.testing import assert_close
 
 from dietlite import Example, WordVectors
 from dietlite.models.architecture import DietArchitecture
-from dietlite.models.attention import RelativeAttention
-from dietlite.models.batching.bags import sum_bags
-from dietlite.models.batching.batch import Batch
+from dietlite.models.batching.batch import Batch, sum_bags
 from dietlite.models.batching.grid import Grid
-from dietlite.models.dropout import Dropout
 from dietlite.models.embedder import Embedder, SparseLinear
-from dietlite.models.heads.mask import MaskHead
+from dietlite.models.heads.paper import MaskHead
+from dietlite.models.layers import Dropout
 from dietlite.models.losses import dot_product_loss, two_sided_loss
-from dietlite.models.transformer import sinusoids
+from dietlite.models.transformer import RelativeAttention, sinusoids
 from dietlite.pipeline.featurizer import Featurizer
 
 VECTORS = WordVectors("test", ["the", "play", "weather"], [[0.1, 0.2, 0.3], [-0.4, 0.9, 0.2], [0.7, 0.7, -0.6]])

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from dietlite.models.linear import linear
+from dietlite.models.layers import linear
 
 
 @pytest.mark.parametrize("rows", [0, 1, 32, 45])

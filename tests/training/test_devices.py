@@ -43,7 +43,7 @@ def strictly(monkeypatch):
         with monkeypatch.context() as patched, torch.device("meta"):
             patched.setattr(torch, "from_numpy", lambda array: from_numpy(array).as_subclass(OnHost))
             # On a GPU this is torch's own dropout, and not the one with a long mask on the CPU.
-            patched.setattr("dietlite.models.dropout.Dropout.forward", lambda _, values: values)
+            patched.setattr("dietlite.models.layers.Dropout.forward", lambda _, values: values)
             return function()
 
     return call

@@ -16,8 +16,8 @@ import dietlite
 from dietlite.data import corpora
 from dietlite.lightning import build
 from dietlite.models.batching.padded import DeviceDataset
-from dietlite.models.dropout import Dropout
-from dietlite.models.heads.mask import MaskHead
+from dietlite.models.heads.paper import MaskHead
+from dietlite.models.layers import Dropout
 from dietlite.training.batches import LabelledBatch
 from dietlite.training.fast import cuda_graph
 from dietlite.training.fast.cuda_graph import GraphedModule

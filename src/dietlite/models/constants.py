@@ -8,5 +8,5 @@ SINUSOID_BASE = 10_000
 BAG_POWER = 0.5  # a sentence's bag of features is their sum, divided by its length to this power
 NEIGHBOURS = (-1, 1)  # the offsets that `mix_neighbours` reads
 
-SHALLOW_SHARE = 1 / 3  # of the vote
+SHALLOW_SHARE = 1 / 3  # the weight of the shallow network's logits
 SHALLOW_WINDOW = (-2, -1, 0, 1, 2)  # the offsets from which the shallow network tags a token

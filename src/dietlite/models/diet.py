@@ -17,10 +17,8 @@ from dietlite.models.batching.batch import Batch, Targets
 from dietlite.models.batching.padded import PaddedBatch
 from dietlite.models.crf.layer import Crf, PytorchCrf
 from dietlite.models.embedder import Embedder
-from dietlite.models.heads.base import Emissions, Head, HeadSpec
-from dietlite.models.heads.intent import IntentHead
-from dietlite.models.heads.mask import MaskedEncoded, MaskHead
-from dietlite.models.heads.tags import TagHead
+from dietlite.models.heads import Emissions, Head, HeadSpec
+from dietlite.models.heads.paper import IntentHead, MaskedEncoded, MaskHead, TagHead
 from dietlite.models.kinds import FURTHER_HEADS
 from dietlite.models.network import Encoded, Network
 from dietlite.models.transformer import Transformer
@@ -54,7 +52,7 @@ class Diet(Network):
 
     @property
     def heads(self) -> list[Head]:
-        """The heads that this model has, in the order in which they vote."""
+        """The heads that this model has, in the order in which their logits are averaged."""
         return [module for module in self.children() if isinstance(module, Head)]
 
     def encode(self, batch: Batch, for_loss: bool = False) -> Encoded:
@@ -80,7 +78,7 @@ class Diet(Network):
         return losses
 
     def scores(self, encoded: Encoded) -> dict[str, Tensor]:
-        """The first head of a task gives its scores. Each later one moves them towards its own by its share."""
+        """The logits of each task. Where several heads have the task, they are a weighted mean, by `Head.share`."""
         scores: dict[str, Tensor] = {}
         for head in self.heads:
             for task, vote in head.scores(encoded).items():

@@ -7,7 +7,7 @@ from dietlite.features.sentence import FeatureSizes
 from dietlite.models.architecture import DietArchitecture
 from dietlite.models.batching.batch import Batch
 from dietlite.models.constants import BAG_POWER, DENSE_NORM_EPSILON, DENSE_SCALE
-from dietlite.models.dropout import Dropout
+from dietlite.models.layers import Dropout
 
 _HINT_DROPOUT = 0.25
 

@@ -31,9 +31,9 @@ MODEL_KINDS = {
     "token_classifier": Implementation("token_classifier:TokenClassifier", "token_classifier:build_token_classifier"),
 }
 
-# The heads that the paper lacks, by the name of their weights. They vote in this order, and checkpoints depend on it.
+# The heads that the paper lacks, by the name of their weights. Their order is fixed: checkpoints depend on it.
 FURTHER_HEADS = {
-    "shallow": Implementation("heads.shallow:ShallowHead", "heads:shallow_vote"),
-    "probe": Implementation("heads.probe:ProbeHead", "heads:probe_vote"),
-    "detail_heads": Implementation("heads.details:DetailHeads", "heads:details_vote"),
+    "shallow": Implementation("heads.further:ShallowHead", "heads:shallow_vote"),
+    "probe": Implementation("heads.further:ProbeHead", "heads:probe_vote"),
+    "detail_heads": Implementation("heads.further:DetailHeads", "heads:details_vote"),
 }

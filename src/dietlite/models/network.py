@@ -34,7 +34,7 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def encode(self, batch: Batch, for_loss: bool = False) -> Encoded:
-        """A vector for each token and each sentence. With `for_loss`, the network may hide tokens from itself."""
+        """A vector for each token and each sentence. With `for_loss`, it may mask tokens for the mask loss."""
 
     @abstractmethod
     def losses(self, encoded: Encoded, targets: Targets) -> dict[str, Tensor]:
@@ -42,7 +42,7 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def scores(self, encoded: Encoded) -> dict[str, Tensor]:
-        """`intent` is `[sentences, intents]`. `entity`, `role` and `group` have a row for each token."""
+        """Logits by task. `intent` is `[sentences, intents]`; `entity`, `role` and `group` are `[tokens, labels]`."""
 
     @torch.no_grad()
     def forward(self, batch: Batch) -> Output:

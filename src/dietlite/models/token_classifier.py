@@ -11,7 +11,7 @@ from dietlite.labels import Labels
 from dietlite.models.architecture import Architecture
 from dietlite.models.batching.batch import NO_LABEL, Batch, Targets
 from dietlite.models.crf.layer import Crf
-from dietlite.models.heads.details import DetailHeads
+from dietlite.models.heads.further import DetailHeads
 from dietlite.models.losses import multi_intent_loss
 from dietlite.models.network import Encoded, Network
 

@@ -1,4 +1,4 @@
-"""The processes of a data-parallel run, on one machine. The first one leads, and only it writes and speaks.
+"""The processes of a data-parallel run, on one machine. Rank 0 leads, and only it writes files and logs.
 
 Lightning's DDP does the training, but its launchers do not serve. `ddp` runs the whole command again in each process,
 which suits neither a sweep nor a notebook. `ddp_spawn` needs a `__main__` guard in the user's script, starts one more

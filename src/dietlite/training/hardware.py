@@ -20,8 +20,9 @@ def has_bfloat16(device_type: str) -> bool:
 
 @contextmanager
 def without_denormals() -> Iterator[None]:
-    """A confident model's gradients and Adam's momentum fade into these, and Intel's processors are slow on them.
+    """Flushes denormal floats to zero during the block.
 
+    A confident model's gradients and Adam's momentum fade into them, and Intel's processors are slow on them.
     Threads take the setting over when they start, so it has to come before torch's first computation.
     """
     was_on = sys.float_info.min / 2 == 0
@@ -45,7 +46,7 @@ def using_threads(count: int) -> Iterator[None]:
 
 @contextmanager
 def within_cpu_quota() -> Iterator[None]:
-    """torch starts a thread for each of the host's cores, even in a container that may use only a few."""
+    """Limits torch's threads to a container's CPU quota. torch itself starts one for each of the host's cores."""
     if requested_threads() or torch.get_num_threads() <= count_cores():
         yield
         return

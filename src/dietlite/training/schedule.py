@@ -1,4 +1,4 @@
-"""The course of the learning rates."""
+"""The learning rate schedule: linear warm-up and cosine decay, or the user's own scheduler."""
 
 import math
 from typing import Any

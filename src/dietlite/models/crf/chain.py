@@ -63,7 +63,7 @@ class _Lattice:
         self.transitions = chains.form(chains.transitions.to(scores.dtype))
         sentences = len(self.steps.last)
         self.tiny = torch.finfo(scores.dtype).tiny * 1e8  # dividing by this cannot overflow
-        self.filtered = scores.softmax(dim=1)  # becomes P(tag | the tokens so far)
+        self.filtered = scores.softmax(dim=1)  # becomes the forward variable, P(tag | the tokens so far)
         self.arriving = torch.empty_like(scores)  # the weight that reaches each tag from the step before
         self.arriving[:sentences] = 1
         log_scales = scores.amax(dim=1) - self.filtered.amax(dim=1).log()  # what the softmax divided by

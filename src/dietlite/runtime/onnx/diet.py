@@ -73,7 +73,7 @@ def _sinusoids(positions: Value, width: int) -> Value:
 
 
 def _attend(graph: GraphBuilder, states: Value, name: str, offsets: Value, settings: SimpleNamespace) -> Value:
-    """Self-attention with relative positions, as in `models/attention.py`."""
+    """Self-attention with relative positions, as in `models/transformer.py`."""
     projected = split_heads(graph.linear(states, f"{name}.project"), 3 * settings.heads)
     query, key, value = projected.split(1, 3)
     query *= (settings.width // settings.heads) ** -0.5

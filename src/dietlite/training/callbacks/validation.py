@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Plateau(Callback):
-    """After `patience` validations without a better score, one last epoch takes the learning rate down to 0.
+    """Early stopping: after `patience` validations without a better score, one last epoch anneals the rate to 0.
 
     To stop at once would leave the weights where a high rate has thrown them. Checkpoints know it by its class's name.
     """

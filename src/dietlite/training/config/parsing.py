@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from dietlite.errors import ConfigError, listed
-from dietlite.models.custom_transformer import LAYER_SETTINGS
+from dietlite.models.transformer import LAYER_SETTINGS
 from dietlite.targets import parameters_of
 from dietlite.training.config.run import Config
 

@@ -28,7 +28,7 @@ _SECONDS_TO_SAVE = 60
 
 @dataclass
 class Launch:
-    """`Planner` fills it in, and the launcher hands each job a copy."""
+    """One start of `dietlite train`. `Planner` fills it in, and the launcher hands each job a copy."""
 
     sweep: Path | None = None
     launcher: str = "basic"
