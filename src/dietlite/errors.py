@@ -37,6 +37,14 @@ class DamagedModelError(ModelError):
         return f"The model in {self.folder} is damaged: {self.finding}. Copy it again, or train a new one."
 
 
+class LlmError(DietliteError):
+    """An LLM gave no usable answer. `kind` is timeout, rate_limit, error, unreachable or nonsense."""
+
+    def __init__(self, kind: str, problem: str) -> None:
+        super().__init__(problem)
+        self.kind = kind
+
+
 class TrainingError(DietliteError):
     """A run cannot start or go on."""
 

@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 FALLBACK = "nlu_fallback"
-# The message is like no example; no intent is likely enough; the best two intents are too close.
-FallbackReason = Literal["unfamiliar", "unsure", "ambiguous"]
+# The message is like no example; no intent is likely enough; the best two intents are too close; it has an
+# intent that `allow` does not name.
+FallbackReason = Literal["unfamiliar", "unsure", "ambiguous", "not_allowed"]
 INTENT_JOINER = "+"  # in a label of several intents, such as card+lost
 
 
@@ -185,6 +186,8 @@ class Prediction:
     fallback_reason: FallbackReason | None = None  # if the intent is `nlu_fallback`
     intents: tuple[Intent, ...] | None = None  # with `model.multi_intent`, all that apply
     parts: tuple[Part, ...] = field(default=(), kw_only=True)  # with `split`, if the text has several requests
+    decided_by: Literal["llm"] | None = field(default=None, kw_only=True)  # if not by the model itself
+    llm_failure: str | None = field(default=None, kw_only=True, compare=False)  # such as timeout, if one was asked
 
     def has_guessed(self, label: str | None) -> bool:
         """Whether `label` is the guess. The order of several intents does not count."""
@@ -208,4 +211,6 @@ class Prediction:
             reply["fallback_reason"] = self.fallback_reason
         if self.parts:
             reply["parts"] = [part.to_dict() for part in self.parts]
+        if self.decided_by:
+            reply["decided_by"] = self.decided_by
         return reply

@@ -118,9 +118,13 @@ def test_duckling_outranks_the_built_in_values_and_gets_their_settings(mock_duck
     flags = ("--builtin", "number", "--locale", "fr", "--timezone", "UTC")
     with serving(SAVED / "v2/diet", "--duckling-url", mock_duckling.url, *flags) as server:
         _, reply = server.ask("/model/parse", {"text": "2 ou 3", "reference_time": "2022-03-15T08:00"})
+        server.ask("/model/parse", {"text": "due", "locale": "it-it", "timezone": "europe/rome"})
+        assert server.ask("/model/parse", {"text": "due", "locale": "italian"})[0] == 400
     assert [one["value"] for one in reply["entities"] if one["entity"] == "number"] == [7]
     wanted = {"locale": "fr_FR", "tz": "UTC", "dims": '["number"]', "reftime": "1647331200000", "text": "2 ou 3"}
-    assert mock_duckling.forms == [{key: [value] for key, value in wanted.items()}]
+    usual, italian = mock_duckling.forms
+    assert usual == {key: [value] for key, value in wanted.items()}
+    assert (italian["locale"], italian["tz"]) == (["it_IT"], ["Europe/Rome"])
 
 
 @pytest.mark.slow
@@ -128,5 +132,5 @@ def test_a_duckling_that_hangs_is_left_alone_for_a_while(mock_duckling, monkeypa
     monkeypatch.setattr(duckling, "_WAIT_SECONDS", 0.3)
     mock_duckling.hangs = True
     client = duckling.Duckling(mock_duckling.url, {})
-    assert [asyncio.run(client.entities("today")) for _ in range(3)] == [None] * 3
+    assert [asyncio.run(client.entities("today", {})) for _ in range(3)] == [None] * 3
     assert len(mock_duckling.forms) <= 1

@@ -6,9 +6,8 @@ from helpers import ROOT
 
 import dietlite
 from dietlite.errors import DataError
-from dietlite.schema import Prediction
+from dietlite.evaluation.review.explanation import Explainer
 from dietlite.serving import settings
-from dietlite.serving.explaining import StoppableExplainer
 from dietlite.serving.http_errors import HttpError
 from dietlite.serving.lanes import Lanes, Message
 
@@ -23,7 +22,7 @@ class EchoModel:
         self.is_held = threading.Event()
         self.may_go_on = threading.Event()
 
-    def parse_batch(self, texts, **_):
+    def parse_locally(self, texts, **_):
         texts = list(texts)
         self.seen += texts
         if "bad" in texts:
@@ -31,15 +30,15 @@ class EchoModel:
         if texts[0] in LONG_TEXTS:
             self.is_held.set()
             assert self.may_go_on.wait(30)
-        return [Prediction(text) for text in texts]
+        return [dietlite.Doc(text) for text in texts]
 
 
 def parse(lanes, model, texts):
     return lanes.parse(model, [Message(text) for text in texts])
 
 
-def texts_of(replies):
-    return [reply["text"] for reply in replies]
+def texts_of(docs):
+    return [doc.text for doc in docs]
 
 
 async def start_long_batch(lanes, model):
@@ -111,17 +110,17 @@ class Panic(BaseException):
 @pytest.mark.parametrize("failure", [Panic, SystemExit, StopIteration, asyncio.CancelledError, ValueError])
 def test_whatever_one_text_raises_it_gets_an_error_and_the_others_their_replies(failure, caplog):
     class FailingModel(EchoModel):
-        def parse_batch(self, texts, **_):
+        def parse_locally(self, texts, **_):
             if "secret" in texts:
                 raise failure(*texts)
-            return super().parse_batch(texts)
+            return super().parse_locally(texts)
 
     async def run():
         lanes = Lanes()
         model = FailingModel()
         texts = ["a", "secret", "b"]
         requests = [parse(lanes, model, [text]) for text in texts]
-        requests.append(lanes.explain(lambda text, *_: model.parse_batch([text]), texts[1], None))
+        requests.append(lanes.explain(Explainer(model), Message(texts[1])))
         together = await asyncio.wait_for(asyncio.gather(*requests, return_exceptions=True), 30)
         return [*together, await parse(lanes, model, ["c"])]
 
@@ -132,9 +131,9 @@ def test_whatever_one_text_raises_it_gets_an_error_and_the_others_their_replies(
 
 def test_each_text_keeps_its_own_options_among_others():
     class NotingModel(EchoModel):
-        def parse_batch(self, texts, **options):
+        def parse_locally(self, texts, **options):
             self.options = options
-            return super().parse_batch(texts)
+            return super().parse_locally(texts)
 
     async def run():
         lanes = Lanes()
@@ -148,33 +147,32 @@ def test_each_text_keeps_its_own_options_among_others():
 
 def test_an_explanation_stops_when_its_client_has_left(monkeypatch):
     model = dietlite.load(ROOT / "tests/saved/v2/diet")
-    parse_batch = model.parse_batch
+    parse_learnt = model.parse_learnt
     batches = []
     has_begun = threading.Event()
     has_left = threading.Event()
 
-    def held_parse_batch(texts, **options):
-        if len(texts) > 1:
-            batches.append(texts)
-            has_begun.set()
-            assert has_left.wait(30)
-        return parse_batch(texts, **options)
+    def held_parse_learnt(texts, *options):
+        batches.append(texts)
+        has_begun.set()
+        assert has_left.wait(30)
+        return parse_learnt(texts, *options)
 
-    monkeypatch.setattr(model, "parse_batch", held_parse_batch)
-    explainer = StoppableExplainer(model, None)
+    monkeypatch.setattr(model, "parse_learnt", held_parse_learnt)
+    explainer = Explainer(model)
     text = "go to Oslo " * 90
 
     async def run():
         lanes = Lanes()
-        running, waiting = (asyncio.create_task(lanes.explain(explainer, text, None)) for _ in range(2))
+        running, waiting = (asyncio.create_task(lanes.explain(explainer, Message(text))) for _ in range(2))
         assert await asyncio.to_thread(has_begun.wait, 30)
         running.cancel()
         waiting.cancel()
         await asyncio.wait([running, waiting])
         has_left.set()
-        await lanes.explain(explainer, "", None)
+        await lanes.explain(explainer, Message(""))
         assert len(batches) == 1
-        await lanes.explain(explainer, text, None)
+        await lanes.explain(explainer, Message(text))
         assert len(batches) > 2
 
     asyncio.run(run())

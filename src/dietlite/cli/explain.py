@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_expect, add_loading, add_parsing, load_arguments
+from dietlite.cli.options import add_allow, add_expect, add_llm, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser, escape_controls, show_json
 from dietlite.evaluation.reports.tables import printable
 from dietlite.evaluation.review.explanation import Explainer
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str]) -> None:
     run = options.run.expanduser()
     model = load(run, **load_arguments(options))
     examples = read_examples(run)
-    explanation = Explainer(model, examples)(options.text, expect=options.expect)
+    explanation = Explainer(model, examples)(options.text, allow=options.allow, expect=options.expect)
     if examples is None:
         explanation["note"] = why_no_examples(run)
     if options.json:
@@ -40,9 +40,11 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("text", metavar="TEXT")
     explanation = "the entity types that the bot has just asked for"
     add_expect(parser, explanation)
+    add_allow(parser, "the intents that make sense now")
     parser.add_argument("--json", action="store_true", help="print it as JSON")
     add_loading(parser)
     add_parsing(parser)
+    add_llm(parser)
     return parser
 
 

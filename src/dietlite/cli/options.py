@@ -8,6 +8,7 @@ from typing import Any
 from dietlite.errors import DataError
 from dietlite.files import require_writable
 from dietlite.outputs import files_below, require_replaceable
+from dietlite.pipeline.second_opinion import DEFAULT_TIMEOUT
 from dietlite.storage.saved_model import model_folder
 from dietlite.values.options import DEFAULT_LOCALE, DIMENSIONS
 
@@ -100,15 +101,32 @@ def add_parsing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", action="store_true", help="divide a message into its requests, as its parts")
 
 
+def add_llm(parser: argparse.ArgumentParser) -> None:
+    """Adds the flags for a second opinion."""
+    explanation = "send what would fall back to this server, such as http://127.0.0.1:8080/v1, with DIETLITE_LLM_KEY"
+    parser.add_argument("--llm-url", metavar="URL", help=explanation)
+    parser.add_argument("--llm-model", metavar="NAME", help="the model on that server")
+    explanation = f"to wait for its answer; the default is {DEFAULT_TIMEOUT:g}"
+    parser.add_argument("--llm-timeout", metavar="SECONDS", type=float, help=explanation)
+    explanation = "send and log cards, IBANs, e-mail addresses and phone numbers as they were typed"
+    parser.add_argument("--no-mask", dest="mask", action="store_false", help=explanation)
+
+
 def load_arguments(options: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_loading`, and any of `add_parsing`, as keyword arguments of `dietlite.load`."""
+    """The flags of `add_loading`, and any of `add_parsing` and `add_llm`, as keyword arguments of `dietlite.load`."""
     names = ("encoder", "threshold", "trust_code", "builtin", "locale", "timezone", "split", "disable")
-    return {name: getattr(options, name) for name in names if name in options}
+    of_llm = ("llm_url", "llm_model", "llm_timeout", "mask")
+    return {name: getattr(options, name) for name in (*names, *of_llm) if name in options}
 
 
 def add_expect(parser: argparse.ArgumentParser, explanation: str) -> None:
     """Adds the flag for the entity types that the bot has asked for."""
     parser.add_argument("--expect", metavar="TYPE,...", type=_names, action="extend", default=[], help=explanation)
+
+
+def add_allow(parser: argparse.ArgumentParser, explanation: str) -> None:
+    """Adds the flag for the intents that make sense now."""
+    parser.add_argument("--allow", metavar="INTENT,...", type=_names, action="extend", help=explanation)
 
 
 def _names(text: str) -> list[str]:

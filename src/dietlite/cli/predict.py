@@ -5,15 +5,22 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from dietlite.cli.options import add_expect, add_file_layout, add_loading, add_parsing, load_arguments
+from dietlite.cli.options import (
+    add_allow,
+    add_expect,
+    add_file_layout,
+    add_llm,
+    add_loading,
+    add_parsing,
+    load_arguments,
+)
 from dietlite.console import ArgumentParser, show_json
 from dietlite.errors import ConfigError, DataError
 from dietlite.files import to_json
-from dietlite.formats.corpus import Place
+from dietlite.formats.corpus import Context, Place
 from dietlite.model import Model, load
 from dietlite.text.lines import decode_lines
 from dietlite.values.options import read_now
@@ -28,7 +35,7 @@ class _Message(NamedTuple):
     text: str
     place: Place
     expect: Sequence[str] = ()
-    now: datetime | None = None
+    context: Context = Context()
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -59,11 +66,13 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--input", metavar="FILE", help=explanation)
     explanation = "the entity types that the bot has just asked for. A row's own expect goes first"
     add_expect(parser, explanation)
+    add_allow(parser, "the intents that make sense now. A row's own allow goes first")
     explanation = "what 'tomorrow' counts from, such as 2022-03-15T09:00. A row's own reference_time goes first"
     parser.add_argument("--now", metavar="TIME", help=explanation)
     add_file_layout(parser)
     add_loading(parser)
     add_parsing(parser)
+    add_llm(parser)
     return parser
 
 
@@ -71,6 +80,7 @@ def _load(options: argparse.Namespace) -> Model:
     model = load(options.model, **load_arguments(options))
     if options.now and "builtin_entities" not in model.components:
         raise ConfigError("--now is for built-in values. Ask for some, as in --builtin time.")
+    model.parse("", allow=options.allow)  # so that a wrong name is not taken for the fault of a row
     return model
 
 
@@ -100,8 +110,7 @@ def _read_rows(path: Path, options: argparse.Namespace) -> list[_Message] | None
         return None
     corpus = formats.read_message_corpus(path, options.encoding, options.columns)
     return [
-        _Message(record.example.text, record.place, record.example.expect, record.context.now)
-        for record in corpus.records
+        _Message(record.example.text, record.place, record.example.expect, record.context) for record in corpus.records
     ]
 
 
@@ -141,9 +150,16 @@ def _answer_up_to_fault(model: Model, messages: Sequence[_Message], options: arg
 
 
 def _answer(model: Model, messages: Sequence[_Message], options: argparse.Namespace) -> None:
-    texts = [message.text for message in messages]
-    expect = [message.expect or options.expect for message in messages]
-    predictions = model.parse_batch(texts, expect=expect, now=[message.now or options.now for message in messages])
+    contexts = [message.context for message in messages]
+    has_values = "builtin_entities" in model.components  # a file may have a column `locale` for other reasons
+    predictions = model.parse_batch(
+        [message.text for message in messages],
+        allow=[options.allow if context.allow is None else context.allow for context in contexts],
+        expect=[message.expect or options.expect for message in messages],
+        now=[context.now or options.now for context in contexts],
+        locale=[context.locale for context in contexts] if has_values else None,
+        timezone=[context.timezone for context in contexts] if has_values else None,
+    )
     show_json("".join(to_json(prediction.to_dict()) + "\n" for prediction in predictions))
 
 
@@ -156,7 +172,7 @@ def _converse(model: Model, options: argparse.Namespace) -> None:
             try:
                 text = input("> " if sys.stdout.isatty() else "")
                 if text.strip():
-                    prediction = model.parse(text, expect=options.expect, now=options.now)
+                    prediction = model.parse(text, allow=options.allow, expect=options.expect, now=options.now)
                     show_json(to_json(prediction.to_dict(), indent=2) + "\n")
             except (DataError, UnicodeError) as error:
                 log.error("%s", error)

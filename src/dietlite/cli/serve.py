@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from dietlite.cli.options import add_loading, add_parsing, load_arguments
+from dietlite.cli.options import add_allow, add_llm, add_loading, add_parsing, load_arguments
 from dietlite.console import ArgumentParser
 from dietlite.errors import ConfigError
 from dietlite.serving.duckling import duckling_options
@@ -32,13 +32,14 @@ def main(arguments: Sequence[str]) -> None:
         parser.error("--workers is 1 or more")
     if options.message_log_megabytes is not None and (options.message_log_megabytes < 1 or not options.message_log):
         parser.error("--message-log-megabytes is 1 or more, and needs --message-log")
-    if not options.mask and not options.message_log:
-        parser.error("--no-mask needs --message-log")
+    if not options.mask and not (options.message_log or options.llm_url):
+        parser.error("--no-mask needs --message-log or --llm-url")
     if options.show_examples:
         _require_examples(Path(options.model).expanduser())
     settings = Settings(
         model=options.model,
         **load_arguments(options),
+        allow=options.allow,
         host=options.host,
         allowed_hosts=options.allow_host,
         token=token,
@@ -46,7 +47,6 @@ def main(arguments: Sequence[str]) -> None:
         origins=options.cors,
         message_log=options.message_log and str(options.message_log.expanduser().resolve()),
         message_log_megabytes=options.message_log_megabytes or MESSAGE_LOG_MEGABYTES,
-        mask=options.mask,
         show_examples=options.show_examples,
         duckling_url=options.duckling_url,
         duckling_options=_duckling_options(options),
@@ -109,12 +109,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--message-log", metavar="FILE", type=Path, help="append each message and its reply, as JSONL")
     explanation = f"the most that FILE and its older half, FILE.1, may take; the default is {MESSAGE_LOG_MEGABYTES}"
     parser.add_argument("--message-log-megabytes", metavar="N", type=int, help=explanation)
-    explanation = "log cards, IBANs, e-mail addresses and phone numbers as they were typed"
-    parser.add_argument("--no-mask", dest="mask", action="store_false", help=explanation)
     explanation = "let explanations, as in the playground, quote the run's training examples"
     parser.add_argument("--show-examples", action="store_true", help=explanation)
+    add_allow(parser, "answer only with these intents. A request's own allow goes first")
     add_loading(parser)
     add_parsing(parser)
+    add_llm(parser)
     parser.add_argument(
         "--duckling-url", metavar="URL", help="add that Duckling server's entities, in place of built-in ones"
     )

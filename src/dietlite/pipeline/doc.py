@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Doc:
         now: What "tomorrow" counts from. None is the clock's time.
         locale: Of the built-in values. None is the model's.
         timezone: Of the built-in values. None is the model's.
+        allow: The intents that make sense now, by their full names too. None is all.
         typed: The tokens as they were typed.
         tokens: The same with their spelling corrected.
         features: The arrays that the network reads.
@@ -38,10 +39,14 @@ class Doc:
         intent: The answer.
         guess: The best intent before the fallback, by its full name.
         intents: With `model.multi_intent`, all that apply.
+        not_allowed: The confidence that it has an intent outside `allow`, if that outweighs those inside.
         threshold: The confidence that an answer needs.
         fallback_reason: Why the answer is `nlu_fallback`, if it is.
         response: What to say, if the model has retrieval intents.
         parts: The requests of a message that was split.
+        decided_by: `llm`, if the answer is that of a second opinion.
+        llm_failure: Why an LLM that was asked gave no answer.
+        is_abandoned: Whether its caller has stopped waiting, so that no LLM need be asked.
         trace: What each component changed. It is None unless an explanation was asked for.
     """
 
@@ -50,6 +55,7 @@ class Doc:
     now: datetime | None = None
     locale: str | None = None
     timezone: str | None = None
+    allow: frozenset[str] | None = None
 
     typed: list[Token] = field(default_factory=list)
     tokens: list[Token] = field(default_factory=list)
@@ -63,11 +69,15 @@ class Doc:
     intent: Intent = NO_INTENT
     guess: Intent = NO_INTENT
     intents: tuple[Intent, ...] | None = None
+    not_allowed: float = 0.0
     threshold: float = 0.0
     fallback_reason: FallbackReason | None = None
 
     response: Response | None = None
     parts: tuple[Part, ...] = ()
+    decided_by: Literal["llm"] | None = None
+    llm_failure: str | None = None
+    is_abandoned: bool = False
     trace: list[dict[str, Any]] | None = None
 
     def note(self, reason: str) -> None:
@@ -100,4 +110,6 @@ class Doc:
             fallback_reason=self.fallback_reason,
             intents=self.intents,
             parts=self.parts,
+            decided_by=self.decided_by,
+            llm_failure=self.llm_failure,
         )

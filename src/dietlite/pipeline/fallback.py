@@ -73,6 +73,9 @@ class Fallback(Component):
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
             doc.threshold = self.threshold
+            if doc.not_allowed > self.threshold:
+                doc.fall_back("not_allowed")
+                continue
             if self.never_falls_back:
                 _pass_over_fallback(doc)
             elif reason := self._reason(doc):

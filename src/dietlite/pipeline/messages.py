@@ -1,15 +1,16 @@
 """Makes `Doc`s of what a caller gives: texts, and for each what the dialogue knows about it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 from typing import Any, TypeVar
 
 from dietlite.errors import ConfigError, DataError, some_of
+from dietlite.pipeline.allowed_intents import AllowedIntents
 from dietlite.values.options import read_locale, read_now, read_timezone
 
 Value = TypeVar("Value")
 
-Names = str | Sequence[str] | None  # one name, or several
+Names = str | Collection[str] | None  # one name, or several
 BatchNames = Names | Sequence[Names]  # those for all texts, or for each text its own
 Now = datetime | str | None  # a `datetime` or its ISO 8601. None is the clock's time
 BatchNow = Now | Sequence[Now]
@@ -33,9 +34,29 @@ def read_expects(expect: BatchNames, count: int, entity_types: Collection[str] |
     """The expected types of each of `count` texts. They must be among the `entity_types`, if those are given."""
 
     def read(names: object) -> tuple[str, ...]:
-        return _read_names(names, "expect", "entity types", entity_types, example="city")
+        types = () if names is None else _read_names(names, 'expect takes a list of entity types, such as ["city"].')
+        for name in types:
+            if entity_types is not None and name not in entity_types:
+                choices = some_of(sorted(entity_types), most=20) or "none"
+                raise DataError(
+                    f"expect names {name[:100]!r}, which is not one of the model's entity types: {choices}."
+                )
+        return types
 
     return _for_each_text(expect, count, "expect", read, is_for_all=_is_one_list(expect))
+
+
+def read_allows(allow: BatchNames, count: int, component: AllowedIntents | None) -> list[frozenset[str] | None]:
+    """The allowed intents of each of `count` texts, as the model's `component` understands their names."""
+
+    def read(names: object) -> frozenset[str] | None:
+        if names is None:
+            return None
+        if component is None:
+            raise DataError(f"allow names intents, and this model has none, or has {AllowedIntents.name} disabled.")
+        return component.labels_of(_read_names(names, 'allow takes a list of intents, such as ["yes", "no"].'))
+
+    return _for_each_text(allow, count, "allow", read, is_for_all=_is_one_list(allow))
 
 
 def read_nows(now: BatchNow, count: int) -> list[datetime | None]:
@@ -73,19 +94,13 @@ def _optional(read: Callable[[Any], Value]) -> Callable[[Any], Value | None]:
     return read_if_given
 
 
-def _is_one_list(given: object) -> bool:
-    return isinstance(given, list | tuple) and all(isinstance(one, str) for one in given)
+def _is_one_list(given: Any) -> bool:
+    return isinstance(given, Sequence | Set) and all(isinstance(one, str) for one in given)
 
 
-def _read_names(names: object, setting: str, kind: str, known: Collection[str] | None, example: str) -> tuple[str, ...]:
-    if names is None:
-        return ()
+def _read_names(names: Any, mistake: str) -> tuple[str, ...]:
     if isinstance(names, str):
-        names = [names]
-    if not isinstance(names, list | tuple) or not _is_one_list(names):
-        raise DataError(f'{setting} takes a list of {kind}, such as ["{example}"].')
-    for name in names:
-        if known is not None and name not in known:
-            choices = some_of(sorted(known), most=20) or "none"
-            raise DataError(f"{setting} names {name[:100]!r}, which is not one of the model's {kind}: {choices}.")
+        return (names,)
+    if not _is_one_list(names):
+        raise DataError(mistake)
     return tuple(dict.fromkeys(names))

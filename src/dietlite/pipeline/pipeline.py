@@ -9,6 +9,7 @@ import numpy as np
 from dietlite.errors import ConfigError
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.labels import Labels
+from dietlite.pipeline.allowed_intents import AllowedIntents
 from dietlite.pipeline.builtin_entities import BuiltinEntities
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.component import Component, TrainingData
@@ -24,6 +25,7 @@ from dietlite.pipeline.linear_classifier import LinearClassifier
 from dietlite.pipeline.negation import Negation
 from dietlite.pipeline.network import Network
 from dietlite.pipeline.response_selector import ResponseSelector
+from dietlite.pipeline.second_opinion import SecondOpinion
 from dietlite.pipeline.short_answers import BareNames, ShortAnswers
 from dietlite.pipeline.span_expander import SpanExpander
 from dietlite.pipeline.speller import Speller
@@ -49,6 +51,7 @@ COMPONENTS: tuple[type[Component], ...] = (
     Negation,
     Calibrator,
     IntentRanker,
+    AllowedIntents,
     ResponseSelector,
     Fallback,
     IntentSets,
@@ -57,9 +60,10 @@ COMPONENTS: tuple[type[Component], ...] = (
     EntitySynonyms,
     BuiltinEntities,
     Splitter,
+    SecondOpinion,
 )
 _REQUIRED = (Tokenizer, Featurizer, IntentRanker)
-_NOT_LEARNT = (BuiltinEntities, Splitter)  # no example has a label for what these find
+_NOT_LEARNT = (BuiltinEntities, Splitter, SecondOpinion)  # what these find does not come from the examples
 
 
 @dataclass(eq=False)
@@ -70,6 +74,7 @@ class Pipeline:
     components: dict[str, Component] = field(default_factory=dict)
     domain_intents: list[str] | None = None  # those of the Rasa domain that came with the examples
     bundled: bool = False  # whether the folder that it was read from holds its encoder
+    descriptions: dict[str, str] = field(default_factory=dict)  # by intent, where the data has one
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -165,13 +170,13 @@ class Pipeline:
     # Other pipelines with the same components
 
     def learnt(self) -> Self:
-        """Without the built-in values and the parts, so that its answers can be compared with labels."""
-        return self._only(name for name, one in self.components.items() if not isinstance(one, _NOT_LEARNT))
+        """Without the built-in values, the parts and any LLM, so that its answers can be compared with labels."""
+        return self.only(name for name, one in self.components.items() if not isinstance(one, _NOT_LEARNT))
 
     def after_network(self) -> Self:
         """What remains to be done to a doc that has the network's output."""
         names = list(self.learnt().components)
-        return self._only(names[names.index(self.require(Network).kind) + 1 :])
+        return self.only(names[names.index(self.require(Network).kind) + 1 :])
 
     def with_components(self, *components: Component) -> Self:
         """With these of dietlite's own, each at its place, and in place of any of the same name."""
@@ -184,9 +189,10 @@ class Pipeline:
                 raise ConfigError(f"There is no component {name!r} to disable. The model has: {self._optional()}.")
             if isinstance(self.components[name], _REQUIRED):
                 raise ConfigError(f"The model cannot answer without its {name}. You can disable: {self._optional()}.")
-        return self._only(name for name in self.components if name not in names)
+        return self.only(name for name in self.components if name not in names)
 
-    def _only(self, names: Iterable[str]) -> Self:
+    def only(self, names: Iterable[str]) -> Self:
+        """With the components of these names, and no others."""
         return replace(self, components={name: self.components[name] for name in names})
 
     def _optional(self) -> str:

@@ -57,7 +57,7 @@ class ResponseSelector(Component):
             retrieved = next((name for name in doc.confidences if name in self.retrieval_intents), None)
             if retrieved is None:
                 continue
-            doc.response = response = self._respond(retrieved, of_labels)
+            doc.response = response = self.respond(retrieved, of_labels)
             if retrieved == best.name:
                 doc.intent = Intent(best.name, best.confidence, full_name=response.key)
                 doc.guess = Intent(response.key, rounded(best.confidence * response.confidence))
@@ -67,7 +67,8 @@ class ResponseSelector(Component):
         base = label.partition("/")[0]
         return base if base in self.retrieval_intents else label
 
-    def _respond(self, intent: str, of_labels: dict[str, float]) -> Response:
+    def respond(self, intent: str, of_labels: dict[str, float]) -> Response:
+        """The response of a retrieval intent, from the ranked confidences of the labels."""
         own = [(label, confidence) for label, confidence in of_labels.items() if self.intent_of(label) == intent]
         total = max(sum(confidence for _, confidence in own), 1e-300)
         ranking = tuple(Intent(label, rounded(confidence / total)) for label, confidence in own[:RANKING_LENGTH])

@@ -75,10 +75,21 @@ class Splitter(Component):
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            requests = self._find_requests(doc)
+            requests = self._find_requests(doc) if doc.allow is None else self._find_allowed_requests(doc)
             if self._builtin:
                 self._builtin([request.doc for request in requests])
             doc.parts = tuple(map(_to_part, requests))
+
+    def _find_allowed_requests(self, whole: Doc) -> tuple[_Request, ...]:
+        """It is cut as without `allow`, so that a request that is not allowed becomes a part that falls back."""
+        unrestricted = Doc(whole.text, whole.expect)
+        self._learnt([unrestricted])
+        requests = tuple(
+            _Request(start, Doc(part.text, (), whole.now, whole.locale, whole.timezone, whole.allow))
+            for start, part in self._find_requests(unrestricted)
+        )
+        self._learnt([request.doc for request in requests])
+        return requests
 
     def _find_requests(self, whole: Doc) -> tuple[_Request, ...]:
         """Two or more parts of the message, or none."""

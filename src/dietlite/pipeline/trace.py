@@ -20,6 +20,8 @@ class Snapshot(NamedTuple):
     fallback_reason: str | None
     response: str | None
     parts: tuple[Part, ...]
+    decided_by: str | None
+    llm_failure: str | None
 
 
 def snapshot(doc: Doc, labels: Labels) -> Snapshot:
@@ -29,7 +31,8 @@ def snapshot(doc: Doc, labels: Labels) -> Snapshot:
         probabilities = to_probabilities(doc.logits, labels.multi_intent)
         intent = Intent(labels.intents[probabilities.argmax()], rounded(probabilities.max() * doc.in_scope))
     response = doc.response.key if doc.response else None
-    return Snapshot(_corrections(doc), list(doc.entities), intent, doc.fallback_reason, response, doc.parts)
+    rest = (doc.fallback_reason, response, doc.parts, doc.decided_by, doc.llm_failure)
+    return Snapshot(_corrections(doc), list(doc.entities), intent, *rest)
 
 
 def describe_change(before: Snapshot, after: Snapshot, reason: str | None) -> dict[str, Any]:
@@ -50,7 +53,12 @@ def _changes(before: Snapshot, after: Snapshot) -> Iterator[tuple[str, dict[str,
         words = ", ".join(f'"{typed}" as "{read}"' for typed, read in after.corrections.items())
         yield f"read {words}", {"corrections": after.corrections}
 
-    if after.fallback_reason and not before.fallback_reason:
+    if after.decided_by != before.decided_by:
+        answer = "out of scope" if after.fallback_reason else after.intent.full_name or after.intent.name
+        yield f"the LLM answered {answer}", {"decided_by": after.decided_by, "intent": after.intent.to_dict()}
+    elif after.llm_failure != before.llm_failure:
+        yield f"the LLM gave no answer ({after.llm_failure})", {"llm_failure": after.llm_failure}
+    elif after.fallback_reason and not before.fallback_reason:
         yield f"fell back ({after.fallback_reason})", {"fallback_reason": after.fallback_reason}
     elif _differ(before.intent, after.intent):
         yield _intent_in_words(before.intent, after.intent), {"intent": after.intent.to_dict()}

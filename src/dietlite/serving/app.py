@@ -83,14 +83,14 @@ def _add_parsing(router: APIRouter, service: Service, needs_token: list[Any]) ->
         if request.query_params.get("emulation_mode"):
             raise HttpError(400, "emulation_mode is not supported. Replies have Rasa's own shape only.")
         loaded = service.slot.current()
-        [reply] = await _while_connected(request, service.parse(loaded, [body.message()], body.record))
+        [reply] = await _while_connected(request, service.parse(loaded, [body.message()], body.record, body.llm))
         return _json(to_json(reply), loaded)
 
     @router.post("/model/parse/batch", dependencies=needs_token, response_model=list[bodies.Reply])
     async def parse_batch(request: Request, body: bodies.BatchRequest) -> Response:
         """A reply for each text, in order."""
         loaded = service.slot.current()
-        replies = await _while_connected(request, service.parse(loaded, body.messages(), body.record))
+        replies = await _while_connected(request, service.parse(loaded, body.messages(), body.record, body.llm))
         written = await map_cooperatively(to_json, replies)
         return _json(f"[{', '.join(written)}]", loaded)
 
@@ -98,7 +98,7 @@ def _add_parsing(router: APIRouter, service: Service, needs_token: list[Any]) ->
     async def explain(request: Request, body: bodies.ExplainRequest) -> Response:
         """Why the model answers a text as it does, as `dietlite explain --json` tells it."""
         loaded = service.slot.current()
-        explanation = await _while_connected(request, service.explain(loaded, body.text, body.expect))
+        explanation = await _while_connected(request, service.explain(loaded, body.message(), body.llm))
         return _json(to_json(explanation), loaded)
 
 

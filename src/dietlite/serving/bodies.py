@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -41,7 +41,7 @@ def _first_of_list(value: Any) -> Any:
 def _read_names(value: Any) -> tuple[str, ...]:
     names = value if isinstance(value, list) else [value]
     if not all(isinstance(name, str) for name in names):
-        raise ValueError('Input should be a name or a list of names, such as ["city"]')
+        raise ValueError('Input should be a name or a list of names, such as ["a", "b"]')
     return tuple(dict.fromkeys(names))
 
 
@@ -56,6 +56,7 @@ _Text = Annotated[
     str, _at_most(TEXT_CHARACTERS, "characters in a text"), Field(json_schema_extra={"maxLength": TEXT_CHARACTERS})
 ]
 _Names = Annotated[tuple[str, ...], PlainValidator(_read_names, json_schema_input_type=str | list[str])]
+_Setting = Annotated[str, Field(max_length=100)]
 _Time = Annotated[datetime, PlainValidator(_read_time, json_schema_input_type=str | float)]
 
 
@@ -65,26 +66,37 @@ class MessageOptions(BaseModel):
     A field's value is never a `list`, since in a batch that means one value for each text.
     """
 
+    allow: _Names | None = Field(None, description="The intents that make sense now")
     expect: _Names | None = Field(None, description="The entity types that the bot has just asked for")
     now: _Time | None = Field(None, alias="reference_time", description="ISO 8601, or milliseconds since 1970")
+    locale: _Setting | None = Field(None, description="How the text writes dates and amounts, such as de_DE")
+    timezone: _Setting | None = Field(None, description="Where its writer is, such as Europe/Berlin")
 
 
 class _Request(BaseModel):
     token: SkipValidation[str | None] = Field(None, description="The server's token, where Rasa sends it")
 
 
-class _RecordedRequest(_Request):
+class _TextRequest(_Request):
+    llm: StrictBool = Field(True, description="false keeps the texts from the server's LLM, if it has one")
+
+
+class _RecordedRequest(_TextRequest):
     record: StrictBool = Field(True, description="false keeps the texts out of the metrics and the message log")
 
 
-class ParseRequest(MessageOptions, _RecordedRequest):
-    """A text to parse."""
-
-    text: Annotated[_Text, BeforeValidator(_first_of_list)]
+class _OneText(MessageOptions):
+    text: str
 
     def message(self) -> Message:
         """The text with its options."""
         return Message(self.text, {name: getattr(self, name) for name in MessageOptions.model_fields})
+
+
+class ParseRequest(_OneText, _RecordedRequest):
+    """A text to parse."""
+
+    text: Annotated[_Text, BeforeValidator(_first_of_list)]
 
 
 def _for_all_or_each() -> Any:
@@ -128,7 +140,7 @@ class BatchRequest(_for_all_or_each(), _RecordedRequest):  # type: ignore[misc]
         return value
 
 
-class ExplainRequest(_Request):
+class ExplainRequest(_OneText, _TextRequest):
     """A text whose reply is to be explained."""
 
     text: Annotated[
@@ -137,7 +149,6 @@ class ExplainRequest(_Request):
         BeforeValidator(_first_of_list),
         Field(json_schema_extra={"maxLength": EXPLAINED_CHARACTERS}),
     ]
-    expect: _Names | None = None
 
 
 class SwapRequest(_Request):
@@ -209,6 +220,7 @@ class Reply(BaseModel):
     parts: list[Part] | None = None
     response_selector: dict[str, Any] | None = None
     fallback_reason: FallbackReason | None = None
+    decided_by: Literal["llm"] | None = None
 
 
 class Explanation(BaseModel):
@@ -220,7 +232,7 @@ class Explanation(BaseModel):
     unknown_words: list[dict[str, Any]]
     fallback: dict[str, Any]
     nearest_examples: list[dict[str, Any]] | None
-    trace: list[dict[str, Any]] | None = None
+    trace: list[dict[str, Any]]
 
 
 class Failure(BaseModel):

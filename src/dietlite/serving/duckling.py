@@ -8,7 +8,6 @@ import time
 import urllib.request
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -64,26 +63,26 @@ class Duckling:
         self._batch_turns = asyncio.Semaphore(_THREADS_FOR_BATCHES)
         self._down_until = 0.0
 
-    async def entities_of_each(self, texts: Sequence[tuple[str, datetime | None]]) -> list[Entities | None]:
-        """`entities` for each text of a request, with its present. A text's time limit starts with its turn."""
+    async def entities_of_each(self, texts: Sequence[tuple[str, Mapping[str, Any]]]) -> list[Entities | None]:
+        """`entities` for each text of a request, with its options. A text's time limit starts with its turn."""
         if len(texts) == 1:
             return [await self.entities(*texts[0])]
 
-        async def in_turn(text: str, now: datetime | None) -> Entities | None:
+        async def in_turn(text: str, about: Mapping[str, Any]) -> Entities | None:
             async with self._batch_turns:
-                return await self.entities(text, now)
+                return await self.entities(text, about)
 
-        return await asyncio.gather(*(in_turn(text, now) for text, now in texts))
+        return await asyncio.gather(*(in_turn(text, about) for text, about in texts))
 
-    async def entities(self, text: str, now: datetime | None = None) -> Entities | None:
-        """Duckling's entities in Rasa's shape, or None if it gives no answer."""
+    async def entities(self, text: str, about: Mapping[str, Any]) -> Entities | None:
+        """Duckling's entities in Rasa's shape, or None if it gives no answer. `about` has the text's options."""
         if not text.strip():
             return []
         if time.monotonic() < self._down_until:
             return None
         try:
             async with asyncio.timeout(_WAIT_SECONDS):
-                return await asyncio.wrap_future(self._threads.submit(self._ask, text, now))
+                return await asyncio.wrap_future(self._threads.submit(self._ask, text, about))
         except _FAILURES as error:
             if time.monotonic() >= self._down_until:
                 log.warning("Duckling gave no answer (%s), so replies lack its entities.", type(error).__name__)
@@ -91,9 +90,9 @@ class Duckling:
                 self._down_until = time.monotonic() + _REST_SECONDS
             return None
 
-    def _ask(self, text: str, now: datetime | None) -> Entities:
-        fields = {**self._options, "text": text}
-        if now:
+    def _ask(self, text: str, about: Mapping[str, Any]) -> Entities:
+        fields = {**self._options, **form_fields(about), "text": text}
+        if now := about.get("now"):
             zone = now.tzinfo or ZoneInfo(fields.get("tz", _DEFAULT_ZONE))
             fields["reftime"] = str(round(now.replace(tzinfo=zone).timestamp() * 1000))
         form = urlencode(fields, errors="replace").encode()
@@ -142,12 +141,22 @@ def duckling_options(
             raise ConfigError("Duckling's locale, time zone and dimensions have no effect without --duckling-url.")
         return {}
     _check_url(url)
-    options = {"locale": _read_locale(locale or DEFAULT_LOCALE)}
+    options = {"locale": _read_locale(locale or DEFAULT_LOCALE, "--duckling-locale")}
     if timezone:
         options["tz"] = read_timezone(timezone, "--duckling-timezone")
     if dimensions:
         options["dims"] = json.dumps(_read_dimensions(dimensions))
     return options
+
+
+def form_fields(about: Mapping[str, Any]) -> dict[str, str]:
+    """The fields for a message's own locale and time zone. Raises `ConfigError` for what Duckling would ignore."""
+    fields = {}
+    if (locale := about.get("locale")) is not None:
+        fields["locale"] = _read_locale(locale, "locale")
+    if (timezone := about.get("timezone")) is not None:
+        fields["tz"] = read_timezone(timezone)
+    return fields
 
 
 def _check_url(url: str) -> None:
@@ -160,13 +169,13 @@ def _check_url(url: str) -> None:
         raise ConfigError("--duckling-url begins with http:// or https:// and a host, as in http://127.0.0.1:8000.")
 
 
-def _read_locale(written: str) -> str:
+def _read_locale(written: str, setting: str) -> str:
     match = _LOCALE.fullmatch(written.strip())
     if not match:
-        raise ConfigError(f"--duckling-locale is a language and a region, such as fr_FR, but is {written!r}.")
+        raise ConfigError(f"{setting} is a language and a region, such as fr_FR, but is {written!r}.")
     language = match["language"].lower()
     if language not in _LANGUAGES.split():
-        raise ConfigError(f"--duckling-locale: Duckling has no language {language!r}. It has: {_LANGUAGES}.")
+        raise ConfigError(f"{setting}: Duckling has no language {language!r}. It has: {_LANGUAGES}.")
     region = match["region"] or "XX"  # Duckling's own spelling of no region; it reads a bare language as English
     return f"{language}_{region.upper()}"
 

@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 from uuid import uuid4
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess, values
@@ -11,6 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from dietlite.arithmetic import rounded
+from dietlite.pipeline.doc import Doc
 from dietlite.schema import FALLBACK
 from dietlite.serving.http_errors import internal_error
 from dietlite.serving.shared_folder import SharedFolder
@@ -42,20 +43,32 @@ class Metrics:
             "dietlite_message_log_failures", "Texts that could not be logged.", registry=registry
         )
         self.duckling_failures = Counter("dietlite_duckling_failures", "Texts that Duckling missed.", registry=registry)
+        self.llm_answers = Counter("dietlite_llm_answers", "Texts that the LLM decided.", registry=registry)
+        self.llm_failures = Counter(
+            "dietlite_llm_failures", "Texts for which the LLM gave no answer.", ["reason"], registry=registry
+        )
 
-    def count_replies(self, replies: Iterable[Mapping[str, Any]]) -> None:
-        """Counts the model's own replies. A shortcut's intent could be any name that a client makes up."""
-        for reply in replies:
-            if reply["intent"]["name"] is None:  # the text is blank, or the model knows no intents
+    def count_answers(self, docs: Iterable[Doc]) -> None:
+        """Counts the answers to plain texts. A shortcut's intent could be any name that a client makes up."""
+        for doc in docs:
+            if doc.intent.name is None:  # the text is blank, or the model knows no intents
                 continue
-            for intent in reply.get("intents") or [reply["intent"]]:
-                self.intents.labels(intent["name"]).inc()
-            ranked = (one["confidence"] for one in reply["intent_ranking"] if one["name"] != FALLBACK)
-            self.confidence.observe(next(ranked, 0))
-            if reply["intent"]["name"] == FALLBACK:
+            for intent in doc.intents or [doc.intent]:
+                self.intents.labels(intent.name).inc()
+            ranked = (confidence for name, confidence in doc.confidences.items() if name != FALLBACK)
+            self.confidence.observe(rounded(next(ranked, 0)))
+            if doc.intent.name == FALLBACK:
                 self.fallbacks.inc()
-            if "fallback_reason" in reply:
-                self.fallback_reasons.labels(reply["fallback_reason"]).inc()
+            if doc.fallback_reason:
+                self.fallback_reasons.labels(doc.fallback_reason).inc()
+
+    def count_second_opinions(self, docs: Iterable[Doc]) -> None:
+        """Counts what the LLM answered, and what it failed to."""
+        for doc in docs:
+            if doc.decided_by:
+                self.llm_answers.inc()
+            if doc.llm_failure:
+                self.llm_failures.labels(doc.llm_failure).inc()
 
     def to_text(self) -> bytes:
         """The counts, in Prometheus's format."""

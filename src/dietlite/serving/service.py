@@ -5,25 +5,32 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dietlite.errors import DietliteError
-from dietlite.serving.duckling import Duckling, merged
+from dietlite.errors import ConfigError, DataError, DietliteError
+from dietlite.evaluation.review.explanation import with_second_opinion
+from dietlite.pipeline.builtin_entities import BuiltinEntities
+from dietlite.pipeline.doc import Doc
+from dietlite.serving.duckling import Duckling, form_fields, merged
 from dietlite.serving.http_errors import HttpError
-from dietlite.serving.lanes import Lanes, Message, Replies
+from dietlite.serving.lanes import Lanes, Message
 from dietlite.serving.message_log import MessageLog, masked
 from dietlite.serving.metrics import Metrics
 from dietlite.serving.settings import Settings
+from dietlite.serving.shortcuts import if_allowed
 from dietlite.serving.slot import Loaded, Slot, find_model
 from dietlite.text.tokenizer import MAX_TOKENS, tokenize
 
 log = logging.getLogger(__name__)
 
+Replies = list[dict[str, Any]]
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _TURN_SECONDS = 0.002
+_LOGGED = ("allow", "locale", "timezone")  # of a message's options, besides `expect`
 
 
 class Service:
@@ -42,24 +49,34 @@ class Service:
         if settings.duckling_url:
             self._duckling = Duckling(settings.duckling_url, settings.duckling_options)
 
-    async def parse(self, loaded: Loaded, messages: Sequence[Message], record: bool = True) -> Replies:
+    async def parse(
+        self, loaded: Loaded, messages: Sequence[Message], record: bool = True, llm: bool = True
+    ) -> Replies:
         """A reply for each message, in order. A shortcut is answered without the model, and is not logged."""
-        shortcuts = await map_cooperatively(loaded.read_shortcut, [message.text for message in messages])
+        messages = [self._with_defaults(message) for message in messages]
+        shortcuts = await map_cooperatively(partial(self._answer_shortcut, loaded), messages)
         plain = [message for message, shortcut in zip(messages, shortcuts, strict=True) if not shortcut]
         await map_cooperatively(_require_few_tokens, plain[1:])  # the model sees the first one at once
-        replies = await self._lanes.parse(loaded.model, plain)
+        docs = await self._lanes.parse(loaded.model, [self._for_model(loaded, message) for message in plain])
+        if llm:
+            await self._ask_llm(loaded, docs)
+        replies = await map_cooperatively(lambda doc: doc.to_prediction().to_dict(), docs)
         if self._duckling:
             await self._add_duckling_entities(self._duckling, plain, replies)
         if record:
             self.metrics.texts.inc(len(messages))
-            self.metrics.count_replies(replies)
+            self.metrics.count_answers(docs)
             await self._log_messages(loaded.id, plain, replies)
         parsed = iter(replies)
         return [shortcut or next(parsed) for shortcut in shortcuts]
 
-    async def explain(self, loaded: Loaded, text: str, expect: Sequence[str] | None = None) -> dict[str, Any]:
+    async def explain(self, loaded: Loaded, message: Message, llm: bool = True) -> dict[str, Any]:
         """Why the model answers a text as it does."""
-        return await self._lanes.explain(loaded.explainer, text, expect)
+        message = self._for_model(loaded, self._with_defaults(message))
+        doc, explanation = await self._lanes.explain(loaded.explainer, message)
+        if llm:
+            await self._ask_llm(loaded, [doc])
+        return with_second_opinion(explanation, doc)
 
     async def swap(self, model_file: str | None) -> None:
         """Swaps in the model that a client names. None leaves the server without one."""
@@ -73,6 +90,37 @@ class Service:
                 raise HttpError(400, f"The model in use is kept. {error}") from error
         log.info("The model is now %s.", path or "unloaded")
 
+    def _with_defaults(self, message: Message) -> Message:
+        if self.settings.allow is None or message.options.get("allow") is not None:
+            return message
+        return Message(message.text, {**message.options, "allow": self.settings.allow})
+
+    def _answer_shortcut(self, loaded: Loaded, message: Message) -> dict[str, Any] | None:
+        shortcut = loaded.read_shortcut(message.text)
+        if shortcut is None:
+            return None
+        try:
+            [doc] = loaded.model.make_docs([message.text], allow=[message.options.get("allow")])
+        except DataError as error:
+            raise HttpError(400, str(error)) from None
+        return if_allowed(shortcut, doc, loaded.model)
+
+    def _for_model(self, loaded: Loaded, message: Message) -> Message:
+        """With Duckling, a message's locale and time zone are for that, and for the model only if it has a use."""
+        if not self._duckling:
+            return message
+        try:
+            form_fields(message.options)
+        except ConfigError as error:
+            raise HttpError(400, str(error)) from None
+        if BuiltinEntities.name in loaded.model.components:
+            return message
+        return Message(message.text, {**message.options, "locale": None, "timezone": None})
+
+    async def _ask_llm(self, loaded: Loaded, docs: Sequence[Doc]) -> None:
+        await self._lanes.ask_llm(loaded.model, docs)
+        self.metrics.count_second_opinions(docs)
+
     async def _log_messages(self, model_id: str, messages: Sequence[Message], replies: Replies) -> None:
         """A log that cannot be written keeps no one from their answer."""
         if not self._message_log or not replies:
@@ -84,7 +132,7 @@ class Service:
             row |= masked(reply) if self.settings.mask else reply
             if expect := message.options.get("expect"):
                 row["expect"] = expect
-            return row
+            return row | {name: value for name in _LOGGED if (value := message.options.get(name)) is not None}
 
         try:
             await asyncio.to_thread(self._message_log.append, map(to_row, messages, replies))
@@ -93,7 +141,7 @@ class Service:
             log.error("Messages are missing from the message log: %s", str(error))
 
     async def _add_duckling_entities(self, duckling: Duckling, messages: Sequence[Message], replies: Replies) -> None:
-        found = await duckling.entities_of_each([(text, options.get("now")) for text, options in messages])
+        found = await duckling.entities_of_each(messages)
         for reply, entities in zip(replies, found, strict=True):
             if entities is None:
                 self.metrics.duckling_failures.inc()

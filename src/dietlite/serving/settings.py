@@ -16,6 +16,7 @@ QUEUE_TEXTS = 1024  # waiting in one lane of one worker
 QUEUE_CHARACTERS = 2_000_000
 EXPLAINED_CHARACTERS = 1000
 QUEUE_EXPLANATIONS = 8  # waiting in one worker
+LLM_REQUESTS = 64  # that wait for a second opinion in one worker
 MESSAGE_LOG_MEGABYTES = 200
 
 
@@ -32,6 +33,10 @@ class Settings:
     locale: str | None = None
     timezone: str | None = None
     split: bool = False
+    allow: Sequence[str] | None = None  # for a request that has none of its own
+    llm_url: str | None = None  # its key is never among the settings
+    llm_model: str | None = None
+    llm_timeout: float | None = None
     host: str = "127.0.0.1"  # as --host has it
     on_loopback: bool = True  # whether that is an address that only this machine can reach
     allowed_hosts: list[str] = field(default_factory=list)  # further names by which the server is known
@@ -40,7 +45,12 @@ class Settings:
     origins: list[str] = field(default_factory=list)  # for CORS
     message_log: str | None = None
     message_log_megabytes: int = MESSAGE_LOG_MEGABYTES
-    mask: bool = True  # whether the message log hides cards, IBANs, e-mail addresses and phone numbers
+    mask: bool = True  # whether cards, IBANs, addresses and phone numbers are hidden from the log and the LLM
     show_examples: bool = False  # whether explanations quote training examples
     duckling_url: str | None = None
     duckling_options: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def needs_examples(self) -> bool:
+        """Whether the run's training examples are read, besides its model."""
+        return self.show_examples or bool(self.llm_url)

@@ -50,7 +50,9 @@ class SharedSlot(Slot):
         with self._folder.swap_lock():
             chosen = self._follow_choice().current
             try:
-                proposed = self._folder.add_version(chosen.number + 1, path, with_examples=self._settings.show_examples)
+                proposed = self._folder.add_version(
+                    chosen.number + 1, path, with_examples=self._settings.needs_examples
+                )
                 voters = self._folder.living_workers()
                 self._folder.write_choice(Choice(chosen, proposed))
                 self._require_consent(proposed, voters)
@@ -180,6 +182,6 @@ class SharedSlot(Slot):
 
 def choose_first_model(settings: Settings, folder: SharedFolder) -> Version:
     """Copies the model of the command line into the folder, as the one in use."""
-    version = folder.add_version(0, Path(settings.model).expanduser(), settings.encoder, settings.show_examples)
+    version = folder.add_version(0, Path(settings.model).expanduser(), settings.encoder, settings.needs_examples)
     folder.write_choice(Choice(version))
     return version

@@ -7,6 +7,9 @@ from typing import Any
 import regex
 
 from dietlite.files import to_json
+from dietlite.model import Model
+from dietlite.pipeline.doc import Doc
+from dietlite.schema import FALLBACK
 
 _SHORTCUT = regex.compile(r"\s*+/(?P<name>[^{@]++)(?:@(?P<confidence>[0-9.]++))?\s*+(?P<entities>\{.*\})?\s*+", regex.S)
 _PLAIN_NAME = regex.compile(r"\w++(?:[.:+-]\w++)*+")
@@ -35,6 +38,14 @@ def read_shortcut(text: str, learnt: Collection[str] = (), domain: Collection[st
         for value in values if isinstance(values, list) else [values]:
             entities.append({"entity": entity, **place, "value": value, "extractor": "RegexMessageHandler"})
     return {"text": text, "intent": intent, "intent_ranking": [intent], "entities": entities}
+
+
+def if_allowed(shortcut: dict[str, Any], doc: Doc, model: Model) -> dict[str, Any]:
+    """The shortcut's reply, or the fallback if `doc.allow` rules it out. Anyone can type a button's payload."""
+    if doc.allow is None or model.labels.intents_in(shortcut["intent"]["name"]) <= {*doc.allow, FALLBACK}:
+        return shortcut
+    intent = {"name": FALLBACK, "confidence": model.threshold}
+    return shortcut | {"intent": intent, "intent_ranking": [intent], "fallback_reason": "not_allowed"}
 
 
 def _confidence(written: str | None) -> float:

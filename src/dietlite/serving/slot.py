@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dietlite.evaluation.review.explanation import Explainer
 from dietlite.files import sha256_of
 from dietlite.model import Model, load
-from dietlite.serving.explaining import StoppableExplainer
 from dietlite.serving.http_errors import HttpError
 from dietlite.serving.settings import Settings
 from dietlite.serving.shortcuts import read_shortcut
@@ -23,7 +23,7 @@ class Loaded:
     model: Model
     name: str
     id: str  # a hash of its files
-    explainer: StoppableExplainer
+    explainer: Explainer
     read_shortcut: Callable[[str], dict[str, Any] | None]
 
 
@@ -39,7 +39,12 @@ def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Lo
         timezone=settings.timezone,
         split=settings.split,
         disable=settings.disable,
+        llm_url=settings.llm_url,
+        llm_model=settings.llm_model,
+        llm_timeout=settings.llm_timeout,
+        mask=settings.mask or not settings.llm_url,  # --no-mask may be for the log alone
     )
+    model.parse("", allow=settings.allow)  # refuses a name that this model lacks
     manifest = model_folder(path) / "manifest.json"
     examples = read_examples(path) if settings.show_examples else None
     domain = model.domain_intents or ()
@@ -47,7 +52,7 @@ def open_model(path: Path, settings: Settings, encoder: str | None = None) -> Lo
         model,
         name=path.resolve().name,
         id=sha256_of(manifest)[:32],
-        explainer=StoppableExplainer(model, examples),
+        explainer=Explainer(model, examples),
         read_shortcut=partial(read_shortcut, learnt=set(model.intents), domain=set(domain)),
     )
 

@@ -47,6 +47,7 @@ def fit_components(config: Config, inputs: Inputs, examples: TrainingExamples) -
         inputs.labels,
         domain_intents=resources.domain_intents or None,
         bundled=bool(previous and previous.bundled),
+        descriptions=(previous.descriptions if previous else {}) | resources.descriptions,
     )
     encoder = inputs.encoder.frozen if inputs.encoder else None
     data = TrainingData(inputs.splits.train, resources, pipeline, examples.train, examples.known, inputs.lists, encoder)

@@ -1,7 +1,9 @@
 """Why a model answers as it does, as plain data. docs/improving.md describes the keys."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
 from functools import partial
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from dietlite.schema import FALLBACK, Intent, Prediction, split_intents
 
 _INTENTS_EXPLAINED = 3
 _LEAST_CONFIDENCE = 0.01  # for an intent after the first two to be explained
+_CHARACTERS_BETWEEN_STOPS = 8000
 
 
 class Explainer:
@@ -28,18 +31,25 @@ class Explainer:
 
     def __call__(self, text: str, **about: Any) -> dict[str, Any]:
         """The reply to `text`, with the reasons for it. `about` has further arguments of `Model.parse`."""
-        [doc] = self._model.make_docs([text], **{name: [value] for name, value in about.items()})
-        doc.trace = []
-        self._model.pipeline([doc])
+        doc, explanation = self.explain_locally(text, about, Event())
+        self._model.ask_llm([doc])
+        return with_second_opinion(explanation, doc)
+
+    def explain_locally(self, text: str, about: Mapping[str, Any], stop: Event) -> tuple[Doc, dict[str, Any]]:
+        """The doc and its explanation before any LLM is asked.
+
+        That takes a few hundred parses. Soon after `stop` is set, it raises `CancelledError`.
+        """
+        [doc] = self._model.parse_locally([text], trace=True, **{name: [value] for name, value in about.items()})
         prediction = doc.to_prediction()
         examples = None
         if self._neighbours:
             examples = self._neighbours.of(text, prediction.guess.name) if text.strip() else []
-        return {
+        return doc, {
             "text": text,
             "reply": prediction.to_dict(),
             "trace": doc.trace,
-            "top_intents": self._explain_intents(prediction, doc.expect),
+            "top_intents": self._explain_intents(prediction, doc, stop),
             "unknown_words": _unknown_words(doc, self._model),
             "fallback": {
                 "fired": prediction.intent.name == FALLBACK,
@@ -50,13 +60,13 @@ class Explainer:
             "nearest_examples": examples,
         }
 
-    def _explain_intents(self, prediction: Prediction, expect: Sequence[str]) -> list[dict[str, Any]]:
+    def _explain_intents(self, prediction: Prediction, doc: Doc, stop: Event) -> list[dict[str, Any]]:
         ranked = _real_intents(prediction)
         most = max(_INTENTS_EXPLAINED, len(prediction.intents or ()))
         top = ranked[:2] + [one for one in ranked[2:most] if one.confidence >= _LEAST_CONFIDENCE]
         if not top:
             return []
-        words, weights = weigh_words(prediction.text, partial(self._confidences, top, expect))
+        words, weights = weigh_words(prediction.text, partial(self._confidences, top, doc, stop))
         explained = []
         for intent, own_weights in zip(top, weights.T.round(4).tolist(), strict=True):
             weighed = [
@@ -66,13 +76,25 @@ class Explainer:
             explained.append({"name": intent.name, "confidence": intent.confidence, "words": weighed})
         return explained
 
-    def _confidences(self, intents: Sequence[Intent], expect: Sequence[str], texts: Sequence[str]) -> Floats:
+    def _confidences(self, intents: Sequence[Intent], doc: Doc, stop: Event, texts: Sequence[str]) -> Floats:
         """`[texts, intents]`. An intent that is too unlikely to be ranked has 0."""
         rows = []
-        for prediction in self._model.parse_learnt(texts, [expect] * len(texts)):
-            ranked = {intent.name: intent.confidence for intent in prediction.intent_ranking}
-            rows.append([ranked.get(intent.name, 0.0) for intent in intents])
+        step = max(_CHARACTERS_BETWEEN_STOPS // len(doc.text), 1)
+        for start in range(0, len(texts), step):
+            if stop.is_set():
+                raise CancelledError
+            some = texts[start : start + step]
+            for prediction in self._model.parse_learnt(some, [doc.expect] * len(some), doc.allow):
+                ranked = {intent.name: intent.confidence for intent in prediction.intent_ranking}
+                rows.append([ranked.get(intent.name, 0.0) for intent in intents])
         return np.array(rows)
+
+
+def with_second_opinion(explanation: dict[str, Any], doc: Doc) -> dict[str, Any]:
+    """The explanation of the model's own answer, with the reply as it is after an LLM may have been asked."""
+    if doc.decided_by:
+        explanation["fallback"]["why"] += " So the LLM decided."
+    return explanation | {"reply": doc.to_prediction().to_dict()}
 
 
 def _unknown_words(doc: Doc, model: Model) -> list[dict[str, Any]]:
@@ -99,7 +121,11 @@ def _real_intents(prediction: Prediction) -> list[Intent]:
 
 def _why_fallback(prediction: Prediction, fallback: Fallback | None) -> str:
     """A sentence on why the fallback fired, or why it did not."""
+    if prediction.fallback_reason == "not_allowed":
+        return "The fallback fired: the message asks for something that is not among the allowed intents."
     ranked = _real_intents(prediction)
+    if not ranked and prediction.fallback_reason:
+        return "The fallback fired: none of the model's intents is allowed."
     if not ranked:
         return "There is no intent to doubt: the text is blank, or the model knows no intents."
     if fallback is None:

@@ -91,6 +91,8 @@ def _with_names(row: Any, collector: Collector) -> dict[str, Any]:
 
 def _context(row: dict[str, Any]) -> Context:
     given = {plain_name(key): value for key, value in row.items() if not is_empty(value)}
+    if row.get("allow") == []:  # which allows no intent, while an empty cell allows all
+        given["allow"] = []
     return Context(
         now=read_now(given["referencetime"], "reference_time") if "referencetime" in given else None,
         locale=str(given["locale"]).strip() if "locale" in given else None,
