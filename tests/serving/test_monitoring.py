@@ -67,7 +67,7 @@ def test_two_workers_share_their_metrics_and_log_and_both_have_the_examples(demo
 def test_by_default_nothing_is_logged_and_no_example_is_quoted(demo_run):
     service = service_of(demo_run)
     parse(service, TEXTS)
-    explanation = asyncio.run(service.explain(service.slot.current(), Message(TEXTS[1])))
+    explanation = asyncio.run(service.explain(service.slot.current(), lanes.Message(TEXTS[1])))
     assert explanation["reply"] == dietlite.load(demo_run).parse(TEXTS[1]).to_dict()
     assert explanation["nearest_examples"] is None
     assert list(Path().iterdir()) == []
