@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,19 @@ def only_check_jobs(monkeypatch):
         assert Path(hydra_cfg.runtime.output_dir, "job.json").exists()
 
     monkeypatch.setattr(main, "_run_in_sweep", check)
+
+
+@cache
+def architecture_of(model):
+    """The network's settings with `model=NAME`."""
+    from dietlite.training.hydra_app.compose import compose, to_job
+
+    cfg = compose([f"model={model}"])
+    return {
+        key: value
+        for key, value in to_job(cfg, cfg.hydra)[0]["model"].items()
+        if key not in ("training", "extra_heads")
+    }
 
 
 def weights(run):

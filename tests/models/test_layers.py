@@ -3,10 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from helpers import ROOT
+from helpers import architecture_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from omegaconf import OmegaConf
 from pipelines import features_of, fitted
 from torch.testing import assert_close
 
@@ -113,9 +112,7 @@ def test_neighbours_stop_at_the_edges_of_their_sentence():
 
 
 def test_the_papers_cls_has_the_sum_of_sparse_and_the_mean_of_dense_features():
-    settings = OmegaConf.load(ROOT / "conf/model/diet_paper.yaml")
-    del settings.training
-    del settings["extra_heads"]
+    settings = architecture_of("diet_paper")
     embedder = Embedder(SIZES, 4, DietArchitecture(**settings)).eval()
     batch = batch_of("the", "play the weather")
     tokens, cls = embedder(batch)

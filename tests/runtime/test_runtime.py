@@ -12,8 +12,7 @@ import onnx
 import pytest
 import torch
 import transformers
-from helpers import ROOT, TINY, assert_answers_as_recorded, json_lines, sign_again
-from omegaconf import OmegaConf
+from helpers import ROOT, TINY, architecture_of, assert_answers_as_recorded, json_lines, sign_again
 from pipelines import features_of, fitted
 
 import dietlite
@@ -81,8 +80,7 @@ def with_network(pipeline, network):
 
 
 def random_network(model, feature_sizes, labels, **changes):
-    settings = OmegaConf.load(ROOT / f"conf/model/{model}.yaml")
-    del settings.training, settings.extra_heads
+    settings = architecture_of(model)
     torch.manual_seed(0)
     sizes = {"width": 16, "feed_forward": 8, "sparse_width": 8, "label_width": 4, "max_offset": 2}
     network = Diet(DietArchitecture(**{**settings, **sizes, **changes}), feature_sizes, labels).eval()

@@ -47,12 +47,20 @@ def test_two_processes_take_the_steps_of_one_and_count_each_example_once(monkeyp
 
     dietlite.fit("one", settings)
     monkeypatch.setattr(ScoresMetric, "scores", note)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("lightning_fabric.utilities.distributed._num_cpus_available", lambda: 64)
+    threads, used = torch.get_num_threads(), []
+    monkeypatch.setattr(Progress, "on_train_epoch_end", lambda *_: used.append(torch.get_num_threads()))
     dietlite.fit("two", settings | TWO)
     assert_nearly_the_same_weights("one", "two")
     assert counted == [65, 65]
     assert len(json_lines(Path("two/predictions.jsonl").read_text())) == 41
     assert len(list(Path("two").rglob("*"))) == len(list(Path("one").rglob("*")))
+    assert used[0] <= max(threads // 2, 1)
+    # The program is left as it was.
     assert not torch.distributed.is_initialized()
+    assert torch.get_num_threads() == threads
+    assert "OMP_NUM_THREADS" not in os.environ
 
 
 def test_fine_tuning_in_two_processes_stops_at_a_signal_and_resumes_to_the_same_weights(tiny_bert, monkeypatch):
@@ -70,18 +78,6 @@ def test_fine_tuning_in_two_processes_stops_at_a_signal_and_resumes_to_the_same_
     assert weights("broken") == weights("whole")
     tuned, again = (Path(name, "model/encoder/model.safetensors").read_bytes() for name in ("broken", "whole"))
     assert tuned == again != (tiny_bert / "model.safetensors").read_bytes()
-
-
-def test_the_processes_share_the_threads_and_leave_the_program_as_it_was(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr("lightning_fabric.utilities.distributed._num_cpus_available", lambda: 64)
-    seen = []
-    monkeypatch.setattr(Progress, "on_train_epoch_end", lambda *_: seen.append(torch.get_num_threads()))
-    threads = torch.get_num_threads()
-    dietlite.fit("run", {**TINY, **TWO, "trainer.max_epochs": 1})
-    assert seen[0] <= max(threads // 2, 1)
-    assert torch.get_num_threads() == threads
-    assert "OMP_NUM_THREADS" not in os.environ
 
 
 def test_the_death_of_a_process_is_an_error_and_no_hang(monkeypatch):

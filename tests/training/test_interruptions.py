@@ -15,7 +15,7 @@ from helpers import TINY, TRAIN, overrides, started, weights
 import dietlite
 from dietlite.files import staged
 from dietlite.storage import run_folder as folder
-from dietlite.training import module as modules
+from dietlite.training import run as runs
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.module import DietModule
 
@@ -153,9 +153,9 @@ def test_a_full_disk_keeps_the_last_checkpoint_and_the_last_model(fill_disk, cli
     assert list(CHECKPOINT.parent.iterdir()) == [CHECKPOINT]
 
     assert cli(*command)[0] == 0
-    saved, write_model = weights("run"), modules.write_model
+    saved, write_model = weights("run"), runs.write_model
     Path("run/metrics.json").unlink()
-    monkeypatch.setattr(modules, "write_model", lambda *arguments: fill_disk() or write_model(*arguments))
+    monkeypatch.setattr(runs, "write_model", lambda *arguments: fill_disk() or write_model(*arguments))
     assert cli(*command)[0] == 1
     fill_disk(False)
     assert weights("run") == saved

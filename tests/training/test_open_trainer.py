@@ -9,7 +9,7 @@ from pathlib import Path
 import own_parts
 import pytest
 import torch
-from helpers import SMALL_RUN, assert_answers_as_recorded, small_rows, weights
+from helpers import SMALL_RUN, assert_answers_as_recorded, sign_again, small_rows, weights
 from pytorch_lightning import Trainer
 from safetensors.torch import load_file
 
@@ -185,13 +185,14 @@ def test_a_model_with_its_own_transformer_loads_only_on_trust(cli):
     assert model.embed(["hello"]).shape == (1, 16)
     assert json.loads(cli("predict", "run", "hello", "--trust-code")[1])["intent"]
     assert "--trust-code" in cli("predict", "run", "hello")[2]
-    assert "no ONNX graph" in cli("export", "run", "--out", "exported")[2]
+    assert "no ONNX graph" in cli("export", "run", "--out", "exported", "--trust-code")[2]
     with pytest.raises(dietlite.ConfigError, match="Give the same"):
         fit({"init_from": "run"}, "further")
 
     Path("trap.py").write_text("raise SystemExit('imported')")
-    manifest = Path("run/model/manifest.json")
-    manifest.write_text(manifest.read_text().replace("own_parts", "trap"))
+    network = Path("run/model/components/diet.json")
+    network.write_text(network.read_text().replace("own_parts", "trap"))
+    sign_again(Path("run/model"))
     with pytest.raises(dietlite.ModelError, match=r"trap\.Attention.*trust_code=True"):
         dietlite.load("run")
     with pytest.raises(dietlite.ModelError, match="PYTHONPATH"):

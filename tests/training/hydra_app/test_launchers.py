@@ -54,12 +54,14 @@ def test_a_signal_to_the_sweep_lets_each_running_job_save_and_starts_no_other():
     assert all(path.stat().st_mtime_ns > then and describe_progress(path) for path, then in before.items())
 
 
-def divided(launcher, workers, count, monkeypatch, gpus=0, **settings):
+def divided(launcher, workers, count, monkeypatch, gpus=0, given=(), **settings):
     """The launch of a sweep of `count` jobs, on a machine with sixteen cores."""
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     monkeypatch.setattr(resources, "_BYTES_A_JOB", 1)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    config = OmegaConf.create({"overrides": {"hydra": []}, "launcher": {"_target_": launcher, "n_jobs": workers}})
+    config = OmegaConf.create(
+        {"overrides": {"hydra": list(given)}, "launcher": {"_target_": launcher, "n_jobs": workers}}
+    )
     job = {"trainer.devices": 1} | {f"trainer.{name}": value for name, value in settings.items()}
     launch = Launch(Path("sweep"), may_run_users_code=False)
     resources.divide_machine(config, [job], count, launch)
@@ -112,6 +114,11 @@ def test_each_job_has_gpus_of_its_own_unless_more_are_asked_for(
             running.enter_context(launch.in_slot())
     with launch.in_slot():
         assert taken == [*first_gpus, 0]
+
+
+def test_jobs_run_in_turn_if_that_is_asked_for(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert divided("BasicLauncher", None, 8, monkeypatch, given=["hydra/launcher=basic"]).launcher == "basic"
 
 
 def test_jobs_on_the_cpu_take_no_notice_of_a_gpu(monkeypatch):

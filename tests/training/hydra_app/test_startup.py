@@ -43,9 +43,7 @@ def test_a_users_code_gets_all_of_torchmetrics(argument, names_code):
 
 @pytest.mark.slow
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")
-def test_a_sweep_runs_its_jobs_side_by_side_unless_it_is_told_otherwise(monkeypatch):
+def test_a_sweep_runs_its_jobs_side_by_side(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     sweep = [*TRAIN, "-m", "model.dropout=2,3", "hydra.sweep.dir=sweep"]  # they fail at once, but in their process
     assert "[1] Job 1" in subprocess.run(sweep, capture_output=True, text=True).stderr
-    in_turn = subprocess.run([*sweep, "hydra/launcher=basic"], capture_output=True, text=True).stderr
-    assert "\nJob 1" in in_turn
