@@ -99,13 +99,13 @@ def test_an_entity_in_a_part_and_a_resolved_value_are_masked_too():
 def test_no_mask_logs_a_text_as_it_was_typed():
     with serving(ROOT / "tests/saved/v2/diet", "--message-log", "log.jsonl", "--no-mask") as server:
         server.parse("jo@example.org")
-    assert list(read_log(Path("log.jsonl"))) == [Message("jo@example.org")]
+    assert list(read_log(Path("log.jsonl"))) == [Message("jo@example.org", was_parsed=True)]
 
 
 def test_a_log_that_cannot_be_written_is_counted_and_the_answer_comes(demo_run):
     service = service_of(demo_run, message_log="log.jsonl")
     parse(service, ["Bern"], expect=("city",))
-    assert list(read_log(Path("log.jsonl"))) == [Message("Bern", ("city",))]
+    assert list(read_log(Path("log.jsonl"))) == [Message("Bern", ("city",), was_parsed=True)]
     Path("log.jsonl").unlink()
     Path("log.jsonl").mkdir()
     assert len(parse(service, TEXTS)) == 4

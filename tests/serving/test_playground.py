@@ -123,6 +123,15 @@ def test_a_fallback_and_the_trace_are_told_in_words(page):
     expect(page.locator("#trace td")).to_have_text(["negation", f"Fell back from {HOSTILE}."], timeout=30_000)
 
 
+def test_the_trace_is_the_models_own_and_only_enter_asks_an_llm(page):
+    with page.expect_request("**/model/parse") as typed:
+        page.fill("#text", "book a trian to Bern")
+    expect(page.locator("#trace tbody tr").first).to_contain_text('spellerRead "trian" as "train"', timeout=30_000)
+    with page.expect_request("**/model/parse") as entered:
+        page.press("#text", "Enter")
+    assert [one.value.post_data_json["llm"] for one in (typed, entered)] == [False, True]
+
+
 def test_it_says_that_an_explanation_is_on_its_way_unless_the_text_is_a_shortcut(page):
     page.route("**/model/explain", lambda route: None)  # it never answers
     page.fill("#text", "/home/jo/bot is full")

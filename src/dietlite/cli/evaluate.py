@@ -7,6 +7,7 @@ from typing import Any
 
 from dietlite.cli.options import (
     add_force,
+    add_llm,
     add_loading,
     add_out_of_scope,
     add_reading,
@@ -43,8 +44,10 @@ def main(arguments: Sequence[str]) -> None:
     print(*format_scores(title, assessment["scores"], assessment["concept_errors"]), sep="\n")
     if assessment["served"]:
         print(_describe_served(assessment["served"], assessment["threshold"]))
+        if "second_opinion" in assessment:
+            print(_describe_second_opinion(assessment["second_opinion"], assessment["served"]))
     show(f"Mistakes: {len(assessment['mistakes']):,}. See {out / 'report.html'}")
-    _check_gates(options, assessment)
+    _check_gates(options, assessment | assessment.get("second_opinion", {}))  # on the answers as people get them
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -63,6 +66,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     add_out_of_scope(parser)
     add_force(parser)
     add_loading(parser)
+    add_llm(parser)
     add_reading(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.folds is None and len(options.words) != 2:
@@ -73,6 +77,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.error("--encoder is for a saved MODEL. With --folds, give features.encoder=PATH")
     if options.folds and options.disable:
         parser.error("--disable is for a saved MODEL. With --folds, switch the component off by its setting")
+    if options.folds and (options.llm_url or options.llm_model or options.llm_timeout or not options.mask):
+        parser.error("a second opinion is for a saved MODEL, and not for --folds")
     if options.folds and options.trust_code:
         parser.error("--trust-code is for a saved MODEL. With --folds, the code that the overrides name is always run")
     return options
@@ -111,6 +117,13 @@ def _describe_served(served: Mapping[str, Any], threshold: float) -> str:
     if served["out_of_scope"]:
         parts.append(f"{served['out_of_scope_recall']:.1%} of {served['out_of_scope']:,} out of scope were caught")
     return f"Served at a threshold of {threshold:g}: {'; '.join(parts)}"
+
+
+def _describe_second_opinion(opinion: Mapping[str, Any], alone: Mapping[str, Any]) -> str:
+    accuracies = f"{opinion['served']['accuracy']:.1%} right with it, and {alone['accuracy']:.1%} without"
+    failures = sum(opinion["failures"].values())
+    unanswered = f"; {failures:,} got no answer" if failures else ""
+    return f"Second opinion: {opinion['sent_share']:.1%} were sent to the LLM; {accuracies}{unanswered}"
 
 
 def _check_gates(options: argparse.Namespace, assessment: Mapping[str, Any]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dietlite.cli.options import add_file_layout, add_force, add_loading, load_arguments, out_folder
+from dietlite.cli.options import add_file_layout, add_force, add_llm, add_loading, load_arguments, out_folder
 from dietlite.console import ArgumentParser, show, show_json
 from dietlite.errors import DataError
 from dietlite.evaluation.reports.review import review_csv, review_html
@@ -20,18 +20,20 @@ from dietlite.storage.examples import read_examples
 
 _MOST_CHOSEN = 10_000
 _GROUPS_PRINTED = 5
+_LLM_LABELS = "llm_labels.jsonl"
 
 
 def main(arguments: Sequence[str]) -> None:
     """Writes review.html, review.csv and triage.json, and prints a summary."""
     options = _parse(arguments)
-    out = out_folder(options, ["triage.json", "review.csv", "review.html"], [options.model, options.log])
+    out = out_folder(options, ["triage.json", "review.csv", "review.html", _LLM_LABELS], [options.model, options.log])
     run = options.model.expanduser()
     model = load(run, **load_arguments(options))
     project = Project(options.project.expanduser()) if options.project else None
     labelled = [record.example for record in read_examples(run) or []] + (project.corpus.examples if project else [])
     messages = read_log(options.log.expanduser(), options.encoding, options.columns)
-    chosen = triage(model, messages, options.count, labelled, project.reviewed() if project else ())
+    reviewed, unaccepted = (project.reviewed(), project.unaccepted()) if project else (set(), [])
+    chosen = triage(model, messages, options.count, labelled, reviewed, unaccepted)
     result = {"model": str(options.model), "log": str(options.log)} | chosen
     if not result["total"]:
         raise DataError(f"{options.log} has no messages. `dietlite serve --message-log FILE` collects them.")
@@ -40,6 +42,8 @@ def main(arguments: Sequence[str]) -> None:
     write_output(out / "triage.json", as_json)
     write_output(out / "review.csv", review_csv(result))
     write_output(out / "review.html", review_html(result, model.intents, model.labels, project))
+    if "llm_labels" in result:
+        write_output(out / _LLM_LABELS, "".join(to_json(row) + "\n" for row in result["llm_labels"]))
     if options.json:
         show_json(as_json)
     else:
@@ -60,6 +64,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     add_force(parser)
     add_file_layout(parser)
     add_loading(parser)
+    add_llm(parser)
     options = parser.parse_args(arguments)
     if not 1 <= options.count <= _MOST_CHOSEN:
         parser.error(f"--count is from 1 to {_MOST_CHOSEN:,}")
@@ -78,4 +83,6 @@ def _summarize(result: Mapping[str, Any], out: Path) -> Iterator[str]:
     chosen = result["messages"]
     yield f"Chosen: {len(chosen):,}, which stand for {sum(one['count'] for one in chosen):,} messages."
     yield f"Label them in {out / 'review.html'}, or in {out / 'review.csv'}"
+    if "llm_labels" in result:
+        yield f"An LLM's labels are the guesses, and all {len(result['llm_labels']):,} are in {out / _LLM_LABELS}"
     yield "Then `dietlite data add` puts the labels into your project."

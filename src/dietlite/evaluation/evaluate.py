@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from difflib import get_close_matches
@@ -62,6 +63,8 @@ def evaluate_corpus(
     records = select(corpus, "test")
     predictions = predict_examples(model, [record.example for record in records])
     assessment = assess(records, predictions, model.labels, model.threshold, out_of_scope, model.ambiguity_threshold)
+    if model.second_opinion:
+        assessment["second_opinion"] = _assess_second_opinion(model, records, predictions, out_of_scope)
     trained_on = count_trained_on(Path(model_path), records) if model_path else None
     return to_evaluation(assessment, corpus.name, model_path, trained_on=trained_on)
 
@@ -79,9 +82,27 @@ def to_evaluation(
     return {"data": data, "model": model, "folds": folds, "trained_on": trained_on} | assessment
 
 
-def predict_examples(model: Model, examples: Sequence[Example]) -> list[Prediction]:
+def _assess_second_opinion(
+    model: Model, records: Sequence[Record], own: Sequence[Prediction], out_of_scope: Sequence[str]
+) -> dict[str, Any]:
+    """What was sent to the LLM, and the served scores with its answers. All other scores are the model's own."""
+    examples = [record.example for record in records]
+    fallen_back = [example for example, found in zip(examples, own, strict=True) if found.intent.name == FALLBACK]
+    sent = predict_examples(model, fallen_back, with_llm=True)
+    answers = iter(sent)
+    predictions = [next(answers) if found.intent.name == FALLBACK else found for found in own]
+    return {
+        "sent": len(sent),
+        "sent_share": len(sent) / max(len(examples), 1),
+        "failures": dict(Counter(one.llm_failure for one in sent if one.llm_failure)),
+        "served": score_served(examples, predictions, Scope.of(examples, out_of_scope, model.labels.multi_intent)),
+    }
+
+
+def predict_examples(model: Model, examples: Sequence[Example], with_llm: bool = False) -> list[Prediction]:
     """The model's replies, with what each example expects. A type that the model lacks can only be missed."""
-    return model.parse_learnt([example.text for example in examples], [example.expect for example in examples])
+    texts = [example.text for example in examples]
+    return model.parse_learnt(texts, [example.expect for example in examples], with_llm=with_llm)
 
 
 def count_trained_on(run: Path, records: Sequence[Record]) -> int | None:

@@ -32,7 +32,7 @@ def triage(demo_run, cli):
 def chosen(intents, labelled=(), reviewed=()):
     """The texts that triage chooses for a model with these intents and confidences. A text is in the log once."""
 
-    def parse_learnt(texts, _):
+    def parse_learnt(texts, *_, **__):
         guesses = [Intent(*intents[text]) for text in texts]
         return [Prediction(text, guess, (guess,), guess=guess) for text, guess in zip(texts, guesses, strict=True)]
 

@@ -23,7 +23,8 @@ def review_csv(result: Mapping[str, Any]) -> str:
     output = io.StringIO()
     # In quotes, a cell stays whole also for a spreadsheet that splits at semicolons.
     writer = csv.writer(output, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_COLUMNS)
+    columns = (*_COLUMNS, "decided_by") if "llm_labels" in result else _COLUMNS
+    writer.writerow(columns)
     for message in result["messages"]:
         row = {
             **message,
@@ -31,7 +32,7 @@ def review_csv(result: Mapping[str, Any]) -> str:
             "entities": to_json(message["entities"]),  # even `[]`, which keeps brackets in the text from being markup
             "expect": to_json(message["expect"]) if message["expect"] else "",
         }
-        cells = (row[column] for column in _COLUMNS)
+        cells = (row.get(column) for column in columns)
         writer.writerow(not_a_formula(cell) if isinstance(cell, str) else cell for cell in cells)
     return BYTE_ORDER_MARK + output.getvalue()
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from dietlite.errors import ConfigError, DataError, some_of
 from dietlite.formats.columns import Columns
+from dietlite.schema import FALLBACK
 from dietlite.text.lines import decode_lines
 from dietlite.text.spelling import APOSTROPHES, fold
 from dietlite.text.tokenizer import is_unspaced, tokenize
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 LONGEST_TEXT = 2000  # characters. No one would label more, and a model can read any text of this length
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
-_SHORTCUT = re.compile(r"/[\w/.+-]+(@[\d.]+)?(\{.*)?", re.DOTALL)  # a button's payload
+_SHORTCUT = re.compile(r"/[\w.+-]+(@[\d.]+)?|/[\w/.+-]+(@[\d.]+)?\{.*", re.DOTALL)  # a button's payload, but no path
 _NUMBER = re.compile(r"\d+")
 _REPEATED = re.compile(r"(.)\1+")
 _NO_APOSTROPHES = str.maketrans("", "", APOSTROPHES)
@@ -34,6 +35,8 @@ class Message(NamedTuple):
 
     text: str
     expect: tuple[str, ...] = ()
+    was_parsed: bool = False  # by the server's model, which gets no shortcut
+    llm_label: str | None = None  # what the server's LLM answered
 
 
 class Spelling(NamedTuple):
@@ -59,6 +62,7 @@ class Tally:
 
     distinct: list[Distinct] = field(default_factory=list)  # the commonest first
     left_out: Counter[str] = field(default_factory=Counter)  # by the reason
+    llm_labels: dict[str, str] = field(default_factory=dict)  # by plain form: the latest answer of an LLM
 
 
 def older_part(path: Path) -> Path:
@@ -111,7 +115,12 @@ def _to_message(line: bytes) -> Message:
     row = json.loads(line)
     if not isinstance(row["text"], str):
         raise DataError("expected a text")
-    return Message(row["text"], tuple(row.get("expect", ())))
+    label = None
+    if row.get("decided_by") == "llm":
+        label = {**row["intent"]}.get("full_retrieval_intent_name") or row["intent"]["name"]
+    if label == FALLBACK and "allow" in row:  # it only says that the message has none of the allowed intents
+        label = None
+    return Message(row["text"], tuple(row.get("expect", ())), was_parsed=True, llm_label=label)
 
 
 def plain_form(text: str) -> str:
@@ -134,12 +143,16 @@ def count_messages(messages: Iterable[Message], labelled: Sequence[str] = (), re
     """
     tally = Tally()
     labelled_forms = {plain_form(text) for text in labelled}
-    counts = Counter(map(_tidy, messages))
+    counts: Counter[Message] = Counter()
+    for message in map(_tidy, messages):
+        counts[message._replace(llm_label=None)] += 1
+        if message.llm_label:
+            tally.llm_labels[plain_form(message.text[:LONGEST_TEXT])] = message.llm_label
     copies: dict[str, list[Message]] = defaultdict(list)
     for message, count in counts.items():
         if len(message.text) > LONGEST_TEXT:
             tally.left_out["too long"] += count
-        elif _SHORTCUT.fullmatch(message.text):
+        elif not message.was_parsed and _SHORTCUT.fullmatch(message.text):
             tally.left_out["shortcuts"] += count
         elif not (form := plain_form(message.text)):
             tally.left_out["blank"] += count
@@ -171,4 +184,4 @@ def _words(text: str) -> set[str]:
 def _tidy(message: Message) -> Message:
     """The message as a cell of a table can hold it."""
     text = message.text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").strip()
-    return Message(_UNWRITABLE.sub("\ufffd", text), message.expect)
+    return message._replace(text=_UNWRITABLE.sub("\ufffd", text))

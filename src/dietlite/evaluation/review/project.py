@@ -3,6 +3,8 @@
 Beside that file, a hidden one notes each decision that was ever added: a label, or leaving a message out. A decision
 is applied only if it is later than the noted one. So downloads may overlap and come in any order, and none undoes
 what the user has since edited or deleted in the project. The notes hold hashes, and no message.
+
+An LLM's label is marked as such, and counts as older than any decision of a person's.
 """
 
 import json
@@ -24,9 +26,12 @@ from dietlite.formats.collector import require_sound
 from dietlite.formats.corpus import Corpus, Record
 from dietlite.formats.rasa_config import is_project
 from dietlite.outputs import require_replaceable
+from dietlite.schema import Example
 
 log = logging.getLogger(__name__)
 
+LABELLED_BY = "labelled_by"  # the key that marks a row whose label no person has accepted
+_BEFORE_ANY_REVIEW = datetime(1900, 1, 1, tzinfo=UTC)
 _REVIEW_KEYS = ("reviewed_at", "fingerprints")  # of a downloaded row. They go into the notes, and its other keys stay
 
 
@@ -68,6 +73,14 @@ class Project:
         """The fingerprints of the messages that were labelled or left out, and of their near-duplicates."""
         return {one for _, _, fingerprints in self._read_notes() for one in fingerprints}
 
+    def unaccepted(self) -> list[Example]:
+        """The examples that have only an LLM's label."""
+        try:
+            marked = {row.get("text") for row in _read_rows(self.labels).values() if _is_by_llm(row)}
+        except DataError:  # as with `corpus`, that is for other commands to tell
+            return []
+        return [example for example in self.corpus.examples if example.text in marked]
+
     def add(self, decisions: Sequence[Decision]) -> Counter[str]:
         """Applies the new decisions, and returns how many were `added`, `changed`, `left out` and `known`."""
         latest = {key: time for key, time, _ in self._read_notes()}
@@ -78,10 +91,11 @@ class Project:
         counts: Counter[str] = Counter()
         for text, row, time, fingerprints in sorted(decisions, key=lambda decision: decision.time):
             key = fingerprint(text)
-            if key in latest and time <= latest[key]:
+            by_llm = time == _BEFORE_ANY_REVIEW
+            if (key in latest and time <= latest[key]) or (by_llm and (text in line_of or text in elsewhere)):
                 counts["known"] += 1
                 continue
-            copies = sorted({fingerprint(plain_form(text)), *fingerprints})
+            copies = [] if by_llm else sorted({fingerprint(plain_form(text)), *fingerprints})  # it is still to review
             notes.append(to_json({"message": key, "reviewed_at": time.isoformat(), "fingerprints": copies}))
             if text in line_of:
                 outcome = _replace_line(lines, line_of[text] - 1, row)
@@ -135,8 +149,12 @@ def _decisions(path: Path, corpus: Corpus) -> Iterator[Decision]:
         require_sound(corpus)
 
     for record in corpus.records:
-        if record.place.line not in reviewed:
-            example = record.example
+        example = record.example
+        if record.place.line in reviewed:
+            continue
+        if _is_by_llm(rows.get(record.place.line or 0, {})):
+            yield Decision(example.text, example.to_dict() | {LABELLED_BY: "llm"}, _BEFORE_ANY_REVIEW)
+        else:
             yield Decision(example.text, example.to_dict(), saved_at)
     for number, row in reviewed.items():
         try:
@@ -150,6 +168,10 @@ def _decisions(path: Path, corpus: Corpus) -> Iterator[Decision]:
             labelled = {key: value for key, value in row.items() if key not in _REVIEW_KEYS}
             labelled["intent"] = examples[number].intent
         yield Decision(text, labelled, time, fingerprints)
+
+
+def _is_by_llm(row: dict[str, Any]) -> bool:
+    return row.get(LABELLED_BY) == "llm"
 
 
 def _replace_line(lines: list[str], index: int, row: dict[str, Any] | None) -> str:

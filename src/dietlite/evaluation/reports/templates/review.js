@@ -113,6 +113,7 @@ function choices(message) {
   if (data.intents.length === 0) return [];
   const guesses = [{ name: message.guess, confidence: message.confidence }, ...message.alternatives];
   const ranked = guesses.map(({ name, confidence }, index) => ({ key: `${index + 1}`, name, note: confidence.toFixed(2) }));
+  if (message.decided_by) ranked[0].note = "says the LLM";
   return [...ranked, { key: "0", name: data.fallback, note: "out of scope" }];
 }
 
