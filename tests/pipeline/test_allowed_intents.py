@@ -63,6 +63,17 @@ def test_an_empty_list_allows_nothing(threshold, multi_intent):
     assert not prediction.intents
 
 
+def test_the_likeliest_intent_is_kept_however_many_others_there_are():
+    model = believing({"yes": 0.1} | {f"other{number}": 0.01 for number in range(90)}, threshold=0)
+    assert answer(model, ["yes"]) == ("yes", None)
+
+
+def test_a_part_that_is_not_allowed_falls_back_by_itself(demo_run):
+    model = dietlite.load(demo_run, split=True)
+    parts = model.parse("book a train to Bern and then play some jazz", allow=["book_train"]).parts
+    assert [part.intent.name for part in parts] == ["book_train", FALLBACK]
+
+
 def test_a_retrieval_intent_allows_all_its_labels_and_a_label_only_itself():
     model = believing({"faq/hours": 0.9, "faq/price": 0.06, "yes": 0.04})
     assert answer(model, ["faq"]) == answer(model, ["faq/hours", "yes"]) == ("faq/hours", None)

@@ -63,14 +63,16 @@ class AllowedIntents(Component):
             return
 
         if self._labels.multi_intent:  # the intents do not compete, so none gains from another's loss
-            if max(allowed.values(), default=0) < self.prior * max(others):
-                doc.not_allowed = max(others)
+            other = max(others)
+            is_outweighed = self.prior * other > max(allowed.values(), default=0)
         else:
             # By Bayes' rule. The sum stays, so the message is as likely to be in scope as it was.
             scale = sum(intents.values()) / max(sum(allowed.values()) + self.prior * sum(others), 1e-300)
             allowed = {name: scale * confidence for name, confidence in allowed.items()}
-            if scale * self.prior * sum(others) > sum(allowed.values()):
-                doc.not_allowed = scale * self.prior * sum(others)
+            other = scale * self.prior * sum(others)
+            is_outweighed = other > sum(allowed.values())
+        if is_outweighed and next(iter(intents)) not in allow:  # many unlikely intents do not overrule the likeliest
+            doc.not_allowed = other
 
         if FALLBACK in doc.confidences or not allowed:  # the user's own examples of the fallback always count
             allowed[FALLBACK] = doc.confidences.get(FALLBACK, 0.0)

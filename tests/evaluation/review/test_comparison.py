@@ -20,7 +20,9 @@ def answering(answers, entities=(), entity_types=("city",)):
     """Stands in for a model that gives these intents in turn."""
     replies = [Prediction("x", Intent(name, 0.9), entities=entities, guess=Intent(name, 0.9)) for name in answers]
     return SimpleNamespace(
-        labels=Labels(tuple(answers), TagSet((), "bio")), entity_types=entity_types, parse_learnt=lambda *_: replies
+        labels=Labels(tuple(answers), TagSet((), "bio")),
+        entity_types=entity_types,
+        parse_learnt=lambda *_, **__: replies,
     )
 
 
