@@ -147,10 +147,10 @@ def weeks(options: argparse.Namespace) -> list[bool]:
             run = trained(f"{bot}-week{week}" if week else bot, [*corpus.train, *added], options)
             local = dietlite.load(run)
             model = with_perfect_llm(run, messages)
-            names = answers(local, held_out)
-            alone = (accuracy(held_out, names), accuracy(inside, answers(local, inside)))
-            sent = percent(name == FALLBACK for name in names)
-            show(bot, week, len(added), sent, *alone, accuracy(held_out, answers(model, held_out)))
+            alone = (accuracy(held_out, answers(local, held_out)), accuracy(inside, answers(local, inside)))
+            found = model.parse_batch(example.text for example in held_out)
+            sent = percent(bool(one.decided_by) for one in found)
+            show(bot, week, len(added), sent, *alone, accuracy(held_out, [one.intent.name for one in found]))
             if week < WEEKS:
                 replies = model.parse_batch(example.text for example in logs[week])
                 added += [Example(one.text, one.intent.name) for one in replies if one.decided_by]

@@ -8,10 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from helpers import ROOT, json_lines, sign_again, write_jsonl
 from mock_llm import choosing, mock_llm, saying
+from pipelines import Believer, fitted, run
 from running_server import wait_until
 
 import dietlite
 from dietlite import ConfigError
+from dietlite.pipeline.fallback import Fallback
+from dietlite.pipeline.intent_ranker import IntentRanker
+from dietlite.pipeline.llm import Llm
+from dietlite.pipeline.second_opinion import SecondOpinion
 from dietlite.schema import FALLBACK
 
 SAVED = ROOT / "tests/saved/v6"
@@ -50,6 +55,27 @@ def test_out_of_scope_stays_the_fallback(llm):
     assert (prediction.intent.name, prediction.decided_by) == (FALLBACK, "llm") and prediction.fallback_reason
 
 
+@pytest.mark.parametrize(("of_fallback", "is_sent"), [(0.9, False), (0.35, True)])
+def test_a_model_that_is_sure_of_its_learnt_fallback_asks_nobody(llm, of_fallback, is_sent):
+    names = [FALLBACK, "go", "greet"]
+    believer = Believer([of_fallback, *[(1 - of_fallback) / 2] * 2])
+    components = (believer, IntentRanker(), Fallback(), SecondOpinion(Llm(llm.url, "small", 10)))
+    pipeline = fitted(*components, examples=[dietlite.Example("text", name) for name in names])
+    assert run(pipeline, "text").intent.name == ("go" if is_sent else FALLBACK)
+    assert len(llm.asked) == is_sent
+
+
+@pytest.mark.slow
+def test_descriptions_are_saved_with_the_model():
+    rows = [
+        {"text": "hi", "intent": "greet"},
+        {"text": "off", "intent": "go"},
+        {"intent": "go", "description": "Leave"},
+    ]
+    dietlite.fit("run", {"trainer.max_epochs": 1}, train=rows)
+    assert dietlite.load("run/model").pipeline.descriptions == {"go": "Leave"}
+
+
 def test_a_retrieval_intent_comes_with_its_response(llm):
     llm.answer = choosing("faq/hours")
     prediction = doubting(llm).parse("hello")
@@ -74,11 +100,11 @@ def test_allow_holds_whatever_the_llm_says(llm):
 
 @pytest.mark.parametrize("mask", [True, False])
 def test_the_prompt_has_descriptions_and_the_nearest_examples_and_is_masked(llm, tmp_path, mask):
-    run = shutil.copytree(SAVED / "diet", tmp_path / "run")
-    sign_again(run / "model", descriptions={"go": "Wants to travel", "faq": "Asks about the shop"})
+    folder = shutil.copytree(SAVED / "diet", tmp_path / "run")
+    sign_again(folder / "model", descriptions={"go": "Wants to travel", "faq": "Asks about the shop"})
     texts = ["one", "two", "three", "four", "mail my card to ann@example.org"]
-    write_jsonl(run / "training_examples.jsonl", [{"text": text, "intent": "go"} for text in texts])
-    doubting(llm, run, mask=mask).parse(f"{PRIVATE} \ud83d")
+    write_jsonl(folder / "training_examples.jsonl", [{"text": text, "intent": "go"} for text in texts])
+    doubting(llm, folder, mask=mask).parse(f"{PRIVATE} \ud83d")
 
     [asked] = llm.asked
     instructions = asked.body["messages"][0]["content"]

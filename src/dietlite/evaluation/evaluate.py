@@ -88,9 +88,9 @@ def _assess_second_opinion(
     """What was sent to the LLM, and the served scores with its answers. All other scores are the model's own."""
     examples = [record.example for record in records]
     fallen_back = [example for example, found in zip(examples, own, strict=True) if found.intent.name == FALLBACK]
-    sent = predict_examples(model, fallen_back, with_llm=True)
-    answers = iter(sent)
+    answers = iter(predict_examples(model, fallen_back, with_llm=True))
     predictions = [next(answers) if found.intent.name == FALLBACK else found for found in own]
+    sent = [found for found in predictions if found.decided_by or found.llm_failure]
     return {
         "sent": len(sent),
         "sent_share": len(sent) / max(len(examples), 1),

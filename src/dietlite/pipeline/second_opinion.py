@@ -66,8 +66,12 @@ class SecondOpinion(Component):
                 self._rows_of.setdefault(intent, []).append(row)
 
     def wants(self, doc: Doc) -> bool:
-        """Whether the message fell back, and there is an intent that it could have."""
-        return doc.intent.name == FALLBACK and any(self._is_offered(intent, doc) for intent in self._labels.intents)
+        """Whether the message fell back out of doubt, and there is an intent that it could have."""
+        if doc.intent.name != FALLBACK:
+            return False
+        # A model that has learnt from examples of the fallback can be sure of that answer, as of any other.
+        is_sure = next(iter(doc.confidences), None) == FALLBACK and doc.confidences[FALLBACK] >= doc.threshold
+        return not is_sure and any(self._is_offered(intent, doc) for intent in self._labels.intents)
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         wanted = [doc for doc in docs if self.wants(doc)]

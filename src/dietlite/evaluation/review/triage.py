@@ -117,7 +117,7 @@ def _find_llm_labels(
     labels = {form: label for form, label in earlier.items() if label and label in known}
     unlabelled = [one.distinct for one in candidates if one.intent == FALLBACK and one.distinct.form not in labels]
     if model.second_opinion and unlabelled:
-        log.info("Asking the LLM about %s messages.", f"{len(unlabelled):,}")
+        log.info("Getting a second opinion on up to %s messages.", f"{len(unlabelled):,}")
         for one, found in zip(unlabelled, _parse(model, unlabelled, with_llm=True), strict=True):
             if found.decided_by:
                 labels[one.form] = str(found.intent.full_name or found.intent.name)
