@@ -99,6 +99,7 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
         "docs/configuration.md",
         "docs/research.md",
         "docs/pipeline.md",
+        "docs/dialogue.md",
         "docs/from-rasa.md",
     ],
 )

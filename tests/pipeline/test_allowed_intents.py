@@ -74,6 +74,10 @@ def test_a_part_that_is_not_allowed_falls_back_by_itself(demo_run):
     assert [part.intent.name for part in parts] == ["book_train", FALLBACK]
 
 
+def test_a_refusal_is_not_taken_for_the_only_allowed_intent(demo_run):
+    assert dietlite.load(demo_run).parse("don't play jazz", allow=["play_music"]).intent.name == FALLBACK
+
+
 def test_a_retrieval_intent_allows_all_its_labels_and_a_label_only_itself():
     model = believing({"faq/hours": 0.9, "faq/price": 0.06, "yes": 0.04})
     assert answer(model, ["faq"]) == answer(model, ["faq/hours", "yes"]) == ("faq/hours", None)

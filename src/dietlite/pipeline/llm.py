@@ -83,8 +83,9 @@ class Llm:
         deadline = time.monotonic() + self._timeout
         status, reply = self._post(request | self._sampling, deadline)
         if status == 400 and b"temperature" in reply:  # OpenAI's reasoning models take only their default
-            self._sampling = {}
             status, reply = self._post(request, deadline)
+            if status == 200:
+                self._sampling = {}
         if status == 429:
             raise LlmError("rate_limit", "The LLM's server answered 429: it has too many requests, or no credit.")
         if status != 200:  # its own words are not shown, as they may quote the key or the message
