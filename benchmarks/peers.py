@@ -18,13 +18,13 @@ from environments import prepare
 from measuring import timed
 
 from dietlite import Splits
+from dietlite.corpus import Place, Record, Resources
 from dietlite.data import corpora
 from dietlite.data.download import cache_folder
 from dietlite.data.splits import SplitsWithResources, deal_folds
 from dietlite.features.encoders.hub import locate
 from dietlite.files import megabytes_in, write_text
 from dietlite.formats import read_corpus
-from dietlite.formats.corpus import Place, Record, Resources
 from dietlite.formats.writers import write
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -17,12 +17,12 @@ from measuring import at_least, at_most, timed
 
 import dietlite
 from dietlite import Example
+from dietlite.corpus import Corpus
 from dietlite.data import corpora
 from dietlite.evaluation.evaluate import assess
 from dietlite.evaluation.review.messages import Message
 from dietlite.evaluation.review.triage import triage
 from dietlite.formats import read_corpus
-from dietlite.formats.corpus import Corpus
 from dietlite.serving.message_log import MessageLog
 from dietlite.training.hydra_app.cross_validation import cross_validate
 

@@ -23,6 +23,11 @@ optimized_metric: null  # what a job returns to a sweeper; null is valid/mean_f1
 
 dataset:
   fraction: null  # train on this share of each intent's examples
+  shots: null  # or on this many of each, drawn by the seed
+  names: false  # learn from the intents' names, and from their descriptions; docs/first-day.md explains these three
+  descriptions: false
+  unlabelled: null  # a file of messages without labels to learn from
+  private: true  # keep names, long numbers and the order of words out of the saved model
 
 features:  # each file in features/ switches some of these on; docs/features.md explains them
   sparse: false

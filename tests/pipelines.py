@@ -6,7 +6,7 @@ import numpy as np
 
 from dietlite import Component, Doc, Example, Span, TrainingData
 from dietlite.arithmetic import to_logits
-from dietlite.formats.corpus import Resources
+from dietlite.corpus import Resources
 from dietlite.labels import Labels
 from dietlite.pipeline.featurizer import Featurizer
 from dietlite.pipeline.pipeline import Pipeline, named
@@ -31,13 +31,13 @@ class Believer(Component):
             doc.entities = list(self.entities)
 
 
-def fitted(*components, examples=(), intents=None, multi_intent=False, resources=None, previous=None):
+def fitted(*components, examples=(), intents=None, multi_intent=False, resources=None, previous=None, unlabelled=()):
     """A pipeline of these components, after a tokenizer and a featurizer unless they are among them."""
     resources = resources or Resources()
     intents = dict.fromkeys(one.intent for one in examples if one.intent) if intents is None else intents
     types = sorted({span.entity for example in examples for span in example.entities})
     pipeline = Pipeline(Labels(tuple(intents), TagSet(tuple(types), "bio"), multi_intent=multi_intent))
-    data = TrainingData(examples, resources, pipeline, examples, examples, resources.lookups)
+    data = TrainingData(examples, resources, pipeline, examples, examples, resources.lookups, unlabelled=unlabelled)
     pipeline.fit(named([Tokenizer(), Featurizer(), *components]), data, previous)
     return pipeline
 
@@ -50,7 +50,9 @@ def run(pipeline, text, **about):
 
 def featurize(featurizer, texts, words=(), resources=None):
     """The features of some texts, by a featurizer that was fitted to `words`."""
-    pipeline = fitted(featurizer, examples=[Example(word) for word in words], resources=resources)
+    pipeline = fitted(
+        Tokenizer(hides_stray_marks=False), featurizer, examples=[Example(word) for word in words], resources=resources
+    )
     return features_of(pipeline, texts)
 
 

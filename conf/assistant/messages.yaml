@@ -1,13 +1,17 @@
 # @package _global_
 # What helps with the messages that people really type. docs/real-messages.md explains each.
 # Each setting here has its plain value in config.yaml, and none in model/diet.yaml, which would overrule this one.
+dataset:
+  names: true
+  descriptions: true
+
 features:
   shapes: true
   spelling: true
   expect: true
 
 inference:
-  ridge: auto
+  ridge: true
   lists: true
   whole_words: true
   entity_temperature: 1.4  # with 64 examples, the network's 0.9 is right less than nine times in ten

@@ -1,3 +1,4 @@
 _target_: dietlite.data.corpora.atis
 name: atis
 tagging: bilou
+private: false

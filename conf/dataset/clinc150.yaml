@@ -1,3 +1,4 @@
 _target_: dietlite.data.corpora.clinc150
 name: clinc150
 tagging: bilou
+private: false

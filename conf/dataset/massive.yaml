@@ -2,3 +2,4 @@ _target_: dietlite.data.french.massive
 name: massive ${.locale}
 locale: fr-FR
 tagging: bilou
+private: false

@@ -3,3 +3,4 @@ name: media ${.labels}
 labels: full  # or relax, which has no specifiers
 skip_bad_rows: false
 tagging: bilou
+private: false

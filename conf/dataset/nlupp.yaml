@@ -6,6 +6,7 @@ dataset:
   fold: 1  # from 1 to 10; each is two of the twenty files
   train_on: rest  # `rest` tests on the fold, and `fold` trains on it and tests on the rest
   tagging: bilou
+  private: false
 
 model:
   multi_intent: ${.intent_loss}  # true, unless the intents are left out

@@ -1,3 +1,4 @@
 _target_: dietlite.data.corpora.snips
 name: snips
 tagging: bilou
+private: false

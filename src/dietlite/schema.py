@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 FALLBACK = "nlu_fallback"
 # The message is like no example; no intent is likely enough; the best two intents are too close; it has an
-# intent that `allow` does not name.
-FallbackReason = Literal["unfamiliar", "unsure", "ambiguous", "not_allowed"]
+# intent that `allow` does not name; it refuses the intent that its words name, or asks for the opposite.
+FallbackReason = Literal["unfamiliar", "unsure", "ambiguous", "not_allowed", "negated"]
 INTENT_JOINER = "+"  # in a label of several intents, such as card+lost
 
 

@@ -11,9 +11,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from dietlite import Example, Span
+from dietlite.corpus import Place, Record, Resources
 from dietlite.data.splits import deal_folds, hold_out_spare, split_stratified
 from dietlite.formats import inspect, read_corpus, read_examples
-from dietlite.formats.corpus import Place, Record, Resources
 from dietlite.formats.examples import make_example
 from dietlite.formats.writers import WRITERS, write
 

@@ -7,10 +7,10 @@ from helpers import ROOT, TINY, overrides, write_jsonl
 
 import dietlite
 from dietlite import Entity, Example, Intent, Prediction, Span
+from dietlite.corpus import Place, Record
 from dietlite.evaluation.calibration import Answer, at_threshold, calibration_error
 from dietlite.evaluation.evaluate import assess, to_evaluation
 from dietlite.evaluation.reports.evaluation import to_html
-from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import dietlite
 from dietlite import Example, Intent, Prediction
+from dietlite.corpus import Place, Record
 from dietlite.evaluation.evaluate import assess
 from dietlite.evaluation.served import auroc
-from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
 

@@ -11,11 +11,11 @@ from pipelines import featurize
 from torch.testing import assert_close
 
 from dietlite import Example, Span
+from dietlite.corpus import Resources
 from dietlite.data.augment import gibberish, restyled
 from dietlite.data.pieces import in_pieces
 from dietlite.features.hints import _SHAPES, Hints
 from dietlite.features.patterns import Lookup, Patterns, to_phrases
-from dietlite.formats.corpus import Resources
 from dietlite.models.batching.batch import Batch
 from dietlite.models.embedder import HintTable
 from dietlite.pipeline.featurizer import Featurizer
@@ -61,7 +61,7 @@ def test_shapes(text, shapes):
 def test_the_hint_table_sums_each_tokens_rows():
     featurizer = Featurizer(shows_shapes=True, shows_patterns=True)
     resources = Resources(lookups={"city": ["cape town"]})
-    sentences = featurize(featurizer, ["no", "to Cape Town!", "cape town"], resources=resources)
+    sentences = featurize(featurizer, ["no", "to Cape Town*", "cape town"], resources=resources)
     table = HintTable(featurizer.sizes.hints_size, 3, 0.5).eval()
     table.weight.data.normal_()
     rows = [one.hints[one.hints[:, 0] == at, 1] for one in sentences for at in range(len(one.tokens))]

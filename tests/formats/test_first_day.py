@@ -8,8 +8,8 @@ import pytest
 from helpers import write_files
 
 from dietlite import Example
+from dietlite.corpus import Context, Place, Record, Resources
 from dietlite.formats import inspect, read_messages
-from dietlite.formats.corpus import Context, Place, Record, Resources
 from dietlite.formats.writers import WRITERS, write
 
 ROW = {"intent": "track", "description": "Where is it, and when?"}

@@ -7,9 +7,9 @@ import pytest
 from helpers import write_files
 
 from dietlite import DataError, Example, Span, limits
+from dietlite.corpus import Extraction, Resources
 from dietlite.data.corpora import files
 from dietlite.formats import decoding, inspect, read_corpus, read_examples
-from dietlite.formats.corpus import Extraction, Resources
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hello\n"
 LISTS = {"synonyms": {"NYC": ["big apple"]}, "regexes": {"zip": [r"\d{5}"]}, "lookups": {"city": ["Oslo", "Cape Town"]}}

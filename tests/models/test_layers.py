@@ -84,7 +84,7 @@ def test_dropout_has_the_statistics_of_torchs(rate):
 
 @pytest.mark.parametrize("normalize", [False, True])
 def test_the_sparse_layer_matches_a_dense_product(normalize):
-    batch, layer = batch_of("play the ?", "? wea"), SparseLinear(SIZES.sparse_size, 4, 0, 0, normalize)
+    batch, layer = batch_of("play the *", "* wea"), SparseLinear(SIZES.sparse_size, 4, 0, 0, normalize)
     multi_hot = torch.zeros(5, SIZES.sparse_size)
     multi_hot[batch.token_of_entry, batch.sparse_ids] = 1
     expected = (torch.nn.functional.normalize(multi_hot) if normalize else multi_hot) @ layer.weight

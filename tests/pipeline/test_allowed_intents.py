@@ -8,7 +8,7 @@ from pipelines import Believer, fitted
 
 import dietlite
 from dietlite import DataError, Example, Model
-from dietlite.formats.corpus import Resources
+from dietlite.corpus import Resources
 from dietlite.pipeline.allowed_intents import AllowedIntents
 from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.intent_ranker import IntentRanker

@@ -4,10 +4,11 @@ import pytest
 from pipelines import Believer, fitted, marked, run
 
 from dietlite import Entity, Example
+from dietlite.corpus import Resources
 from dietlite.data.synonyms import conflicts, find_listed_values, gather_claims, to_table
-from dietlite.formats.corpus import Resources
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
+from dietlite.pipeline.featurizer import Featurizer
 from dietlite.pipeline.span_expander import SpanExpander
 
 LISTED = ["italian", "vietnamese", "Málaga", "Daniel", "Iran", "AB-1234", "Sam's Diner", "marten", "martin"]
@@ -33,7 +34,7 @@ def resolved(typed, mends_values=True):
         ("malaga", "Málaga"),
         ("sams diner", "Sam's Diner"),
         ("Cordoba", "ODB"),
-        ("cordova", "ODB"),
+        ("cordoab", "ODB"),
     ],
 )
 def test_a_near_miss_resolves_to_its_listed_value_in_new_models_only(typed, value):
@@ -53,8 +54,12 @@ def test_synonyms_are_listed_values_of_the_type_that_has_their_value():
 
 
 def test_a_table_extracts_unless_the_examples_speak_against_it():
-    tables = {"city": ["Oslo"], "name": ["Will"], "towns": ["Oslo"], "herb": ["dill"], "ask": ["to"]}
-    examples = [marked("to Oslo", "Oslo", "city"), marked("Will will go", "Will", "name"), Example("some dill", "buy")]
+    tables = {"city": ["Oslo"], "name": ["Bill"], "towns": ["Oslo"], "herb": ["dill"], "ask": ["to"]}
+    examples = [
+        marked("to Oslo", "Oslo", "city"),
+        marked("Bill has a bill", "Bill", "name"),
+        Example("some dill", "buy"),
+    ]
     fitted(ruler := EntityRuler(trusts_lists=True), examples=examples, resources=Resources(lookups=tables))
     assert ruler.lookups == ["city", "herb"]
 
@@ -120,3 +125,45 @@ def test_extraction_adds_no_duplicates():
         ("12345", "zip", None, True),
         ("Bern", "city", None, False),
     ]
+
+
+def spans_after(component, text, found, entity, examples, **resources):
+    start = text.index(found) if found else 0
+    network = Believer(entities=[Entity(start, start + len(found), entity, found, confidence=0.9)] if found else [])
+    pipeline = fitted(
+        network, Featurizer(shows_patterns=True), component, examples=examples, resources=Resources(**resources)
+    )
+    return [text[one.start : one.end] for one in run(pipeline, text).entities]
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "states"),
+    [
+        ("give me a refund", "me", []),
+        ("stores in ME", "", ["ME"]),
+        ("a store in Texas or Ohio", "Texas or Ohio", ["Texas", "Ohio"]),
+    ],
+)
+def test_a_listed_code_is_no_small_word(text, found, states):
+    examples = [marked("a store in the state of Texas", "Texas", "state")]
+    lookups = {"state": ["ME", "OR", "Ohio", "Texas"]}
+    assert spans_after(EntityRuler(extract=True), text, found, "state", examples, lookups=lookups) == states
+
+
+@pytest.mark.parametrize(
+    ("example", "text", "found", "whole"),
+    [
+        ("send it to the", "pay Bank of America now", "Bank", "Bank of America"),
+        ("send it to the", "pay the Bank of the West", "West", "Bank of the West"),
+        ("send it to the", "pay Anna of course", "Anna", "Anna"),
+        ("가는 기차 예약", "부산에서 출발", "부산에서", "부산"),
+    ],
+)
+def test_a_name_takes_its_other_half_and_loses_its_particle(example, text, found, whole):
+    assert spans_after(SpanExpander(), text, found, "name", [marked(example, example[-2:], "name")]) == [whole]
+
+
+def test_a_listed_value_with_other_bounds_than_the_examples_mark_is_not_put_into_sentences():
+    resources = Resources(synonyms={"credit": ["credit account", "visa"]})
+    examples = [marked("pay my credit account", "credit", "account")]
+    assert find_listed_values(examples, resources) == {"account": ["credit", "visa"]}

@@ -6,7 +6,7 @@ from pipelines import Believer, fitted, run
 
 from dietlite import Doc, Entity, Example, Intent
 from dietlite.arithmetic import softmax
-from dietlite.formats.corpus import Resources
+from dietlite.corpus import Resources
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.intent_ranker import IntentRanker

@@ -9,6 +9,7 @@ from pipelines import Believer, fitted, marked, run
 from dietlite import Example, Span
 from dietlite.arithmetic import unit_length
 from dietlite.features.terms import find_terms
+from dietlite.features.tfidf import TfIdf
 from dietlite.pipeline import linear_classifier, ridge
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.expected_slot import ExpectedSlot
@@ -16,7 +17,7 @@ from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.intent_ranker import IntentRanker
 from dietlite.pipeline.linear_classifier import LinearClassifier
 from dietlite.pipeline.negation import Negation
-from dietlite.pipeline.short_answers import BareNames, ShortAnswers
+from dietlite.pipeline.short_answers import ShortAnswers
 from dietlite.text.tokenizer import tokenize
 
 TEXTS = {
@@ -36,11 +37,12 @@ def scores_of(pipeline, examples):
 
 def test_the_regression_on_terms_is_the_closed_form():
     pipeline = fitted(classifier := LinearClassifier(), examples=EXAMPLES)
-    matrix = classifier._to_matrix([find_terms(tokenize(one.text), ()) for one in EXAMPLES]).toarray()
+    tfidf = TfIdf(classifier.hashes, classifier.idf)
+    matrix = tfidf.to_matrix([find_terms(tokenize(one.text), ()) for one in EXAMPLES]).toarray()
     assert np.linalg.norm(matrix, axis=1) == pytest.approx(1, abs=0.35)  # a term that recurs is summed afterwards
     similarities = matrix @ matrix.T
     expected = similarities @ np.linalg.solve(similarities + 0.6 * np.eye(len(EXAMPLES)), TARGETS)
-    assert scores_of(pipeline, EXAMPLES) == pytest.approx(expected, abs=2e-3)
+    assert scores_of(pipeline, EXAMPLES) * classifier.score_scale == pytest.approx(expected, abs=2e-3)
     with pytest.raises(ValueError, match="does not describe"):
         classifier.initialize(fitted(intents="abcde"))
 
@@ -49,8 +51,8 @@ def test_with_fewer_landmarks_than_examples_the_regression_on_vectors_stays_the_
     kernel = LinearClassifier()._kernel
     vectors = unit_length(np.random.default_rng(0).normal(size=(8, 5)).astype(np.float32))
     twice = np.repeat(vectors, 2, axis=0)  # so that half of the rows span all
-    exact = kernel(vectors, twice) @ ridge.solve_kernel(kernel, twice, twice, TARGETS, 0.2)
-    sampled = kernel(vectors, vectors) @ ridge.solve_kernel(kernel, twice, vectors, TARGETS, 0.2)
+    exact = kernel(vectors, twice) @ ridge.solve_kernel(kernel, twice, twice, TARGETS, np.full(16, 0.2))
+    sampled = kernel(vectors, vectors) @ ridge.solve_kernel(kernel, twice, vectors, TARGETS, np.full(16, 0.2))
     assert sampled == pytest.approx(exact, abs=1e-3)
 
 
@@ -112,7 +114,7 @@ def test_a_short_answer_of_new_words_is_familiar_if_the_examples_or_the_bots_que
 )
 def test_a_new_name_by_itself_is_an_entity_of_the_type_that_such_examples_have(text, believed, intent, names):
     examples = [*NAMES, Example("500", "inform"), Example("7", "inform")]
-    found = reply(text, believed, ShortAnswers(), BareNames(), examples=examples)
+    found = reply(text, believed, ShortAnswers(), examples=examples)
     assert found.intent.name == intent
     assert [entity.value for entity in found.entities] == names
 

@@ -59,7 +59,7 @@ def with_component(kind, name="mine"):
 
 def test_a_component_can_be_left_out_without_training(cli):
     model = dietlite.load(SAVED)
-    assert model.components[:4] == ["tokenizer", "speller", "featurizer", "diet"]
+    assert model.components[:5] == ["tokenizer", "speller", "answer_check", "featurizer", "diet"]
     assert [entity.value for entity in model.parse("from NYC").entities] == ["New York"]
     status, out, _ = cli("predict", SAVED, "from NYC", "--disable", "entity_synonyms,negation")
     assert (status, [entity["value"] for entity in json_lines(out)[0]["entities"]]) == (0, ["NYC"])
@@ -81,7 +81,7 @@ def test_each_component_is_needed_or_can_be_disabled():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"disable": "spellr"}, "no component 'spellr' to disable. The model has: speller, diet"),
+        ({"disable": "spellr"}, "no component 'spellr' to disable. The model has: speller, answer_check, diet"),
         ({"disable": ["fallback"], "threshold": 0.5}, "A threshold is for the fallback"),
     ],
 )
@@ -92,10 +92,10 @@ def test_what_could_have_no_effect_is_refused(arguments, message):
 
 def test_the_trace_names_each_component_that_changed_something_and_no_other():
     model = dietlite.load(SAVED, builtin="number")
-    explanation = Explainer(model)("form NYC 12345")
-    assert explanation["reply"] == model.parse("form NYC 12345").to_dict()
+    explanation = Explainer(model)("frmo NYC 12345")
+    assert explanation["reply"] == model.parse("frmo NYC 12345").to_dict()
     trace = {entry["component"]: entry for entry in explanation["trace"]}
-    assert trace["speller"]["change"] == 'Read "form" as "from".'
+    assert trace["speller"]["change"] == 'Read "frmo" as "from".'
     assert trace["entity_synonyms"]["added_entities"][0]["value"] == "New York"
     assert trace["builtin_entities"]["added_entities"][0]["value"] == 12345
     assert trace.keys().isdisjoint({"tokenizer", "featurizer", "negation", "expected_slot"})

@@ -9,6 +9,7 @@ from dietlite import Example
 from dietlite.features.patterns import Patterns, to_phrases
 from dietlite.pipeline.featurizer import _respelt_text
 from dietlite.pipeline.speller import Speller
+from dietlite.pipeline.tokenizer import Tokenizer
 from dietlite.text.tokenizer import tokenize
 
 EXAMPLES = (
@@ -20,7 +21,7 @@ EXAMPLES = (
     "hayır",
     "the last card of Mario",
 )
-PIPELINE = fitted(Speller(), examples=[Example(text) for text in EXAMPLES])
+PIPELINE = fitted(Tokenizer(hides_stray_marks=False), Speller(), examples=[Example(text) for text in EXAMPLES])
 
 
 def respelt(text):
@@ -66,3 +67,9 @@ def test_a_loose_lookup_table_heeds_neither_accents_nor_apostrophes(loose, found
     text = "MALAGA, Sams Diner, sam´s diner"
     patterns = Patterns({}, {"place": to_phrases(["Málaga", "Sam's Diner"])}, loose=loose)
     assert [text[span.start : span.end] for span in patterns.find(text, tokenize(text))] == found
+
+
+@pytest.mark.parametrize(("typed", "read"), [("contact", "contact"), ("contarct", "contract"), ("iceland", "iceland")])
+def test_a_real_word_is_no_typo(typed, read):
+    pipeline = fitted(Speller(), examples=[Example("send me the contract"), Example("the contract for ireland")] * 2)
+    assert run(pipeline, typed).tokens[0].text == read

@@ -17,9 +17,9 @@ from pipelines import features_of, fitted
 
 import dietlite
 from dietlite import Example, ModelError, WordVectors
+from dietlite.corpus import Resources
 from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Pooling
-from dietlite.formats.corpus import Resources
 from dietlite.labels import Labels
 from dietlite.models.architecture import Architecture, DietArchitecture
 from dietlite.models.batching.batch import Batch

@@ -121,6 +121,7 @@ def test_evaluation_and_its_page_understand_sets(run, cli, tmp_path):
 @pytest.mark.parametrize("model", ["diet", "token_classifier"])
 def test_the_graph_gives_the_networks_probabilities(model, tiny_bert):
     settings = {"model": model, "model.multi_intent": True, "features.encoder": tiny_bert, "model.width": 16}
+    settings["inference.ridge"] = False
     if model == "diet":
         settings["model.probe_share"] = 0.5
     module, data = build(settings, train=examples())
@@ -141,7 +142,6 @@ def test_the_graph_gives_the_networks_probabilities(model, tiny_bert):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"inference.ridge": True}, "inference.ridge chooses one intent"),
         ({"model.negatives": 5}, "negatives=null"),
         ({"model.intent_loss": False}, "needs intent_loss"),
         ({"trainer.graph": True}, "trainer.graph does not go with"),

@@ -87,7 +87,7 @@ def test_a_retrieval_intent_answers_with_the_domains_response(run):
 def test_the_projects_config_sets_threshold_and_extraction(run, cli):
     assert dietlite.load(run).parse("qzxv").intent == dietlite.Intent("nlu_fallback", 0.55)
     assert dietlite.load(run, threshold=0).parse("qzxv").intent.name != "nlu_fallback"
-    assert json.loads(cli("predict", run, "opening hours", "--threshold", 1)[1])["intent"]["name"] == "nlu_fallback"
+    assert json.loads(cli("predict", run, "hours", "--threshold", 1)[1])["intent"]["name"] == "nlu_fallback"
     assert cli("predict", run, "hi", "--threshold", 7)[0] == 2
     with pytest.raises(dietlite.ConfigError, match="from 0 to 1"):
         dietlite.load(run, threshold=-1)

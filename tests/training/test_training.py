@@ -70,7 +70,8 @@ def test_the_paper_model_learns_with_growing_batches_and_validates_as_it_goes(tm
 @pytest.mark.parametrize(("min_batches", "size"), [(1, 82), (3, 41), (75, 41)])
 def test_small_data_gets_smaller_batches(min_batches, size, tmp_path):
     recipe = {"batch_size": 82, "min_batches": min_batches, "restyled": 0.0, "gibberish": 0.0}
-    dietlite.fit(tmp_path, QUICK | {f"model.training.{key}": value for key, value in recipe.items()})
+    settings = {f"model.training.{key}": value for key, value in recipe.items()}
+    dietlite.fit(tmp_path, QUICK | settings | {"dataset.names": False})
     assert {point.value for point in events(tmp_path).Scalars("train/batch_size")} == {size}
 
 

@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 from dietlite.console import escape_controls
+from dietlite.corpus import Corpus, Resources
 from dietlite.data.synonyms import conflicts, gather_claims
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
 from dietlite.evaluation.review.messages import is_server_log, read_log
 from dietlite.formats import audit, inspect
 from dietlite.formats.collector import errors_of
-from dietlite.formats.corpus import Corpus, Resources
 from dietlite.formats.formats import holds_lines
 from dietlite.text.tokenizer import wording
 

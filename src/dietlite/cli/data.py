@@ -11,12 +11,12 @@ from typing import Any
 from dietlite.cli import check
 from dietlite.cli.options import add_file_layout, add_reading, share
 from dietlite.console import ArgumentParser, escape_controls, show, show_json
+from dietlite.corpus import Record, Resources
 from dietlite.data.splits import split_stratified
 from dietlite.errors import ConfigError, DataError, listed
 from dietlite.evaluation.review.project import Project, add_labels
 from dietlite.files import require_writable, write_text
 from dietlite.formats import inspect, read_corpus
-from dietlite.formats.corpus import Record, Resources
 from dietlite.formats.writers import WRITERS, format_for, write
 from dietlite.outputs import require_replaceable
 

@@ -18,9 +18,9 @@ from dietlite.cli.options import (
     load_arguments,
 )
 from dietlite.console import ArgumentParser, show_json
+from dietlite.corpus import Context, Place
 from dietlite.errors import ConfigError, DataError
 from dietlite.files import to_json
-from dietlite.formats.corpus import Context, Place
 from dietlite.model import Model, load
 from dietlite.text.lines import decode_lines
 from dietlite.values.options import read_now

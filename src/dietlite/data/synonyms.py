@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 
-from dietlite.formats.corpus import Resources
-from dietlite.schema import Example
-from dietlite.text.tokenizer import wording
+from dietlite.corpus import Resources
+from dietlite.schema import Example, Span
+from dietlite.text.tokenizer import Token, tokenize, wording
 
 ANY_TYPE = ""
 Claims = dict[tuple[str, str], Counter[str]]  # by entity type and wording: how often each value is given
@@ -91,4 +92,24 @@ def find_listed_values(examples: Sequence[Example], resources: Resources) -> dic
             own = [form for form in (value, *forms) if synonyms[entity].get(wording(form)) == value]
             if own:
                 listed.setdefault(entity, []).extend(own)
-    return listed
+    return {name: _with_the_examples_bounds(name, values, examples) for name, values in listed.items()}
+
+
+def _with_the_examples_bounds(entity: str, values: list[str], examples: Sequence[Example]) -> list[str]:
+    """Without `credit account`, if the examples mostly mark only `credit` there. It would teach the other bounds."""
+    keys = {wording(value) for value in values if " " in value}
+    votes: Counter[str] = Counter()
+    for example in examples if keys else ():
+        tokens = tokenize(example.text)
+        for span in (span for span in example.entities if span.entity == entity):
+            for start, end in _stretches_around(span, tokens):
+                if (key := wording(example.text[start:end])) in keys:
+                    votes[key] += 1 if (start, end) == (span.start, span.end) else -1
+    return [value for value in values if votes[wording(value)] >= 0] if votes else values
+
+
+def _stretches_around(span: Span, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """The span itself, and the span with up to three more tokens on either side."""
+    starts = [token.start for token in tokens if token.start < span.start][-3:]
+    ends = [token.end for token in tokens if token.end > span.end][:3]
+    return product([*starts, span.start], [span.end, *ends])

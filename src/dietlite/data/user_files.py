@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
+from dietlite.corpus import Corpus, Record
 from dietlite.data.splits import PARTS, SplitsWithResources
 from dietlite.formats import Source, announce, inspect
 from dietlite.formats.collector import require_sound
 from dietlite.formats.columns import Columns
-from dietlite.formats.corpus import Corpus, Record
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from dietlite.corpus import Corpus, Record
 from dietlite.data.user_files import select
 from dietlite.errors import DataError, listed
 from dietlite.evaluation.calibration import (
@@ -25,7 +26,6 @@ from dietlite.evaluation.served import OUT_OF_SCOPE, Scope, score_served
 from dietlite.evaluation.suspects import find_suspects
 from dietlite.formats import Source, read_corpus
 from dietlite.formats.audit import overlap
-from dietlite.formats.corpus import Corpus, Record
 from dietlite.labels import Labels
 from dietlite.model import Model, load
 from dietlite.schema import FALLBACK, Example, Prediction

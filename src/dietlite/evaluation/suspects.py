@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from dietlite.corpus import Record
 from dietlite.features.similarity import TermIndex
 from dietlite.formats.audit import by_wording
-from dietlite.formats.corpus import Record
 from dietlite.schema import Prediction, split_intents
 
 Case = dict[str, Any]  # an example with the model's answer, as evaluation.json has it

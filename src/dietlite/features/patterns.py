@@ -24,10 +24,15 @@ def _to_phrase(entry: str) -> str:
 class Lookup:
     """Matches whole tokens, the longest phrase first. Its time does not grow with the count of phrases.
 
-    Case counts unless `ignore_case`. With `loose` as well, neither do accents and apostrophes.
+    Case counts unless `ignore_case`. With `loose` as well, neither do accents and apostrophes. But an entry such as
+    `ME` or `Will`, which is also one of the `stop_words`, matches only where its capitals tell it from that word.
     """
 
-    def __init__(self, phrases: Iterable[str], ignore_case: bool, loose: bool = False) -> None:
+    def __init__(
+        self, phrases: Collection[str], ignore_case: bool, loose: bool = False, stop_words: Collection[str] = ()
+    ) -> None:
+        self._codes = {phrase.lower() for phrase in phrases if not phrase.islower() and phrase.lower() in stop_words}
+        self._codes.difference_update(phrases)
         self.fold: Callable[[str], str] = str
         if ignore_case:
             self.fold = fold if loose else normalize
@@ -39,14 +44,17 @@ class Lookup:
             first = phrase.partition(" ")[0]
             self._longest[first] = max(self._longest.get(first, 0), phrase.count(" ") + 1)
 
-    def __contains__(self, word: str) -> bool:
-        return self.fold(word) in self._phrases
+    def is_small_word(self, tokens: Sequence[Token], index: int) -> bool:
+        """Whether a token is spelt like an entry, and is the stop word rather than that entry."""
+        return tokens[index].text.lower() in self._codes and not _is_capitalized_apart(tokens, index)
 
     def find(self, tokens: Sequence[Token], words: Sequence[str]) -> Iterator[tuple[int, int]]:
         """The start and end of each match, in characters. `words` has the `fold` of each token."""
         first = 0
         while first < len(words):
             stop = self._end_of_match(words, first) if words[first] in self._longest else None
+            if stop == first + 1 and self.is_small_word(tokens, first):
+                stop = None
             if stop:
                 yield tokens[first].start, tokens[stop - 1].end
             first = stop or first + 1
@@ -59,26 +67,44 @@ class Lookup:
         return None
 
 
-class Patterns:
-    """Unless `ignore_case` says otherwise, regexes heed case and lookup tables do not. `Lookup` explains `loose`."""
+def _is_capitalized_apart(tokens: Sequence[Token], index: int) -> bool:
+    """Whether a word has capitals that neither the start of a sentence nor shouting explains."""
+    word = tokens[index].text
+    others = [token.text for token in tokens if token is not tokens[index] and token.text.isalpha()]
+    if word.islower():
+        return False
+    if not others:
+        return True
+    opens_sentence = index == 0 or tokens[index - 1].text in ".!?"
+    return not opens_sentence and any(other.islower() for other in others)
 
-    def __init__(self, regexes: Lists, lookups: Lists, ignore_case: bool | None = None, loose: bool = False) -> None:
+
+class Patterns:
+    """Unless `ignore_case` says otherwise, regexes heed case and lookup tables do not. `Lookup` has the rest."""
+
+    def __init__(
+        self,
+        regexes: Lists,
+        lookups: Lists,
+        ignore_case: bool | None = None,
+        loose: bool = False,
+        stop_words: Collection[str] = (),
+    ) -> None:
         self.regexes = regexes
         self.lookups = lookups
         self.loose = loose
         self._compiled = []
         for name, sources in regexes.items():
             self._compiled += [(name, compile_regex(source, bool(ignore_case))) for source in sources]
-        self._tables = {name: Lookup(phrases, ignore_case is not False, loose) for name, phrases in lookups.items()}
+        self._tables = {
+            name: Lookup(phrases, ignore_case is not False, loose, stop_words) for name, phrases in lookups.items()
+        }
 
-    @property
-    def names(self) -> list[str]:
-        """Those of the regexes and the lookup tables, each once."""
-        return list(dict.fromkeys([*self.regexes, *self.lookups]))
-
-    def lists(self, word: str) -> bool:
-        """Whether a lookup table has this word as an entry."""
-        return any(word in table for table in self._tables.values())
+    def is_small_word(self, span: Span, tokens: Sequence[Token]) -> bool:
+        """Whether a span is a stop word that the lookup table of its type has as a code, such as `me` for `ME`."""
+        table = self._tables.get(span.entity)
+        places = (index for index, token in enumerate(tokens) if (token.start, token.end) == (span.start, span.end))
+        return table is not None and any(table.is_small_word(tokens, index) for index in places)
 
     def only(self, regexes: Collection[str], lookups: Collection[str], ignore_case: bool) -> Self:
         """The patterns of these names. This object's own lookup tables must ignore case, as they do by default."""

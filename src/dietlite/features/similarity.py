@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.features.terms import find_terms
+from dietlite.labels import Floats32
 from dietlite.text.tokenizer import tokenize
-
-Floats32 = NDArray[np.float32]
 
 READ_CHARACTERS = 500  # of each text, which bounds the memory
 
 
 class TermIndex:
-    """An inverted index of some texts. It needs no SciPy, which an install for inference lacks."""
+    """An inverted index of some texts."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._size = len(texts)
@@ -25,7 +24,7 @@ class TermIndex:
         self._owners = np.repeat(np.arange(len(bags), dtype=np.int32), [len(own) for own, _ in bags])[order]
 
         _, holders = np.unique(self._hashes, return_counts=True)
-        values = np.concatenate([counts for _, counts in bags])[order] * np.repeat(self._rarity(holders), holders)
+        values = np.concatenate([counts for _, counts in bags])[order] * np.repeat(self._idf(holders), holders)
         lengths = np.sqrt(np.bincount(self._owners, values * values))
         self._values = (values / lengths[self._owners]).astype(np.float32)
 
@@ -34,7 +33,7 @@ class TermIndex:
         hashes, counts = _count_terms(text)
         starts = self._hashes.searchsorted(hashes, side="left")
         holders = self._hashes.searchsorted(hashes, side="right") - starts
-        values = counts * self._rarity(holders)
+        values = counts * self._idf(holders)
         values /= np.linalg.norm(values) or 1
 
         # The positions in the index of all those terms: for each, a run that counts up from its start.
@@ -42,7 +41,7 @@ class TermIndex:
         products = self._values[positions] * np.repeat(values, holders)
         return np.bincount(self._owners[positions], products, minlength=self._size).astype(np.float32)
 
-    def _rarity(self, holders: NDArray[np.intp]) -> Floats32:
+    def _idf(self, holders: NDArray[np.intp]) -> Floats32:
         """The inverse document frequency of terms that this many texts have."""
         return (np.log((self._size + 1) / (holders + 1)) + 1).astype(np.float32)
 

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.schema import Span
-from dietlite.text.negation import negated
 from dietlite.text.spelling import fold
 from dietlite.text.tokenizer import Token
 
@@ -24,11 +23,22 @@ _LONGEST_WORD = 30
 _WORDS_KEPT = 2**14
 _CURRENCIES = set("$€£¥₹")
 
-_PAIR_WEIGHT = 2.0
+PAIR_WEIGHT = 2.0
 _ENTITY_WEIGHT = 1.0  # of the term that stands for an entity's type
 _VALUE_WEIGHT = 0.5  # of the words in an entity, which may well be new
 # A negated word is partly the plain word, and mostly a word of its own. The squares add up to 1.
 _NEGATED_WEIGHTS = (0.45, 0.89)
+_NEGATION_REACH = 5  # tokens
+_NEGATORS = frozenset(
+    fold(
+        "not never no dont cant cannot couldnt doesnt didnt wont isnt arent wasnt havent hasnt pas jamais "
+        "nicht kein keine keinen keinem keiner niemals niet geen nooit non não nunca jamás ikke inte aldrig aldri "
+        "nie nigdy не никогда ніколи δεν μην لا لن לא tidak jangan không đừng 不 别 別 没 沒"
+    ).split()
+)
+_CLAUSE_ENDS = frozenset(
+    fold(", . ; : ! ? ， 。 ； ！ ？ but just instead because mais sondern aber maar pero sino но 但 只").split()
+)
 
 
 class Terms(NamedTuple):
@@ -42,7 +52,7 @@ class Terms(NamedTuple):
 def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
     """The terms of a message that has at least one token. In pairs, an entity counts as one word: its type."""
     words = [fold(token.text) for token in tokens]
-    is_negated = negated(words)
+    is_negated = _negated(words)
     telling = [index for index, word in enumerate(words) if word[0].isalnum() or word in _CURRENCIES]
     hashes = array("I")  # unlike lists, these become numpy's arrays without a copy
     weights = array("f")
@@ -66,11 +76,39 @@ def find_terms(tokens: Sequence[Token], entities: Sequence[Span]) -> Terms:
             hashes.append(_hash(word))
             weights.append(_ENTITY_WEIGHT)
         hashes.append(_hash(f"{previous}\t{word}"))
-        weights.append(_PAIR_WEIGHT)
+        weights.append(PAIR_WEIGHT)
         previous = word
     hashes.append(_hash(f"{previous}\t<end>"))
-    weights.append(_PAIR_WEIGHT)
+    weights.append(PAIR_WEIGHT)
     return Terms(np.frombuffer(hashes, np.uint32), np.frombuffer(weights, np.float32), starts)
+
+
+def word_hash(word: str) -> int:
+    """The hash of a folded word's own term, or of a pair of words that is written as `log_out`."""
+    if "_" in word:
+        return _hash(word.replace("_", "\t"))
+    return _word_terms(_generalized(word), "")[0]
+
+
+def spelling_hashes(word: str) -> list[int]:
+    """The hashes of the n-grams that spell a folded word out, whether it is negated or not."""
+    return [one for mark in ("", "not") for one in _word_terms(_generalized(word), mark)[1:]]
+
+
+def _negated(words: Sequence[str]) -> list[bool]:
+    """For each folded token, whether it closely follows a negator in the same clause."""
+    if _NEGATORS.isdisjoint(words) and "t" not in words:  # as in most messages
+        return [False] * len(words)
+    flags = []
+    left = 0
+    for index, word in enumerate(words):
+        is_contracted = word == "t" and index >= 2 and words[index - 1] == "'" and words[index - 2].endswith("n")
+        is_negator = word in _NEGATORS or is_contracted
+        if word in _CLAUSE_ENDS:
+            left = 0
+        flags.append(left > 0 and not is_negator)
+        left = _NEGATION_REACH if is_negator else left - 1
+    return flags
 
 
 def _generalized(word: str) -> str:

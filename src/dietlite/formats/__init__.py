@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from dietlite.corpus import Corpus, Record
 from dietlite.errors import DataError, listed
 from dietlite.formats.collector import Collector, require_sound
 from dietlite.formats.columns import Columns, parse_columns
-from dietlite.formats.corpus import Corpus, Record
 from dietlite.formats.folder import read_folder, read_zip
 from dietlite.formats.formats import EXPECTED, read_file
 from dietlite.formats.formats import has_known_ending as has_known_ending

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
+from dietlite.corpus import Corpus, Record
 from dietlite.errors import DataError, some_of
-from dietlite.formats.corpus import Corpus, Record
 from dietlite.schema import Example, Span
 from dietlite.text.regexes import compile_regex, find_spans
 from dietlite.text.tokenizer import normalize, wording

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from dietlite.corpus import Context, Corpus, Place, Record
 from dietlite.errors import MOST_LISTED, DataError, listed, some_of
 from dietlite.formats.audit import look_alikes
 from dietlite.formats.columns import ColumnFinder
-from dietlite.formats.corpus import Context, Corpus, Place, Record
 from dietlite.formats.decoding import decode, plain_line_ends, read_bytes
 from dietlite.formats.examples import check_length
 from dietlite.limits import ALL_REGEXES_SIZE, FILE_ERRORS

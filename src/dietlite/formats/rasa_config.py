@@ -6,14 +6,10 @@ from typing import Any
 
 from yaml import Node
 
+from dietlite.corpus import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD, DucklingSettings, Extraction
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
-from dietlite.formats.corpus import DucklingSettings, Extraction
 from dietlite.formats.yaml_nodes import fields_of, is_null, items_of, line_of, parse_documents, text_of, value_of
-
-# Those of a FallbackClassifier without settings, and of the one in the pipeline that Rasa takes for an empty one.
-RASA_THRESHOLD = 0.3
-RASA_AMBIGUITY_THRESHOLD = 0.1
 
 CONFIGS = ("config.yml", "config.yaml")
 DOMAINS = ("domain.yml", "domain.yaml", "domain")

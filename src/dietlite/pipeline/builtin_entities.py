@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
+from dietlite.corpus import DucklingSettings
 from dietlite.errors import ConfigError, some_of
-from dietlite.formats.corpus import DucklingSettings
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, value_in

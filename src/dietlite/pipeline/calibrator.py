@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dietlite.arithmetic import rounded, softmax
-from dietlite.labels import Floats
+from dietlite.labels import Floats, Labels
 from dietlite.pipeline.component import Component
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, Example
@@ -15,7 +15,7 @@ from dietlite.schema import Entity, Example
 if TYPE_CHECKING:
     from dietlite.pipeline.pipeline import Pipeline
 
-FEWEST_TO_CALIBRATE = 100  # validation examples
+_FEWEST_TO_CALIBRATE = 100  # validation examples
 _TEMPERATURES = np.geomspace(0.4, 8, 61)
 
 
@@ -27,30 +27,18 @@ class Calibrator(Component):
 
     temperature: float = 1.0
     entity_temperature: float = 1.0
-    ridge_share: float = 0.3
 
     def initialize(self, pipeline: "Pipeline") -> None:
         self._labels = pipeline.labels
 
     def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:
-        intents = self._labels.intents
-        pairs = [(doc, example) for doc, example in zip(docs, examples, strict=True) if example.intent in intents]
-        if self._labels.multi_intent or len(pairs) < FEWEST_TO_CALIBRATE:
-            return
-        gold = [intents.index(str(example.intent)) for _, example in pairs]
-
-        def fit(share: float) -> tuple[float, float]:
-            return best_temperature(np.array([_voted(doc, share) for doc, _ in pairs]), gold)
-
-        self.ridge_share = max((0.15, 0.2, 0.3, 0.45), key=lambda share: fit(share)[1])
-        self.temperature = fit(self.ridge_share)[0]
+        labelled, gold = with_gold_intents(docs, examples, self._labels)
+        if labelled:
+            self.temperature, _ = best_temperature(np.array([doc.logits for doc in labelled]), gold)
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            doc.logits = _voted(doc, self.ridge_share) / self.temperature
-            if doc.ridge_scores.size:
-                length = float(np.linalg.norm(np.maximum(doc.ridge_scores, 0)))
-                doc.in_scope = min(max((length / 0.47) ** 1.5, 0.001), 1)
+            doc.logits = doc.logits / self.temperature
             if self.entity_temperature != 1:
                 doc.entities = [self._tempered(entity) for entity in doc.entities]
 
@@ -60,10 +48,13 @@ class Calibrator(Component):
         return replace(entity, confidence=rounded(right / (right + wrong)))
 
 
-def _voted(doc: Doc, share: float) -> Floats:
-    if not doc.ridge_scores.size:
-        return doc.logits
-    return (1 - share) / 0.7 * doc.logits + share * 5.5 / 0.3 * doc.ridge_scores
+def with_gold_intents(docs: Sequence[Doc], examples: Sequence[Example], labels: Labels) -> tuple[list[Doc], list[int]]:
+    """The validation docs that have one of the model's intents, and its column. Too few to tell anything give none."""
+    columns = {intent: column for column, intent in enumerate(labels.intents)}
+    pairs = [(doc, columns[one.intent]) for doc, one in zip(docs, examples, strict=True) if one.intent in columns]
+    if labels.multi_intent or len(pairs) < _FEWEST_TO_CALIBRATE:
+        return [], []
+    return [doc for doc, _ in pairs], [column for _, column in pairs]
 
 
 def best_temperature(logits: Floats, gold: Sequence[int]) -> tuple[float, float]:

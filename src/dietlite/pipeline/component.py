@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from dietlite.corpus import Resources
+from dietlite.data.privacy import Privacy
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.files import to_json
-from dietlite.formats.corpus import Resources
 from dietlite.labels import Labels
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Example
@@ -36,6 +37,8 @@ class TrainingData:
         pieces: The examples as the classifiers get them, with very long ones cut into pieces.
         known: Those, and the augmented examples whose words are real. The vocabulary is made of these.
         lists: By name, the lookup tables, and the synonyms if they count as listed values.
+        privacy: The words of the examples that the saved model must not give away.
+        unlabelled: Messages without labels, to learn from.
         encoder: What computes the pretrained vectors. It is None if there is none, or if it is fine-tuned.
     """
 
@@ -45,6 +48,8 @@ class TrainingData:
     pieces: Sequence[Example]
     known: Sequence[Example]
     lists: dict[str, list[str]]
+    privacy: Privacy = field(default_factory=Privacy)
+    unlabelled: Sequence[str] = ()
     encoder: Encoder | None = None
     _docs: dict[tuple[str, tuple[str, ...]], Doc] = field(default_factory=dict, repr=False)
 

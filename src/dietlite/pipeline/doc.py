@@ -15,6 +15,7 @@ from dietlite.text.tokenizer import Token
 
 RANKING_LENGTH = 10
 NO_INTENT = Intent(None, 0.0)
+_REJECTED = 0.01  # not 0, so that the ranking keeps its order
 _NO_LOGITS = np.empty(0)
 
 
@@ -29,13 +30,15 @@ class Doc:
         locale: Of the built-in values. None is the model's.
         timezone: Of the built-in values. None is the model's.
         allow: The intents that make sense now, by their full names too. None is all.
+        ruled_out: The types that the bot has asked for, but that the message cannot be.
         typed: The tokens as they were typed.
         tokens: The same with their spelling corrected.
         features: The arrays that the network reads.
         entities: Those found so far, in the order of the text.
         logits: The evidence for each of the model's intents. The classifiers add to it.
         in_scope: From 0 to 1, how likely it is that the message has any of the model's intents.
-        confidences: The confidence of each intent, the likeliest first. `intent_ranker` sets it from the two above.
+        objection: Why a component has lowered that, if it is for another reason than unfamiliar words.
+        confidences: The confidence of each intent, the likeliest first. `intent_ranker` sets it from those.
         intent: The answer.
         guess: The best intent before the fallback, by its full name.
         intents: With `model.multi_intent`, all that apply.
@@ -57,14 +60,15 @@ class Doc:
     timezone: str | None = None
     allow: frozenset[str] | None = None
 
+    ruled_out: tuple[str, ...] = ()
     typed: list[Token] = field(default_factory=list)
     tokens: list[Token] = field(default_factory=list)
     features: Sentence = NO_FEATURES
     entities: list[Entity] = field(default_factory=list)
 
     logits: Floats = field(default_factory=lambda: _NO_LOGITS)
-    ridge_scores: Floats = field(default_factory=lambda: _NO_LOGITS)
     in_scope: float = 1.0
+    objection: FallbackReason | None = None
     confidences: dict[str, float] = field(default_factory=dict)
     intent: Intent = NO_INTENT
     guess: Intent = NO_INTENT
@@ -85,14 +89,19 @@ class Doc:
         if self.trace:
             self.trace[-1]["reason"] = reason
 
+    def reject(self, reason: FallbackReason) -> None:
+        """Before `intent_ranker`: leaves no intent any confidence to speak of, and gives the fallback its reason."""
+        self.in_scope = min(self.in_scope, _REJECTED)
+        self.objection = reason
+
     def fall_back(self, reason: FallbackReason) -> None:
         """Makes `nlu_fallback` the answer. As in Rasa, its confidence is the threshold."""
         self.intent = Intent(FALLBACK, self.threshold)
         self.fallback_reason = reason
 
     def featurized_copy(self) -> Self:
-        """A new doc of the same message, with its tokens and features but with no answer yet."""
-        return type(self)(self.text, self.expect, typed=self.typed, tokens=self.tokens, features=self.features)
+        """A copy of a doc that has only been featurized, which the further components may change."""
+        return replace(self, entities=[], confidences={})
 
     def to_prediction(self) -> Prediction:
         """The reply. Its ranking begins with the answer."""

@@ -4,11 +4,12 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
+from dietlite.corpus import Extraction
 from dietlite.errors import some_of
 from dietlite.features.patterns import Patterns
-from dietlite.formats.corpus import Extraction
 from dietlite.pipeline.component import Component, TrainingData, extended
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, Example, Span, without_overlaps
@@ -65,9 +66,11 @@ class EntityRuler(Component):
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
+            doc.entities = [one for one in doc.entities if not self._patterns.is_small_word(one, doc.typed)]
             if matches := self._patterns.find(doc.text, doc.typed):
                 # Of two as long, the network's entity wins, since it has read the context.
-                doc.entities = without_overlaps([*doc.entities, *(_to_entity(match, doc) for match in matches)])
+                found = [one for one in doc.entities if not _is_enumeration(one, matches, doc.text)]
+                doc.entities = without_overlaps([*found, *(_to_entity(match, doc) for match in matches)])
 
     def _keep_only(self, names: set[str]) -> None:
         self.regexes = [name for name in self.regexes if name in names]
@@ -96,6 +99,14 @@ class EntityRuler(Component):
         if trusted:
             log.info("Each listed value of %s is found, unless you add inference.extract=false.", some_of(trusted))
         self.lookups = extended(self.lookups, trusted)
+
+
+def _is_enumeration(entity: Entity, matches: Sequence[Span], text: str) -> bool:
+    """Whether it runs from one listed value to another, with a word or a mark between them: `Texas or Ohio`."""
+    inside = [match for match in matches if match.entity == entity.entity and entity.overlaps(match)]
+    if len(inside) < 2 or (inside[0].start, inside[-1].end) != (entity.start, entity.end):
+        return False
+    return all(text[left.end : right.start].strip() for left, right in pairwise(inside))
 
 
 def _to_entity(match: Span, doc: Doc) -> Entity:

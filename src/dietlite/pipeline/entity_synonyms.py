@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
+from dietlite import errors
 from dietlite.data.synonyms import ANY_TYPE, conflicts, gather_claims, to_table
-from dietlite.errors import listed
 from dietlite.pipeline.component import Component, TrainingData, extended
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity
+from dietlite.text.language import Language, get_language
 from dietlite.text.spelling import NearWords, fold, is_slip
 from dietlite.text.tokenizer import normalize, wording
 
@@ -24,6 +25,7 @@ _SLIP_FROM = 4
 _ONE_EDIT_FROM = 6
 _TWO_EDITS_FROM = 10
 _LONGEST_VALUE = 100
+_RARER_BY = 2.3  # Warrington is less than 200 times rarer than Washington
 
 
 @dataclass(eq=False)
@@ -41,7 +43,7 @@ class EntitySynonyms(Component):
         previous = previous or type(self)()
         claims = gather_claims(data.examples, data.resources)
         if clashes := list(conflicts(claims)):
-            log.warning("%s", listed("Synonyms with several values", clashes, most=5))
+            log.warning("%s", errors.listed("Synonyms with several values", clashes, most=5))
         table = to_table(claims)
         for entity in extended(previous.synonyms, table):
             self.synonyms[entity] = previous.synonyms.get(entity, {}) | table.get(entity, {})
@@ -52,10 +54,12 @@ class EntitySynonyms(Component):
         return bool(self.synonyms or self.listed)
 
     def initialize(self, pipeline: "Pipeline") -> None:
+        language = get_language(pipeline.tokenizer.language)
         self._spellings = {}
         if self.mends_values:
             for entity in {*self.synonyms, *self.listed}:
-                self._spellings[entity] = _Spellings(self.listed.get(entity, []), self.synonyms.get(entity, {}))
+                listed = self.listed.get(entity, [])
+                self._spellings[entity] = _Spellings(listed, self.synonyms.get(entity, {}), language)
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
@@ -82,7 +86,9 @@ class EntitySynonyms(Component):
 class _Spellings:
     """The listed values and synonyms of one entity type, by their letters and digits."""
 
-    def __init__(self, listed: Sequence[str], synonyms: Mapping[str, str]) -> None:
+    def __init__(self, listed: Sequence[str], synonyms: Mapping[str, str], language: Language) -> None:
+        self._language = language
+        self._forms: dict[str, str] = {}  # by key: how the list spells it
         self._values: dict[str, tuple[str, ...]] = {}
         for value in listed:
             self._add(value, synonyms.get(wording(value), value) if synonyms else value)
@@ -92,6 +98,7 @@ class _Spellings:
 
     def _add(self, form: str, value: str) -> None:
         key = _key(form)
+        self._forms.setdefault(key, form)
         values = self._values.get(key, ())
         if value not in values:
             self._values[key] = (*values, value)
@@ -104,18 +111,27 @@ class _Spellings:
             if normalize(typed) in map(normalize, values):  # another case alone is no reason to change it
                 return typed
         elif key.isalpha() and len(key) <= _LONGEST_VALUE:  # with another digit, a code or an amount is another one
-            values = self._nearest_values(key)
+            values = self._nearest_values(key, typed)
         else:
             return None
         return values.pop() if len(values) == 1 else None
 
-    def _nearest_values(self, typed: str) -> set[str]:
-        near = [(edits, key) for edits, key in self._near.find(typed, most_edits=2) if _is_near_miss(typed, key, edits)]
-        values: set[str] = set()
-        for edits, key in near:
-            if edits == near[0][0]:
-                values.update(self._values[key])
-        return values
+    def _nearest_values(self, typed_key: str, typed: str) -> set[str]:
+        near = self._near.find(typed_key, most_edits=2)
+        misses = [(edits, key) for edits, key in near if _is_near_miss(typed_key, key, edits)]
+        nearest = [key for edits, key in misses if edits == misses[0][0]]
+        if not any(self._is_misspelling(typed, self._forms[key]) for key in nearest):
+            return set()
+        return {value for key in nearest for value in self._values[key]}
+
+    def _is_misspelling(self, typed: str, listed: str) -> bool:
+        """Iceland is no misspelling of Ireland, nor is South Korean of South Korea."""
+        typed_words = typed.lower().split()
+        listed_words = listed.lower().split()
+        if len(typed_words) != len(listed_words):
+            return True
+        differing = [pair for pair in zip(typed_words, listed_words, strict=True) if fold(pair[0]) != fold(pair[1])]
+        return all(self._language.is_misspelling(word, meant, _RARER_BY) for word, meant in differing)
 
 
 def _key(value: str) -> str:

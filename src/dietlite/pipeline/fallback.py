@@ -7,8 +7,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from dietlite.arithmetic import rounded
+from dietlite.corpus import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.errors import ConfigError
-from dietlite.formats.rasa_config import RASA_AMBIGUITY_THRESHOLD, RASA_THRESHOLD
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.intent_ranker import likeliest
@@ -86,7 +86,7 @@ class Fallback(Component):
     def _reason(self, doc: Doc) -> FallbackReason | None:
         best, *others = map(rounded, islice(doc.confidences.values(), 2))
         if best < self.threshold:
-            return "unfamiliar" if self._is_unfamiliar(doc) else "unsure"
+            return doc.objection or ("unfamiliar" if self._is_unfamiliar(doc) else "unsure")
         if others and not self._multi_intent and best - others[0] < self.ambiguity_threshold:
             return "ambiguous"
         return None

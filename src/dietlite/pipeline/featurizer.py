@@ -10,16 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save
 
+from dietlite.data.privacy import Privacy
 from dietlite.features.encoders.protocol import Encoder, Encoding, encode
 from dietlite.features.hints import NEW_WORDS_HINT, Hints, expect_hint
 from dietlite.features.patterns import Patterns, to_phrases
 from dietlite.features.sentence import NO_HINTS, NO_IDS, NO_VECTOR, FeatureSizes, Sentence
-from dietlite.features.sparse import SparseVocabulary, feature_hashes
+from dietlite.features.sparse import SparseVocabulary, feature_names
 from dietlite.features.vectors import WordVectors, map_table
 from dietlite.pipeline.component import Component, TrainingData, extended, state_from_files, state_to_files
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Span
-from dietlite.text.hashing import Hashes, no_hashes
+from dietlite.text.hashing import Hashes, hashes_of, no_hashes
+from dietlite.text.language import get_language
+from dietlite.text.spelling import letters_of
 from dietlite.text.tokenizer import Token, normalize
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ class Featurizer(Component):
         previous = previous or type(self)()
         if self.max_ngram is not None:
             tokens = (token for example in data.known for token in data.pipeline.tokenizer.tokenize(example.text))
-            seen = feature_hashes((normalize(token.text) for token in tokens), self.max_ngram)
+            seen = self._features_to_keep({normalize(token.text) for token in tokens}, data.privacy, self.max_ngram)
             self.sparse = np.concatenate([previous.sparse, seen[~np.isin(seen, previous.sparse)]])
 
         self.regexes = previous.regexes | data.resources.regexes
@@ -71,7 +74,8 @@ class Featurizer(Component):
     def initialize(self, pipeline: "Pipeline") -> None:
         self._tokenizer = pipeline.tokenizer
         self._vocabulary = None if self.max_ngram is None else SparseVocabulary(self.sparse, self.max_ngram)
-        self._patterns = Patterns(self.regexes, self.lookups, loose=self.forgives_spelling)
+        stop_words = get_language(self._tokenizer.language).stop_words
+        self._patterns = Patterns(self.regexes, self.lookups, loose=self.forgives_spelling, stop_words=stop_words)
         self._hints = Hints(self.shows_shapes, self._patterns, self.hinted)
 
     @property
@@ -112,6 +116,17 @@ class Featurizer(Component):
         if table := files(VECTORS_FILE):
             state["vectors"] = WordVectors(table=map_table(table), **state["vectors"])
         return cls(**state)
+
+    @staticmethod
+    def _features_to_keep(words: set[str], privacy: Privacy, max_ngram: int) -> Hashes:
+        """A secret number leaves only its count of digits, and a secret name the hash of the whole word."""
+        names = set()
+        for word in words:
+            features = feature_names(word, max_ngram)
+            if letters_of(word) in privacy.secret:
+                features = features[-1:] if word.isdigit() else features[:1]
+            names.update(features)
+        return hashes_of(sorted(names))
 
     def _sentence(self, doc: Doc, encoding: Encoding | None) -> Sentence:
         words = [normalize(token.text) for token in doc.tokens]
@@ -157,4 +172,5 @@ def _respelt_text(doc: Doc) -> tuple[str, list[Token]]:
         moved.append(Token(token.text, len(written), len(written) + len(token.text)))
         written += token.text
         typed_end = token.end
-    return written + doc.text[typed_end:], moved
+    has_stray_closing = any(token.end > typed_end for token in doc.typed[-1:])
+    return written if has_stray_closing else written + doc.text[typed_end:], moved

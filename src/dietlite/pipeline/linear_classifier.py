@@ -5,26 +5,29 @@ intents need not: its scores fall towards 0 as a message has less in common with
 """
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from random import Random
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.arithmetic import unit_length
-from dietlite.features.terms import Terms, find_terms
-from dietlite.labels import Floats, Floats32
+from dietlite.data.privacy import Privacy
+from dietlite.features.encoders.convert import Precomputed
+from dietlite.features.terms import PAIR_WEIGHT, Terms, find_terms, spelling_hashes, word_hash
+from dietlite.features.tfidf import TfIdf
+from dietlite.labels import Floats, Floats32, Labels
 from dietlite.pipeline import ridge
+from dietlite.pipeline.calibrator import best_temperature, with_gold_intents
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
-from dietlite.schema import FALLBACK, Example
+from dietlite.schema import FALLBACK, Entity, Example
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
     from dietlite.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,20 @@ _MOST_WEIGHTS = 2**24  # terms times intents; beyond that, the rarest terms coun
 _MOST_LANDMARKS = 2_000
 _TERM_PENALTY = 0.6
 _VECTOR_PENALTY = 0.2
+_PRIOR_VECTORS = 10  # imagined vectors of zeros, so that the mean of a few examples is not taken too seriously
+_PLENTY = 16  # examples an intent
+_LEAST_TERM_SHARE = 0.15
+_SHARES = (0.15, 0.2, 0.3, 0.45)
+TELLING_FROM = 0.25  # the `word_weight` at which a word tells an intent
+_APPLIES_FROM = 0.4  # with several intents a text: the score at which an intent is as likely as not
+_LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
+
+
+# Self-training: how many unlabelled messages each intent has taken after each round, and which ones.
+_TAKEN_BY_ROUND = (2, 4, 8, 14, 20)
+_GUESS_WEIGHT = 0.15  # against an example
+_LEAST_LENGTH = 0.38  # of the scores
+_LEAST_MARGIN = 0.1
 
 # In a long story, the request is a few words. Such a message is also scored by its best run of words.
 _LONG_FROM = 13
@@ -42,12 +59,14 @@ _RUN_LENGTH = 6
 _RUN_DISCOUNT = 0.9
 
 
-class _WeightedTerms(NamedTuple):
-    """A message's terms by TF-IDF. An unknown term has no value, but adds to the length as the rarest one would."""
+class _Setting(NamedTuple):
+    scale_power: float  # by which the scores of new messages grow with the count of examples
+    share_if_few: float  # of the vote
+    share_if_plenty: float
 
-    rows: NDArray[np.intp]
-    values: Floats32
-    squares: Floats32
+
+_WITH_VECTORS = _Setting(0.3, 0.5, 0.3)
+_WITH_TERMS_ALONE = _Setting(0.17, 0.65, 0.45)
 
 
 def _empty() -> Floats32:
@@ -56,68 +75,170 @@ def _empty() -> Floats32:
 
 @dataclass(eq=False)
 class LinearClassifier(Component):
-    """One regression on a message's terms and, with an encoder, one on its sentence vector."""
+    """Adds its vote to `doc.logits`, and sets `doc.in_scope`.
+
+    It is a weighted mean of two regressions: on a message's terms and, with an encoder, on its sentence vector.
+    """
 
     name = "linear_classifier"
+
+    share: float | None = None  # of the vote, beside the network; None leaves it to the size of the data
 
     hashes: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, np.uint32))  # [terms], in order
     idf: Floats32 = field(default_factory=_empty)  # [terms + 1]; the last is that of an unknown term
     term_weights: Floats = field(default_factory=_empty)  # [terms, intents], in half precision
     landmarks: Floats32 = field(default_factory=_empty)  # [landmarks, encoder width]: the vectors of some examples
     landmark_weights: Floats32 = field(default_factory=_empty)  # [landmarks, intents]
+    vector_mean: Floats32 | float = 0.0  # which is taken off each sentence vector
+    term_share: float = 0.5  # of the two regressions
+    score_scale: float = 1.0  # from few examples all scores are lower, and are divided by this
+
+    # Chosen together on validation data.
     kernel_sharpness: float = 3.0
+    network_scale: float = 1 / 0.7  # at a share of 0.3, the network's logits count as they are
+    logit_scale: float = 5.5 / 0.3  # and a score of 1 adds 5.5 to them
+    in_scope_from: float = 0.47  # the length of the scores at which a message is surely in scope
+    in_scope_power: float = 1.5
+
+    # Training
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        intents = data.labels.intents
-        examples = _even_sample([example for example in data.pieces if example.intent in intents], _MOST_EXAMPLES)
-        if not examples or {*intents} - {FALLBACK, *(example.intent for example in examples)}:
+        labels = self._labels = data.labels
+        examples = [example for example in data.pieces if example.intent or labels.multi_intent]
+        examples = [examples[row] for row in ridge.even_sample([one.intent for one in examples], _MOST_EXAMPLES)]
+        targets = _to_targets(examples, labels)
+        taught = {labels.intents[column] for column in np.flatnonzero(targets.any(axis=0))}
+        if {*labels.intents} - {FALLBACK, *taught}:
             log.warning(  # as after `init_from`; all messages of such an intent would seem out of scope
                 "inference.ridge is left out, as it needs examples of every intent. This model will seldom fall back "
                 "on off-topic text. Train on the old examples too."
             )
             return
-        gold = np.array([intents.index(str(example.intent)) for example in examples])
-        targets = np.eye(len(intents), dtype=np.float32)[gold]
-        # An example of a rare intent weighs more, by the root of how much rarer than usual that intent is.
-        sizes = np.bincount(gold)
-        importance = np.sqrt(np.median(sizes[sizes > 0]) / sizes[gold]).astype(np.float32)
+        self._suit_to_size(targets.sum() / len(taught), data)
+        docs = list(map(_with_marked_entities, data.docs(examples), examples))
+        self._regress(docs, targets, ridge.balancing_weights(targets), data)
+        if data.unlabelled:
+            self._self_train(docs, targets, data)
 
-        docs = data.docs(examples)
-        terms = [find_terms(doc.tokens, example.entities) for doc, example in zip(docs, examples, strict=True)]
-        self._choose_terms(terms, most=max(_MOST_WEIGHTS // len(intents), 1))
-        weights = ridge.solve_sparse(self._to_matrix(terms), targets, _TERM_PENALTY / importance)
-        self.term_weights = weights.astype(np.float16)  # which moves a score by less than 0.001
+    def _suit_to_size(self, examples_an_intent: float, data: TrainingData) -> None:
+        """With few examples, a new message shares few words with them, and the network only learns them by heart.
 
-        if data.encoder:
-            width = data.encoder.width
-            self.landmarks = _sentence_vectors(data.docs(_even_sample(examples, _MOST_LANDMARKS)), width)
-            vectors = _sentence_vectors(docs, width)
-            self.landmark_weights = ridge.solve_kernel(self._kernel, vectors, self.landmarks, targets, _VECTOR_PENALTY)
+        So the scores are scaled up, the encoder counts for more than the terms, and the regression for more than the
+        network. One threshold then suits an assistant of any size.
+        """
+        plenty = min(float(examples_an_intent) / _PLENTY, 1)
+        setting = _WITH_VECTORS if data.pipeline.featurizer.sizes.dense_width else _WITH_TERMS_ALONE
+        self.score_scale = round(plenty ** (_WITH_VECTORS if data.encoder else _WITH_TERMS_ALONE).scale_power, 3)
+        self.network_scale /= self.score_scale
+        self.logit_scale /= self.score_scale
+        self.term_share = round(max(plenty / 2, _LEAST_TERM_SHARE), 3)
+        if self.share is None:
+            self.share = round(plenty * setting.share_if_plenty + (1 - plenty) * setting.share_if_few, 3)
+
+    def _regress(self, docs: Sequence[Doc], targets: Floats32, weights: Floats32, data: TrainingData) -> None:
+        terms = [find_terms(doc.tokens, doc.entities) for doc in docs]
+        tfidf = TfIdf.fit(terms, max(_MOST_WEIGHTS // targets.shape[1], 1), _telltale_terms(terms, data.privacy))
+        self.hashes, self.idf = tfidf
+        term_weights = ridge.solve_sparse(tfidf.to_matrix(terms), targets, _TERM_PENALTY / weights)
+        self.term_weights = term_weights.astype(np.float16)  # which moves a score by less than 0.001
+        self._term_weights = self.term_weights.astype(np.float32)
+        if not data.encoder:
+            return
+        vectors = _sentence_vectors(docs, data.encoder.width)
+        self.vector_mean = vectors.sum(axis=0) / (len(vectors) + _PRIOR_VECTORS)
+        vectors = unit_length(vectors - self.vector_mean)
+        self.landmarks = vectors[ridge.even_sample(targets.argmax(axis=1).tolist(), _MOST_LANDMARKS)]
+        penalties = _VECTOR_PENALTY / weights
+        self.landmark_weights = ridge.solve_kernel(self._kernel, vectors, self.landmarks, targets, penalties)
+
+    def _self_train(self, docs: Sequence[Doc], targets: Floats32, data: TrainingData) -> None:
+        """Each intent takes the unlabelled messages that are most clearly its own, at a fraction of the weight."""
+        unlabelled = [doc for doc in data.docs([Example(text) for text in data.unlabelled]) if doc.tokens]
+        importance = ridge.balancing_weights(targets)
+        scores = np.array([self.score(doc) for doc in unlabelled])
+        first_lengths = _lengths(scores)
+        for most in _TAKEN_BY_ROUND:
+            chosen = _clearest(scores, most)
+            guesses = np.eye(targets.shape[1], dtype=np.float32)[scores[chosen].argmax(axis=1)]
+            weights = np.concatenate([importance, np.full(len(chosen), _GUESS_WEIGHT, np.float32)])
+            self._regress([*docs, *(unlabelled[row] for row in chosen)], np.vstack([targets, guesses]), weights, data)
+            # More examples raise all scores. The messages that were not taken must not come into scope by that.
+            scores = np.array([self.score(doc) for doc in unlabelled])
+            others = np.delete(np.arange(len(scores)), chosen)
+            if len(others):
+                growths = _lengths(scores[others]) / np.maximum(first_lengths[others], 1e-6)
+                growth = max(float(np.median(growths)), 1)
+                self.score_scale = round(self.score_scale * growth, 4)
+                scores /= growth
+        log.info("Learnt from %s of %s unlabelled messages.", f"{len(chosen):,}", f"{len(unlabelled):,}")
+
+    def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:
+        """Takes the share of the vote under which, at its best temperature, the right intents are likeliest."""
+        labelled, gold = with_gold_intents(docs, examples, self._labels)
+        logits = np.array([doc.logits for doc in labelled])
+        if logits.any():  # there are enough rows, and a network
+            scores = np.array([self.score(doc) for doc in labelled])
+            self.share = max(_SHARES, key=lambda share: best_temperature(self.vote(logits, scores, share), gold)[1])
 
     def has_work(self) -> bool:
         return bool(self.hashes.size)
+
+    # Prediction
 
     def initialize(self, pipeline: "Pipeline") -> None:
         shapes = (self.idf.shape, self.term_weights.shape, len(self.landmark_weights))
         if shapes != ((len(self.hashes) + 1,), (len(self.hashes), len(pipeline.labels.intents)), len(self.landmarks)):
             raise ValueError("its manifest does not describe its weights for the ridge regression")
         self._term_weights = self.term_weights.astype(np.float32)
+        self._labels = pipeline.labels
+        self._preprocessing = pipeline.preprocessing()
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            doc.ridge_scores = self.score(doc)
+            scores = self.score(doc)
+            doc.logits = self.vote(doc.logits, scores, self.share or 0.0)
+            if not self._labels.multi_intent:  # there, each intent's own probability tells that
+                doc.in_scope = self.in_scope(scores)
+
+    def vote(self, logits: Floats, scores: Floats, share: float) -> Floats:
+        """The weighted mean of the network's logits and these scores."""
+        if self._labels.multi_intent:
+            return (1 - share) * logits + share * self.logit_scale * (scores - _APPLIES_FROM)
+        return (1 - share) * self.network_scale * logits + share * self.logit_scale * scores
+
+    def in_scope(self, scores: Floats) -> float:
+        """From 0 to 1: how much a message with these scores is like the examples of any intent."""
+        positive = np.maximum(scores, 0)
+        length = math.sqrt(positive @ positive)
+        return min(max((length / self.in_scope_from) ** self.in_scope_power, _LEAST_IN_SCOPE), 1.0)
 
     def score(self, doc: Doc) -> Floats:
-        """A score for each intent: about 1 for that of a training example, and about 0 for the others."""
-        scores = self.score_terms(find_terms(doc.tokens, doc.entities))
-        if not self.landmarks.size:
-            return scores
-        [vector] = _sentence_vectors([doc], self.landmarks.shape[1])
-        return (scores + self._kernel(vector, self.landmarks) @ self.landmark_weights) / 2
+        """A score for each intent: near 1 for that of a typical example, and near 0 for the others."""
+        scores: Floats = self._score_terms(find_terms(doc.tokens, doc.entities))
+        if self.landmarks.size and doc.features.sentence_vector.size >= self.landmarks.shape[1]:
+            [vector] = unit_length(_sentence_vectors([doc], self.landmarks.shape[1]) - self.vector_mean)
+            of_vector = self._kernel(vector, self.landmarks) @ self.landmark_weights
+            scores = self.term_share * scores + (1 - self.term_share) * of_vector
+        return scores / self.score_scale
 
-    def score_terms(self, terms: Terms) -> Floats32:
-        """The scores of the regression on terms alone."""
-        rows, values, squares = self._weigh(terms)
+    def score_texts(self, texts: Sequence[str]) -> Floats:
+        """`[texts, intents]`, for texts that are not the message itself. A blank one has zeros."""
+        docs = [Doc(text) for text in texts]
+        encoder = self._preprocessing.featurizer.encoder if self.landmarks.size else None
+        self._preprocessing.featurize(docs, None if isinstance(encoder, Precomputed) else encoder)
+        return np.array([self.score(doc) if doc.tokens else np.zeros(len(self._labels.intents)) for doc in docs])
+
+    def word_weight(self, word: str, intent: int) -> float:
+        """How much a folded word speaks for an intent, where its strongest term has 1. An unknown word has 0."""
+        row = TfIdf(self.hashes, self.idf).row_of(word_hash(word))
+        return 0.0 if row is None else float(self._term_weights[row, intent] / self._strongest[intent])
+
+    @cached_property
+    def _strongest(self) -> Floats32:
+        return np.maximum(self._term_weights.max(axis=0), 1e-6)
+
+    def _score_terms(self, terms: Terms) -> Floats32:
+        rows, values, squares = TfIdf(self.hashes, self.idf).weigh(terms)
         weights = self._term_weights.take(rows, axis=0)
         whole = values @ weights / np.sqrt(squares.sum())
         if len(terms.starts) < _LONG_FROM:
@@ -130,48 +251,51 @@ class LinearClassifier(Component):
         """The Gaussian similarity of unit vectors: 1 for equal ones, and near 0 for unrelated ones."""
         return np.exp(self.kernel_sharpness * (vectors @ landmarks.T - 1))
 
-    def _weigh(self, terms: Terms) -> _WeightedTerms:
-        rows = np.minimum(self.hashes.searchsorted(terms.hashes), len(self.hashes) - 1)
-        is_known = self.hashes[rows] == terms.hashes
-        values = terms.weights * np.where(is_known, self.idf[rows], self.idf[-1])
-        return _WeightedTerms(rows, values * is_known, values * values)
-
-    def _choose_terms(self, terms: Sequence[Terms], most: int) -> None:
-        """Keeps the commonest terms, with their inverse document frequencies."""
-        hashes, counts = np.unique(np.concatenate([np.unique(one.hashes) for one in terms]), return_counts=True)
-        kept = np.sort(np.argsort(-counts, kind="stable")[:most])
-        self.hashes = hashes[kept]
-        self.idf = (np.log((len(terms) + 1) / (np.append(counts[kept], 0) + 1)) + 1).astype(np.float32)
-
-    def _to_matrix(self, terms: Sequence[Terms]) -> "csr_array":
-        """`[examples, terms]`, with rows of unit length."""
-        from scipy.sparse import csr_array  # prediction need not wait for it
-
-        weighted = [self._weigh(one) for one in terms]
-        values = np.concatenate([one.values / np.sqrt(one.squares.sum()) for one in weighted])
-        columns = np.concatenate([one.rows for one in weighted])
-        row_starts = np.cumsum([0, *(len(one.rows) for one in weighted)])
-        matrix = csr_array((values, columns, row_starts), shape=(len(terms), len(self.hashes)))
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        return matrix
-
 
 def _sentence_vectors(docs: Sequence[Doc], encoder_width: int) -> Floats32:
     """The encoder's part of each doc's sentence vector, at unit length."""
     return unit_length(np.array([doc.features.sentence_vector[-encoder_width:] for doc in docs]))
 
 
-def _even_sample(examples: Sequence[Example], most: int) -> Sequence[Example]:
-    """At most `most` examples. The intents take turns, so that a rare one keeps all of its own."""
-    if len(examples) <= most:
-        return examples
-    taken: Counter[str | None] = Counter()
-    turns = []
-    for index in Random(0).sample(range(len(examples)), len(examples)):
-        taken[examples[index].intent] += 1
-        turns.append((taken[examples[index].intent], index))
-    return [examples[index] for _, index in sorted(turns)[:most]]
+def _to_targets(examples: Sequence[Example], labels: Labels) -> Floats32:
+    """`[examples, intents]`, with 1 for each intent that an example has."""
+    columns = {intent: column for column, intent in enumerate(labels.intents)}
+    targets = np.zeros((len(examples), len(columns)), np.float32)
+    for row, example in zip(targets, examples, strict=True):
+        row[[columns[intent] for intent in labels.intents_in(example.intent)]] = 1
+    return targets
+
+
+def _telltale_terms(messages: Sequence[Terms], privacy: Privacy) -> NDArray[np.uint32]:
+    """Those from which a secret word could be spelt, or the order of an example's words be told."""
+    hashes = [np.array([one for word in privacy.secret for one in spelling_hashes(word)], np.uint32)]
+    if privacy.hides_word_order:
+        hashes += [terms.hashes[terms.weights == PAIR_WEIGHT] for terms in messages]
+    return np.concatenate(hashes)
+
+
+def _with_marked_entities(doc: Doc, example: Example) -> Doc:
+    return replace(doc, entities=[Entity(one.start, one.end, one.entity, confidence=1.0) for one in example.entities])
+
+
+def _lengths(scores: Floats) -> Floats:
+    """The length of each row's positive scores, which tells how far a message is in scope."""
+    return np.linalg.norm(np.maximum(scores, 0), axis=-1)
+
+
+def _clearest(scores: Floats, most: int) -> list[int]:
+    """The rows that are in scope and have the widest lead of their best intent: `most` for each intent."""
+    ordered = np.sort(scores, axis=1)
+    margins = ordered[:, -1] - (ordered[:, -2] if scores.shape[1] > 1 else 0)
+    is_in_scope = _lengths(scores) >= _LEAST_LENGTH
+    taken: Counter[int] = Counter()
+    chosen = []
+    for row in np.argsort(-margins, kind="stable"):
+        intent = int(scores[row].argmax())
+        if is_in_scope[row] and margins[row] >= _LEAST_MARGIN and taken[intent] < most:
+            taken[intent] += 1
+            chosen.append(int(row))
+    return chosen
 
 
 def _sum_runs(of_terms: Floats32, starts: Sequence[int]) -> Floats32:

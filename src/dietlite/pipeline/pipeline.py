@@ -16,7 +16,7 @@ from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
-from dietlite.pipeline.expected_slot import ExpectedSlot
+from dietlite.pipeline.expected_slot import AnswerCheck, ExpectedSlot
 from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.featurizer import Featurizer
 from dietlite.pipeline.intent_ranker import IntentRanker
@@ -24,9 +24,10 @@ from dietlite.pipeline.intent_sets import IntentSets
 from dietlite.pipeline.linear_classifier import LinearClassifier
 from dietlite.pipeline.negation import Negation
 from dietlite.pipeline.network import Network
+from dietlite.pipeline.opposites import Opposites
 from dietlite.pipeline.response_selector import ResponseSelector
 from dietlite.pipeline.second_opinion import SecondOpinion
-from dietlite.pipeline.short_answers import BareNames, ShortAnswers
+from dietlite.pipeline.short_answers import ShortAnswers
 from dietlite.pipeline.span_expander import SpanExpander
 from dietlite.pipeline.speller import Speller
 from dietlite.pipeline.splitter import Splitter
@@ -37,9 +38,11 @@ from dietlite.schema import Example
 Found = TypeVar("Found", bound=Component)
 
 # dietlite's own components, in the order in which they run. docs/pipeline.md describes each.
-PREPROCESSING: tuple[type[Component], ...] = (Tokenizer, Speller, Featurizer)
 COMPONENTS: tuple[type[Component], ...] = (
-    *PREPROCESSING,
+    Tokenizer,
+    Speller,
+    AnswerCheck,
+    Featurizer,
     Network,
     # Entities
     SpanExpander,
@@ -49,13 +52,13 @@ COMPONENTS: tuple[type[Component], ...] = (
     LinearClassifier,
     ShortAnswers,
     Negation,
+    Opposites,
     Calibrator,
     IntentRanker,
     AllowedIntents,
     ResponseSelector,
     Fallback,
     IntentSets,
-    BareNames,
     # Values
     EntitySynonyms,
     BuiltinEntities,
@@ -168,6 +171,11 @@ class Pipeline:
                 doc.trace.append(entry | change)
 
     # Other pipelines with the same components
+
+    def preprocessing(self) -> Self:
+        """Up to the featurizer."""
+        names = list(self.components)
+        return self.only(names[: names.index(Featurizer.name) + 1])
 
     def learnt(self) -> Self:
         """Without the built-in values, the parts and any LLM, so that its answers can be compared with labels."""

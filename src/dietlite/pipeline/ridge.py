@@ -1,6 +1,8 @@
-"""Ridge regression with several targets, on sparse features and with a kernel."""
+"""Ridge regression with several targets, on sparse features and with a kernel, and the choice of its rows."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from random import Random
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,19 +33,20 @@ def solve_kernel(
     vectors: Floats32,
     landmarks: Floats32,
     targets: Floats32,
-    penalty: float,
+    penalties: Floats32,
 ) -> Floats32:
-    """`[landmarks, targets]`, by Nyström's method. That is exact if all `vectors` are landmarks."""
+    """`[landmarks, targets]`, by Nyström's method. That is exact if `landmarks` are the `vectors` themselves."""
     among_landmarks = kernel(landmarks, landmarks).astype(float)
-    identity = np.eye(len(landmarks))
     if len(vectors) == len(landmarks):
-        return np.linalg.solve(among_landmarks + penalty * identity, targets).astype(np.float32)
-    left = penalty * among_landmarks + 1e-4 * identity  # equal landmarks would make it singular
+        return np.linalg.solve(among_landmarks + np.diag(penalties), targets).astype(np.float32)
+    left = among_landmarks + 1e-3 * np.eye(len(landmarks))  # equal landmarks would make it singular
     right = np.zeros((len(landmarks), targets.shape[1]))
     for start in range(0, len(vectors), _ROWS_AT_ONCE):
-        similarities = kernel(vectors[start : start + _ROWS_AT_ONCE], landmarks).astype(float)
-        left += similarities.T @ similarities
-        right += similarities.T @ targets[start : start + _ROWS_AT_ONCE]
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        similarities = kernel(vectors[rows], landmarks).astype(float)
+        weighted = similarities.T / penalties[rows]
+        left += weighted @ similarities
+        right += weighted @ targets[rows]
     return np.linalg.solve(left, right).astype(np.float32)
 
 
@@ -62,3 +65,22 @@ def _conjugate_gradients(multiply: Callable[[Floats32], Floats32], targets: Floa
         direction = residual + new_error / np.maximum(error, 1e-20) * direction
         error = new_error
     return solution
+
+
+def balancing_weights(targets: Floats32) -> Floats32:
+    """An example of a rare intent weighs more, by the root of how much rarer than usual that intent is."""
+    sizes = targets.sum(axis=0)
+    of_example = np.maximum((targets * sizes).max(axis=1), 1)
+    return np.sqrt(np.median(sizes[sizes > 0]) / of_example).astype(np.float32)
+
+
+def even_sample(intents: Sequence[Hashable], most: int) -> list[int]:
+    """At most `most` rows. The intents take turns, so that a rare one keeps all of its own."""
+    if len(intents) <= most:
+        return list(range(len(intents)))
+    taken: Counter[Hashable] = Counter()
+    turns = []
+    for index in Random(0).sample(range(len(intents)), len(intents)):
+        taken[intents[index]] += 1
+        turns.append((taken[intents[index]], index))
+    return [index for _, index in sorted(turns)[:most]]

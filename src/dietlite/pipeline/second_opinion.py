@@ -19,7 +19,6 @@ from dietlite.pipeline.component import Component
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.response_selector import ResponseSelector
 from dietlite.schema import FALLBACK, Example, Intent
-from dietlite.text.masking import mask
 
 if TYPE_CHECKING:
     from dietlite.pipeline.llm import Llm
@@ -127,6 +126,8 @@ class SecondOpinion(Component):
         return described
 
     def _as_sent(self, text: str) -> str:
+        from dietlite.text.masking import mask  # its patterns take a while to compile
+
         return " ".join((mask(text) if self.masks else text).split())
 
     def _answer(self, doc: Doc, label: str) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self
 
-import numpy as np
-
+from dietlite.arithmetic import softmax
 from dietlite.data.variants import find_answer_intents
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
@@ -21,6 +20,9 @@ if TYPE_CHECKING:
 Form = Literal["number", "name", "word"]
 IsKnown = Callable[[str], bool]
 
+_CERTAIN_LOGIT = 7.0
+_IN_SCOPE_FROM = 0.5  # the share of such examples at which the message is surely in scope
+_NAME_FROM = 0.2
 _MOST_OTHER_WORDS = 1  # beside an expected entity, as in "Oslo please"
 _FEWEST_BARE_EXAMPLES = 3
 _SHORT_FROM = 0.6  # the share of an intent's examples
@@ -36,10 +38,16 @@ class ShortAnswers(Component):
 
     answer_intents: dict[str, str] = field(default_factory=dict)  # by entity type: the intent of its value alone
     bare_intents: dict[str, dict[str, float]] = field(default_factory=dict)  # by `Form`: an intent, and its share
+    name_type: str | None = None  # the entity type of an unknown name that is a message by itself
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
         self.answer_intents = find_answer_intents(data.examples)
-        for form, bare in _bare_examples(data.examples).items():
+        bare_examples = _bare_examples(data.examples)
+        types = Counter(span.entity for example in bare_examples.get("name", []) for span in example.entities)
+        for entity, count in types.most_common(1):
+            if count >= _FEWEST_BARE_EXAMPLES and count >= _USUAL_TYPE_FROM * types.total():
+                self.name_type = entity
+        for form, bare in bare_examples.items():
             intents = Counter(example.intent for example in bare if example.intent)
             for intent, count in intents.most_common(1):
                 own = [example for example in data.examples if example.intent == intent]
@@ -55,57 +63,31 @@ class ShortAnswers(Component):
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            if doc.ridge_scores.size:
-                self._raise_scores(doc)
+            if intent := self.answer_intents.get(_answered_type(doc) or ""):
+                doc.note("the message is only the value that was asked for")
+                self._favour(doc, intent, share=1.0)
+            elif form := _form_of(doc.text, doc.tokens, self._tokenizer.knows):
+                self._read_bare_value(doc, form)
 
-    def _raise_scores(self, doc: Doc) -> None:
-        scores = doc.ridge_scores
-        if intent := self.answer_intents.get(_answered_type(doc) or ""):
-            scores[self._columns[intent]] = 1
-            return
-        form = _form_of(doc.text, doc.tokens, self._tokenizer.knows)
-        for intent, share in self.bare_intents.get(form or "", {}).items():
-            column = self._columns[intent]
-            if not _is_bare(doc.tokens, self._tokenizer.knows):
-                if form == "word":
-                    continue
-                # "Oleg please" is still an answer. In "pay Oleg", the known word asks for another intent.
-                share *= 1 - np.delete(scores, column).max(initial=0)
-            scores[column] = max(scores[column], share)
-
-
-@dataclass(eq=False)
-class BareNames(Component):
-    """Marks the name in a message that was taken for an answer, if the network found nothing there."""
-
-    name = "bare_names"
-
-    entity_type: str | None = None  # that most of the names have which are a message by themselves
-    intents: list[str] = field(default_factory=list)
-
-    def fit(self, data: TrainingData, previous: Self | None) -> None:
-        answers = data.pipeline.find(ShortAnswers)
-        self.intents = list(answers.bare_intents.get("name", {})) if answers else []
-        names = _bare_examples(data.examples).get("name", [])
-        types = Counter(span.entity for example in names for span in example.entities)
-        for entity, count in types.most_common(1):
-            if count >= _FEWEST_BARE_EXAMPLES and count >= _USUAL_TYPE_FROM * types.total():
-                self.entity_type = entity
-
-    def has_work(self) -> bool:
-        return bool(self.entity_type and self.intents)
-
-    def initialize(self, pipeline: "Pipeline") -> None:
-        self._tokenizer = pipeline.tokenizer
-
-    def __call__(self, docs: Sequence[Doc]) -> None:
-        knows = self._tokenizer.knows
-        for doc in docs:
-            if not doc.entities and doc.intent.name in self.intents and _form_of(doc.text, doc.tokens, knows) == "name":
-                words = _new_words(doc.tokens, knows)
+    def _read_bare_value(self, doc: Doc, form: Form) -> None:
+        is_bare = _is_bare(doc.tokens, self._tokenizer.knows)
+        for intent, share in self.bare_intents.get(form, {}).items():
+            if not is_bare and form == "word":
+                continue
+            if not is_bare:  # "Oleg please" is still an answer. In "pay Oleg", the known word asks for another intent
+                share *= 1 - doc.in_scope * (1 - softmax(doc.logits)[self._columns[intent]])
+            doc.note(f"the message is little more than a {form}")
+            self._favour(doc, intent, share)
+            is_the_answer = doc.logits.argmax() == self._columns[intent] and share >= _NAME_FROM
+            if form == "name" and is_the_answer and self.name_type and not doc.entities:
+                words = _new_words(doc.tokens, self._tokenizer.knows)
                 start, end = words[0].start, words[-1].end
-                value = doc.text[start:end]
-                doc.entities = [Entity(start, end, str(self.entity_type), value, confidence=GUESS_CONFIDENCE)]
+                doc.entities = [Entity(start, end, self.name_type, doc.text[start:end], confidence=GUESS_CONFIDENCE)]
+
+    def _favour(self, doc: Doc, intent: str, share: float) -> None:
+        """`share` is that of such messages which have this intent."""
+        doc.logits[self._columns[intent]] += share * _CERTAIN_LOGIT
+        doc.in_scope = max(doc.in_scope, min(share / _IN_SCOPE_FROM, 1))
 
 
 def _form_of(text: str, tokens: Sequence[Token], is_known: IsKnown) -> Form | None:

@@ -1,16 +1,25 @@
-"""An entity of a type whose values are unbroken, such as e-mail addresses, grows to the whole value."""
+"""Moves an entity's ends to those of its value.
+
+An e-mail address or a code takes the rest of its word, `Bank` takes `of America`, and a Korean noun loses its particle.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, without_overlaps
-from dietlite.text.tokenizer import is_unspaced, tokenize
+from dietlite.text.language import get_language
+from dietlite.text.tokenizer import Token, is_unspaced, tokenize
 
+if TYPE_CHECKING:
+    from dietlite.pipeline.pipeline import Pipeline
+
+_SHORTEST_NOUN = 2  # syllables
+_ARTICLES = {"the", "la", "le", "les", "las", "los", "der", "den"}  # they join only as in `of the` and `van der`
 _UNBROKEN_FROM = 0.9  # the share of a type's values
 _ADDRESS_SIGNS = "._-+/?=&%#@:~"
 _INNER_SIGNS = re.compile(r"(?<=[^\W_])[\W_]+(?=[^\W_])")
@@ -18,7 +27,7 @@ _INNER_SIGNS = re.compile(r"(?<=[^\W_])[\W_]+(?=[^\W_])")
 
 @dataclass(eq=False)
 class SpanExpander(Component):
-    """Widens `doc.entities`."""
+    """Changes the offsets of `doc.entities`."""
 
     name = "span_expander"
 
@@ -40,21 +49,57 @@ class SpanExpander(Component):
             if not any(_goes_on(border, signs) for border in borders[entity]):
                 self.joining_signs[entity] = signs
 
-    def has_work(self) -> bool:
-        return bool(self.joining_signs)
+    def initialize(self, pipeline: "Pipeline") -> None:
+        language = get_language(pipeline.tokenizer.language)
+        self._name_joiners = language.name_joiners
+        self._particles = sorted(language.particles, key=len, reverse=True)
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
             if doc.entities:
-                doc.entities = without_overlaps([self._grown(entity, doc.text) for entity in doc.entities])
+                doc.entities = without_overlaps([self._adjusted(entity, doc) for entity in doc.entities])
 
-    def _grown(self, entity: Entity, text: str) -> Entity:
-        signs = self.joining_signs.get(entity.entity)
-        if signs is None:
+    def _adjusted(self, entity: Entity, doc: Doc) -> Entity:
+        text = doc.text
+        start, end = entity.start, entity.end
+        if (signs := self.joining_signs.get(entity.entity)) is not None:
+            start -= _joined_length(reversed(text[:start]), signs)
+            end += _joined_length(text[end:], signs)
+        elif text[start].isupper() and not text.istitle() and not text.isupper():
+            start, end = self._whole_name(entity, doc)
+        elif not text[end : end + 1].isalpha():
+            endings = (one for one in self._particles if text.endswith(one, start + _SHORTEST_NOUN, end))
+            end -= len(next(endings, ""))
+        if (start, end) == (entity.start, entity.end):
             return entity
-        start = entity.start - _joined_length(reversed(text[: entity.start]), signs)
-        end = entity.end + _joined_length(text[entity.end :], signs)
         return replace(entity, start=start, end=end, value=text[start:end])
+
+    def _whole_name(self, entity: Entity, doc: Doc) -> tuple[int, int]:
+        """Capitalized words with small ones such as `of` between them are one name, unless they are another entity."""
+        others = [one for one in doc.entities if (one.entity, one.role) != (entity.entity, entity.role)]
+        free = [
+            token if not any(one.start <= token.start < one.end for one in others) else None for token in doc.tokens
+        ]
+        before = [token for token, own in zip(free, doc.tokens, strict=True) if own.end <= entity.start]
+        after = [token for token, own in zip(free, doc.tokens, strict=True) if own.start >= entity.end]
+        first = self._last_of_name(before[:0:-1])  # a sentence's first word has a capital anyway
+        last = self._last_of_name(after)
+        return first.start if first else entity.start, last.end if last else entity.end
+
+    def _last_of_name(self, tokens: Sequence[Token | None]) -> Token | None:
+        """The furthest token that continues a name, if a small word and then a capitalized one come first."""
+        last = None
+        joiners: set[str] = set()  # since the last capitalized word
+        for token in tokens:
+            if token and token.text in self._name_joiners:
+                joiners.add(token.text)
+                continue
+            is_joined = not joiners <= _ARTICLES if joiners else last is not None
+            if not (token and is_joined and token.text.istitle() and len(token.text) > 1):
+                break
+            last = token
+            joiners = set()
+        return last
 
 
 def _is_unbroken(value: str) -> bool:

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import log2
 from typing import TYPE_CHECKING, Self
 
 from dietlite.pipeline.component import Component, TrainingData, extended
 from dietlite.pipeline.doc import Doc
+from dietlite.text.language import get_language
 from dietlite.text.spelling import (
     NearWords,
     is_likely_wrong_letter,
@@ -48,11 +50,16 @@ class Speller(Component):
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
         counts: Counter[str] = Counter()
-        for example in data.known:
+        for example in dict.fromkeys(data.known):
             counts.update(words_in(data.pipeline.tokenizer.tokenize(example.text)))
-        self.words = extended((word for word, _ in counts.most_common()), previous.words if previous else ())
+        # Equally common words are in alphabetical order, which tells nothing of the sentences that they came from.
+        ranked = sorted(counts, key=lambda word: (-int(log2(counts[word])), word))
+        public = (word for word in ranked if letters_of(word) not in data.privacy.rare)
+        self.words = extended(public, previous.words if previous else ())
 
     def initialize(self, pipeline: "Pipeline") -> None:
+        self._tokenizer = pipeline.tokenizer
+        self._language = get_language(pipeline.tokenizer.language)
         self._known: dict[str, str] = {}
         self._by_letters: dict[str, str] = {}
         for word in self.words:
@@ -70,7 +77,7 @@ class Speller(Component):
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
             respelt: list[Token] = []
-            for parts in written_words(doc.typed):
+            for parts in written_words(doc.tokens):
                 if len(parts) > 1:
                     respelt += self._respell_contraction(parts)
                 else:
@@ -82,12 +89,13 @@ class Speller(Component):
         usual = self._usual_spelling(whole.text)
         if usual and "'" not in usual:
             return _spelt_as(whole, usual)
+        is_negated = parts[-1].text.lower() == "t"  # `wouldn` is no misspelling of `would`
         respelt = []
         for part in parts:
-            if is_word(part):
-                respelt += self._respell(part, is_first=False)
-            else:
+            if not is_word(part):
                 respelt.append(part._replace(text="'"))
+            else:
+                respelt += [part] if is_negated else self._respell(part, is_first=False)
         return respelt
 
     def _respell(self, token: Token, is_first: bool) -> list[Token]:
@@ -96,8 +104,8 @@ class Speller(Component):
             return [token]
         usual = self._usual_spelling(token.text)
         is_name = not is_first and token.text.istitle() and len(token.text) < _CAPITALIZED_FROM
-        if usual is None and not is_name:
-            usual = self._correct(letters_of(token.text))
+        if usual is None and not is_name and not self._tokenizer.knows(token.text):
+            usual = self._correct(plain_apostrophes(token.text))
         if usual is None or usual == plain_apostrophes(token.text):
             return [token]
         return _spelt_as(token, usual)
@@ -117,13 +125,14 @@ class Speller(Component):
             meant = self._recent[typed] = self._nearest(typed)
             return meant
 
-    def _nearest(self, typed: str) -> str | None:
+    def _nearest(self, word: str) -> str | None:
+        typed = letters_of(word)
         if len(typed) < _SLIP_FROM:
             return None
         candidates = [
             (not is_slip(typed, meant), edits, self._rank[meant], meant)
             for edits, meant in self._near.find(typed, most_edits=2)
-            if _is_typo(typed, meant, edits)
+            if _is_typo(typed, meant, edits) and self._language.is_misspelling(word, self._by_letters[meant])
         ]
         if not candidates:
             return None

@@ -4,7 +4,7 @@ Where an example has an entity's edge inside a word, as in `[Berlin](city)er`, t
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -17,6 +17,7 @@ from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Example
 from dietlite.text.hashing import Hashes, hash_of, hashes_of, no_hashes
+from dietlite.text.language import DEFAULT_LANGUAGE, guess_language
 from dietlite.text.spelling import fold, letters_of, words_in
 from dietlite.text.tokenizer import MAX_TOKENS, Token, tokenize
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+MARKS = ".,;:!?…。，；！？¿¡"
+_USUAL_CLOSING_FROM = 0.005  # the share of the examples that end in a mark
 _TELLING_AFFIX = 5  # letters; an affix this long is cut from any stem, and a shorter one only from a known stem
 _SHORTEST_STEM = 3
 _LONGEST_WORD = 60
@@ -38,7 +41,11 @@ class Tokenizer(Component):
 
     cuts_words: bool = True  # whether it cuts the words in which an example has an entity's edge
     cuts_compounds: bool = False  # and new words like them: `[Auto]versicherung` teaches `Bootversicherung`
+    hides_stray_marks: bool = True
 
+    language: str = DEFAULT_LANGUAGE  # of most examples
+    stray_marks: str = ""  # punctuation that the examples do not have, and the classifiers are not shown
+    stray_closings: str = ""  # the same for the end of a message
     known: Hashes | None = None  # the examples' words; None takes all words for known
     cuts: dict[str, list[int]] = field(default_factory=dict)  # by the hash of a word: the offsets at which it is cut
     prefixes: list[str] = field(default_factory=list)
@@ -56,7 +63,11 @@ class Tokenizer(Component):
         if self.prefixes or self.suffixes:
             entries = (letters_of(entry) for table in data.lists.values() for entry in table)
             self.listed = np.union1d(previous.listed, hashes_of(entries))
-        words = {word for example in data.known for word in words_in(self._cut_known(tokenize(example.text)))}
+        sentences = [self._cut_known(tokenize(example.text)) for example in data.known]
+        self.language = guess_language(letters_of(token.text) for tokens in sentences for token in tokens).code
+        if self.hides_stray_marks:
+            self._find_stray_marks(sentences)
+        words = {word for tokens in sentences for word in words_in(tokens)}
         earlier = no_hashes() if previous.known is None else previous.known
         self.known = np.union1d(earlier, hashes_of(map(letters_of, words)))
 
@@ -66,7 +77,8 @@ class Tokenizer(Component):
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            doc.typed = doc.tokens = self.tokenize(doc.text)
+            doc.typed = self.tokenize(doc.text)
+            doc.tokens = self._without_stray_marks(doc.typed)
 
     def knows(self, word: str) -> bool:
         """Whether the examples have this word. Case, accents and apostrophes do not count."""
@@ -84,6 +96,19 @@ class Tokenizer(Component):
         if self.prefixes or self.suffixes:
             return [piece for token in tokens for piece in self._cut_compound(token)]
         return tokens
+
+    def _find_stray_marks(self, sentences: Sequence[Sequence[Token]]) -> None:
+        """A network has no reading of a mark that it never saw, and would tag it or let it change the other tags."""
+        seen = {token.text for tokens in sentences for token in tokens}
+        self.stray_marks = "".join(mark for mark in MARKS if mark not in seen)
+        closings = Counter(tokens[-1].text for tokens in sentences if tokens)
+        self.stray_closings = "".join(mark for mark in MARKS if closings[mark] < _USUAL_CLOSING_FROM * len(sentences))
+
+    def _without_stray_marks(self, tokens: list[Token]) -> list[Token]:
+        kept = [token for token in tokens if token.text not in self.stray_marks]
+        while kept and kept[-1].text in self.stray_closings:
+            kept.pop()
+        return kept or tokens
 
     def _cut_known(self, tokens: list[Token]) -> list[Token]:
         if not self.cuts:

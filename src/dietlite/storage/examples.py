@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from dietlite.corpus import Place, Record
 from dietlite.errors import DataError
 from dietlite.files import to_json
-from dietlite.formats.corpus import Place, Record
 from dietlite.outputs import write_output
 from dietlite.schema import Example
 

@@ -15,7 +15,15 @@ INCIDENTAL_SETTINGS = {
     *("trainer.enable_progress_bar", "trainer.enable_model_summary", "optimized_metric", "overwrite"),
 }
 # What these name is hashed as data.
-_PATHS = {"dataset.train", "dataset.valid", "dataset.test", "features.vectors", "features.convert", "init_from"}
+_PATHS = {
+    "dataset.train",
+    "dataset.valid",
+    "dataset.test",
+    "dataset.unlabelled",
+    "features.vectors",
+    "features.convert",
+    "init_from",
+}
 
 
 @dataclass(frozen=True)

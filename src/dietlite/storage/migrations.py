@@ -4,7 +4,7 @@ tests/saved/ has a tiny example of each format version. Those never change.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.component import Component
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
-from dietlite.pipeline.expected_slot import ExpectedSlot
+from dietlite.pipeline.expected_slot import AnswerCheck, ExpectedSlot
 from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.featurizer import VECTORS_FILE, Featurizer
 from dietlite.pipeline.intent_ranker import IntentRanker
@@ -26,15 +26,18 @@ from dietlite.pipeline.intent_sets import IntentSets
 from dietlite.pipeline.linear_classifier import LinearClassifier
 from dietlite.pipeline.negation import Negation
 from dietlite.pipeline.network import Network
+from dietlite.pipeline.opposites import Opposites
 from dietlite.pipeline.pipeline import in_order, named
 from dietlite.pipeline.response_selector import ResponseSelector
-from dietlite.pipeline.short_answers import BareNames, ShortAnswers
+from dietlite.pipeline.short_answers import ShortAnswers
 from dietlite.pipeline.span_expander import SpanExpander
 from dietlite.pipeline.speller import Speller
-from dietlite.pipeline.tokenizer import Tokenizer, cut_key
+from dietlite.pipeline.tokenizer import MARKS, Tokenizer, cut_key
 from dietlite.storage.job import JOB_VERSION, Job
 from dietlite.text.hashing import hashes_of
+from dietlite.text.language import guess_language
 from dietlite.text.spelling import letters_of
+from dietlite.text.tokenizer import normalize
 
 Json = dict[str, Any]
 Files = Callable[[str], Path | None]
@@ -42,17 +45,21 @@ Files = Callable[[str], Path | None]
 # Models of formats 1 to 5. Each had one vocabulary.json and, but for the first, one policy.json.
 
 # What a model without one of these keys means.
-_MANIFEST: Json = {"hints": None, "details": {}, "domain_intents": None, "own_components": {}}
+_MANIFEST: Json = {"hints": None, "details": {}, "domain_intents": None, "own_components": {}, "descriptions": {}}
 _ENCODER: Json = {"layers": "last", "word_by_word": True, "max_length": None}
 _VOCABULARY: Json = {"regexes": {}, "lookups": {}, "cuts": {}, "spelling": None, "affixes": None}
 _POLICY: Json = {
     **{"temperature": 1.0, "entity_temperature": 1.0, "ridge_share": 0.3, "knows_gibberish": False},
     **{"threshold": 0.0, "ambiguity_threshold": 0.0, "ambiguity_at_zero": False, "never_falls_back": False},
     **{"combinations": [], "retrieval_intents": [], "responses": {}},
-    **{"answer_intents": {}, "bare_intents": {}, "bare_name_type": None, "refusing_intents": None},
+    **{"answer_intents": {}, "bare_intents": {}, "bare_name_type": None},
     **{"synonyms": {}, "listed_values": {}, "mends_values": False, "joining_signs": {}},
     **{"extracted_regexes": [], "extracted_lookups": [], "extraction_ignores_case": True},
     **{"builtin": [], "types": {}, "locale": None, "timezone": None},
+}
+_RIDGE: Json = {
+    **{"term_share": 0.5, "score_scale": 1.0, "kernel_sharpness": 3.0},
+    **{"network_scale": 1 / 0.7, "logit_scale": 5.5 / 0.3, "in_scope_from": 0.47, "in_scope_power": 1.5},
 }
 
 
@@ -73,7 +80,7 @@ def migrate_model(manifest: Json, files: Files) -> tuple[Json, dict[str, Compone
     components = [
         *_preprocessing(manifest, vocabulary, files),
         Network.with_weights_from(files, manifest["kind"], architecture),
-        Calibrator(policy["temperature"], policy["entity_temperature"], policy["ridge_share"]),
+        Calibrator(policy["temperature"], policy["entity_temperature"]),
         *_for_entities(manifest, policy),
         *(_for_intents(manifest, policy, files) if manifest["intents"] else ()),
     ]
@@ -88,6 +95,8 @@ def _preprocessing(manifest: Json, vocabulary: Json, files: Files) -> Iterator[C
     affixes = vocabulary["affixes"] or {}
     listed = [entry for table in vocabulary["lookups"].values() for entry in table] if affixes else []
     yield Tokenizer(
+        language=guess_language(map(letters_of, words or ())).code,
+        **_stray_marks(manifest, vocabulary),
         known=None if words is None else np.unique(hashes_of(map(letters_of, words))),
         cuts={cut_key(word): offsets for word, offsets in vocabulary["cuts"].items()},
         listed=np.unique(hashes_of(map(letters_of, listed))),
@@ -113,8 +122,19 @@ def _preprocessing(manifest: Json, vocabulary: Json, files: Files) -> Iterator[C
     )
 
 
+def _stray_marks(manifest: Json, vocabulary: Json) -> Json:
+    """The sparse features tell which marks the examples had. Without a question mark, they had no closing marks."""
+    is_precomputed = manifest["encoder"] and manifest["encoder"]["kind"] == "precomputed"
+    if not manifest["sparse"] or is_precomputed:
+        return {}
+    features = set(vocabulary["sparse"])
+    unseen = "".join(mark for mark in MARKS if f"w:{normalize(mark)}" not in features)
+    return {"stray_marks": unseen, "stray_closings": MARKS if "?" in unseen else unseen}
+
+
 def _for_entities(manifest: Json, policy: Json) -> Iterator[Component]:
-    yield SpanExpander(policy["joining_signs"])
+    if manifest["entities"] and (policy["joining_signs"] or policy["mends_values"]):
+        yield SpanExpander(policy["joining_signs"])
     ruler = EntityRuler(
         regexes=policy["extracted_regexes"],
         lookups=policy["extracted_lookups"],
@@ -122,19 +142,17 @@ def _for_entities(manifest: Json, policy: Json) -> Iterator[Component]:
     )
     yield ruler
     if manifest["entities"] or ruler.has_work():
-        yield ExpectedSlot()
+        yield from (AnswerCheck(), ExpectedSlot())
     yield EntitySynonyms(policy["mends_values"], policy["synonyms"], policy["listed_values"])
     yield BuiltinEntities(**{key: policy[key] for key in ("builtin", "types", "locale", "timezone")})
 
 
 def _for_intents(manifest: Json, policy: Json, files: Files) -> Iterator[Component]:
     if ridge := files("ridge.safetensors"):
-        arrays = load_file(ridge)
-        yield LinearClassifier(idf=arrays.pop("rarities"), kernel_sharpness=3.0, **arrays)
-        yield ShortAnswers(policy["answer_intents"], policy["bare_intents"])
-        yield BareNames(policy["bare_name_type"], list(policy["bare_intents"].get("name", {})))
-        if policy["refusing_intents"] is not None:
-            yield Negation(policy["refusing_intents"])
+        arrays: Json = load_file(ridge)
+        yield LinearClassifier(policy["ridge_share"], idf=arrays.pop("rarities"), **_RIDGE, **arrays)
+        yield ShortAnswers(policy["answer_intents"], policy["bare_intents"], policy["bare_name_type"])
+        yield from (Negation(), Opposites())
     yield IntentRanker(hides_fallback=policy["knows_gibberish"])
     yield ResponseSelector(policy["retrieval_intents"], policy["responses"])
     ignores_ambiguity = not (policy["threshold"] or policy["ambiguity_at_zero"] or policy["never_falls_back"])
@@ -184,6 +202,7 @@ def migrate_checkpoint(checkpoint: dict[str, Any], is_fine_tuning: bool) -> None
 
 _CHANGED_DEFAULTS = {  # and the version that last changed each
     "dataset.hold_out": 2,
+    "inference.ridge": 6,
     "features.pooling": 4,
     "model.training.min_steps": 2,
     "model.training.restyled": 4,
@@ -221,4 +240,12 @@ def as_first_begun(job: Job, earlier: Job, overridden: Collection[str]) -> Job:
             settings[key] = earlier.settings[key]
         elif key in earlier.settings or is_given:
             settings[key] = value
-    return replace(job, settings=settings)
+    return replace(job, settings=settings, version=earlier.version)
+
+
+def resources_in_digest(keys: Iterable[str], job_version: int) -> Iterable[str]:
+    """Which of a project's resources identify a job. Up to version 5, only those did that changed the weights."""
+    if job_version > 5:
+        return keys
+    lists = ("synonyms", "regexes", "lookups", "responses", "retrieval_intents")
+    return (*lists, "threshold", "ambiguity_threshold", "extraction")

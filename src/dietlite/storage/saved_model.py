@@ -154,7 +154,7 @@ def read_model(
             components = {name: kind.from_files(name, files) for name, kind in classes.items()}
         encoder_files = [files(name) for name in manifest["sha256"] if name.startswith(f"{_ENCODER}/")]
         pipeline = Pipeline(_labels(manifest), components, manifest["domain_intents"], bundled=bool(encoder_files))
-        pipeline.descriptions = dict(manifest.get("descriptions", {}))
+        pipeline.descriptions = dict(manifest["descriptions"])
         pipeline = pipeline.without([name for name in disable if name not in manifest["own_components"]])
 
         network = pipeline.find(Network)

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import chain
 
+from dietlite.data.privacy import Privacy, find_private_words
 from dietlite.errors import ConfigError
 from dietlite.models.architecture import Architecture, DietArchitecture
 from dietlite.models.kinds import MODEL_KINDS
@@ -12,7 +14,7 @@ from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
-from dietlite.pipeline.expected_slot import ExpectedSlot
+from dietlite.pipeline.expected_slot import AnswerCheck, ExpectedSlot
 from dietlite.pipeline.fallback import Fallback
 from dietlite.pipeline.featurizer import Featurizer
 from dietlite.pipeline.intent_ranker import IntentRanker
@@ -20,9 +22,10 @@ from dietlite.pipeline.intent_sets import IntentSets
 from dietlite.pipeline.linear_classifier import LinearClassifier
 from dietlite.pipeline.negation import Negation
 from dietlite.pipeline.network import Network
+from dietlite.pipeline.opposites import Opposites
 from dietlite.pipeline.pipeline import COMPONENTS, Pipeline, named
 from dietlite.pipeline.response_selector import ResponseSelector
-from dietlite.pipeline.short_answers import BareNames, ShortAnswers
+from dietlite.pipeline.short_answers import ShortAnswers
 from dietlite.pipeline.span_expander import SpanExpander
 from dietlite.pipeline.speller import Speller
 from dietlite.pipeline.tokenizer import Tokenizer
@@ -49,14 +52,30 @@ def fit_components(config: Config, inputs: Inputs, examples: TrainingExamples) -
         bundled=bool(previous and previous.bundled),
         descriptions=(previous.descriptions if previous else {}) | resources.descriptions,
     )
-    encoder = inputs.encoder.frozen if inputs.encoder else None
-    data = TrainingData(inputs.splits.train, resources, pipeline, examples.train, examples.known, inputs.lists, encoder)
+    data = TrainingData(
+        inputs.splits.train,
+        resources,
+        pipeline,
+        pieces=examples.train,
+        known=examples.known,
+        lists=inputs.lists,
+        privacy=_privacy(inputs, examples) if config.dataset.private else Privacy(),
+        unlabelled=inputs.unlabelled,
+        encoder=inputs.encoder.frozen if inputs.encoder else None,
+    )
     settings = config.inference or _NO_INFERENCE_SETTINGS
     own = _own_components(settings)
     pipeline.fit(named(_components(config, settings, inputs)) | own, data, previous)
     for name, component in own.items():
         require_storable(name, component)  # now, and not when the network has trained
     return data
+
+
+def _privacy(inputs: Inputs, examples: TrainingExamples) -> Privacy:
+    """Lists, synonyms, and the intents' names and descriptions are the user's own words, and are public."""
+    synonyms = inputs.splits.resources.synonyms
+    public = chain(*inputs.lists.values(), synonyms, *synonyms.values(), (one.text for one in examples.of_intents))
+    return find_private_words(inputs.splits.train, public)
 
 
 def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> Iterator[Component]:
@@ -66,7 +85,7 @@ def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> It
     spelling = features.spelling or bool(inputs.previous and inputs.previous.find(Speller))
     spelling = spelling and inputs.takes_any_text
 
-    yield Tokenizer(cuts_words=features.cut_words, cuts_compounds=spelling)
+    yield Tokenizer(cuts_words=features.cut_words, cuts_compounds=spelling, hides_stray_marks=inputs.takes_any_text)
     if spelling:
         yield Speller()
     yield Featurizer(
@@ -79,21 +98,22 @@ def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> It
         forgives_spelling=spelling,
     )
     yield Network(config.model.kind, asdict(_architecture(config, inputs)))
-    has_vectors = bool(inputs.vectors or inputs.encoder)
-    yield Calibrator(config.model.training.temperature, settings.entity_temperature, 0.3 if has_vectors else 0.45)
+    yield Calibrator(config.model.training.temperature, settings.entity_temperature)
 
-    if settings.whole_words:
+    if settings.whole_words and labels.tags.entities:
         yield SpanExpander()
     yield EntityRuler(extract=settings.extract, trusts_lists=settings.lists)
     if labels.tags.entities or inputs.lists or inputs.splits.resources.regexes:
-        yield ExpectedSlot()
+        yield from (AnswerCheck(), ExpectedSlot())
     if config.inference:
         yield EntitySynonyms(mends_values=settings.lists)
     given = read_settings(settings.builtin, settings.types, settings.locale, settings.timezone, prefix="inference.")
     yield BuiltinEntities(given)
 
+    if settings.ridge and labels.intents:
+        yield LinearClassifier()
     if settings.ridge and labels.has_one_intent:
-        yield from (LinearClassifier(), ShortAnswers(), BareNames(), Negation())
+        yield from (ShortAnswers(), Negation(), Opposites())
     if labels.intents:
         yield from (IntentRanker(), ResponseSelector(), Fallback(given_threshold=settings.threshold))
     if labels.multi_intent:

@@ -7,11 +7,14 @@ from random import Random
 from typing import NamedTuple
 
 from dietlite.data.augment import gibberish, restyled
+from dietlite.data.descriptions import named
 from dietlite.data.opposites import opposites
 from dietlite.data.pieces import in_pieces
 from dietlite.data.variants import variants
 from dietlite.features.patterns import Lists
 from dietlite.schema import FALLBACK, Example
+from dietlite.text.language import guess_language
+from dietlite.text.spelling import letters_of
 from dietlite.training.config import Config
 from dietlite.training.inputs import Inputs
 
@@ -38,6 +41,7 @@ class TrainingExamples:
     train: Sequence[Example]
     pools: Sequence[Pool] = ()
     listed: Sequence[Example] = ()  # the values from lists that the pools have, each as a text
+    of_intents: Sequence[Example] = ()  # the names and descriptions among `train`
 
     @property
     def all(self) -> list[Example]:
@@ -68,6 +72,10 @@ def augment(config: Config, inputs: Inputs) -> TrainingExamples:
     if not inputs.takes_any_text:
         return TrainingExamples(inputs.splits.train)
     pieces = [piece for example in inputs.splits.train for piece in in_pieces(example)]
+    of_intents = list(inputs.described)
+    if config.dataset.names and labels.intents:
+        of_intents += named([*pieces, *of_intents], labels.multi_intent)
+    pieces += of_intents
     random = Random(f"{config.seed}/made up")
     if recipe.help_rare_intents and labels.intents:
         pieces += opposites(pieces, random)
@@ -79,11 +87,19 @@ def augment(config: Config, inputs: Inputs) -> TrainingExamples:
         nonsense = gibberish(pieces, count, random, recipe.off_topic)
         pools.append(Pool(nonsense, recipe.gibberish, has_made_up_words=True))
     if not (recipe.variants and labels.tags.entities):
-        return TrainingExamples(pieces, pools)
-    varied = variants(pieces, inputs.lists, _VARIANTS_POOL_SIZE, random)
+        return TrainingExamples(pieces, pools, of_intents=of_intents)
+    varied = variants(pieces, _without_stop_words(inputs.lists, pieces), _VARIANTS_POOL_SIZE, random)
     share = max(recipe.variants, min(_VARIANTS_FOR_SMALL_DATA / len(pieces), 1))
     pools.append(Pool(varied, share, has_made_up_words=True))
-    return TrainingExamples(pieces, pools, _listed_values_in(varied, inputs.lists))
+    return TrainingExamples(pieces, pools, _listed_values_in(varied, inputs.lists), of_intents)
+
+
+def _without_stop_words(listed: Lists, examples: Sequence[Example]) -> Lists:
+    """The network's features ignore case, so from the state `OR` it would learn to tag every `or`."""
+    if not listed:
+        return listed
+    language = guess_language(letters_of(word) for example in examples for word in example.text.split())
+    return {name: [one for one in values if one.lower() not in language.stop_words] for name, values in listed.items()}
 
 
 def _listed_values_in(examples: Sequence[Example], listed: Lists) -> list[Example]:

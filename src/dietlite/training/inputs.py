@@ -1,36 +1,50 @@
 """The first step of a run: reads the corpus, the pretrained vectors and any model to go on from."""
 
 import hashlib
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from random import Random
 
+from dietlite.corpus import Resources
 from dietlite.data import corpora
-from dietlite.data.splits import PARTS, Splits, SplitsWithResources, hold_out, hold_out_spare, stratified_fraction
+from dietlite.data.descriptions import described, names_in_words
+from dietlite.data.splits import (
+    PARTS,
+    Splits,
+    SplitsWithResources,
+    draw_shots,
+    hold_out,
+    hold_out_spare,
+    stratified_fraction,
+)
 from dietlite.data.synonyms import find_listed_values
 from dietlite.data.user_files import select
-from dietlite.errors import ConfigError
+from dietlite.errors import ConfigError, DataError
+from dietlite.evaluation.review.messages import read_log
 from dietlite.features.vector_files import read_vectors
 from dietlite.features.vectors import WordVectors
 from dietlite.files import to_json
 from dietlite.formats import Source, read_corpus
-from dietlite.formats.corpus import Resources
 from dietlite.labels import Labels
 from dietlite.pipeline.network import Network
 from dietlite.pipeline.pipeline import Pipeline
+from dietlite.schema import Example
+from dietlite.storage.migrations import resources_in_digest
+from dietlite.text.masking import mask
 from dietlite.training.config import Config
 from dietlite.training.config.data import DatasetConfig, FeaturesConfig
 from dietlite.training.encoders import EncoderUse, choose_encoder
 from dietlite.training.labels import find_labels
 from dietlite.training.warm_start import open_previous
 
-Sources = Mapping[str, Source] | Splits  # examples in place of all of the corpus's, or of some splits by name
+log = logging.getLogger(__name__)
 
-# What a project has that changes the weights. The rest is no part of a job's identity.
-_LEARNT_FROM = (
-    *("synonyms", "regexes", "lookups", "responses", "retrieval_intents"),
-    *("threshold", "ambiguity_threshold", "extraction"),
-)
+_MOST_UNLABELLED = 10_000  # more gain nothing, as each intent takes only its clearest few
+_LONGEST_UNLABELLED = 500  # characters
+
+Sources = Mapping[str, Source] | Splits  # examples in place of all of the corpus's, or of some splits by name
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,8 @@ class Inputs:
     splits: SplitsWithResources
     labels: Labels
     lists: dict[str, list[str]]  # by name: the lookup tables, and with `inference.lists` the synonyms too
+    described: list[Example]  # the intents' descriptions, as examples
+    unlabelled: list[str]
     vectors: WordVectors | None
     encoder: EncoderUse | None
     previous: Pipeline | None  # the model of `init_from`
@@ -49,7 +65,7 @@ class Inputs:
         """False if the encoder is a file of vectors, which knows no text that is cut, respelt or augmented."""
         return self.encoder is None or self.encoder.takes_any_text
 
-    def digest(self) -> str:
+    def digest(self, job_version: int) -> str:
         """A hash of the data and the pretrained weights, wherever and in whichever format they were stored."""
         splits = [[example.to_dict() for example in getattr(self.splits, part)] for part in PARTS]
         digest = hashlib.sha256(to_json(splits).encode())
@@ -59,9 +75,11 @@ class Inputs:
         if self.encoder:
             digest.update(to_json(self.encoder.encoder.revision).encode())
         resources = asdict(self.splits.resources)
-        learnt_from = {key: resources[key] for key in _LEARNT_FROM}
+        learnt_from = {key: resources[key] for key in resources_in_digest(resources, job_version)}
         if any(value or value == 0 for value in learnt_from.values()):
             digest.update(to_json(learnt_from).encode())
+        if self.unlabelled:
+            digest.update(to_json(self.unlabelled).encode())
         if self.previous:
             for _, weight in sorted(self.previous.require(Network).weights.items()):
                 digest.update(weight.tobytes())
@@ -72,7 +90,7 @@ def read_inputs(config: Config, sources: Sources) -> Inputs:
     """Reads and checks the data. It computes no features yet."""
     recipe = config.model.training
     previous = open_previous(config)
-    splits = read_dataset(config.dataset, sources)
+    splits = read_dataset(config.dataset, sources, config.seed)
     if config.inference is None:
         splits = replace(splits, resources=Resources())
     lists = splits.resources.lookups
@@ -81,8 +99,9 @@ def read_inputs(config: Config, sources: Sources) -> Inputs:
     encoder = choose_encoder(
         config.features, previous, recipe.encoder_learning_rate is not None, config.trainer.accelerator
     )
+    descriptions = _descriptions(config, splits.resources.descriptions)
     labels = find_labels(
-        splits.train,
+        [*splits.train, *descriptions],
         config.model.architecture,
         config.dataset.tagging,
         with_details=config.inference is not None,
@@ -90,10 +109,10 @@ def read_inputs(config: Config, sources: Sources) -> Inputs:
         earlier=previous.labels if previous else None,
     )
     vectors = previous.featurizer.vectors if previous else _read_vectors(config.features)
-    return Inputs(splits, labels, lists, vectors, encoder, previous)
+    return Inputs(splits, labels, lists, descriptions, _read_unlabelled(config.dataset), vectors, encoder, previous)
 
 
-def read_dataset(settings: DatasetConfig, sources: Sources) -> SplitsWithResources:
+def read_dataset(settings: DatasetConfig, sources: Sources, seed: int) -> SplitsWithResources:
     """The splits that a run trains, validates and tests on."""
     corpus = sources if isinstance(sources, Splits) else _read_corpus(settings, sources)
     if not isinstance(corpus, SplitsWithResources):
@@ -104,6 +123,13 @@ def read_dataset(settings: DatasetConfig, sources: Sources) -> SplitsWithResourc
         train, valid = hold_out_spare(train) if settings.hold_out == "auto" else hold_out(train, settings.hold_out)
     if settings.fraction is not None:  # after the validation rows are chosen, so that all fractions have the same
         train = stratified_fraction(train, settings.fraction)
+    if settings.shots is not None:
+        if not settings.shots:  # the names are then all that is left of the intents
+            names = names_in_words({example.intent for example in train if example.intent})
+            corpus = replace(
+                corpus, resources=replace(corpus.resources, descriptions=names | corpus.resources.descriptions)
+            )
+        train = draw_shots(train, settings.shots, seed)
     return replace(corpus, train=train, valid=valid)
 
 
@@ -119,6 +145,25 @@ def _read_corpus(settings: DatasetConfig, sources: Mapping[str, Source]) -> Spli
         if part == "train":
             corpus = SplitsWithResources(corpus.train, corpus.valid, corpus.test, given.resources)
     return corpus
+
+
+def _descriptions(config: Config, descriptions: Mapping[str, str]) -> list[Example]:
+    if config.dataset.descriptions or config.dataset.shots == 0:
+        return described(descriptions)
+    if descriptions:
+        log.warning("The intents' descriptions are not learnt from, unless you add dataset.descriptions=true.")
+    return []
+
+
+def _read_unlabelled(settings: DatasetConfig) -> list[str]:
+    """The distinct messages of `dataset.unlabelled`, with their personal data masked as in the server's log."""
+    if settings.unlabelled is None:
+        return []
+    messages = read_log(settings.unlabelled.expanduser())
+    texts = dict.fromkeys(message.text for message in messages if 0 < len(message.text) <= _LONGEST_UNLABELLED)
+    if not texts:
+        raise DataError(f"dataset.unlabelled: {settings.unlabelled} has no messages.")
+    return [mask(text) for text in Random(0).sample(list(texts), min(len(texts), _MOST_UNLABELLED))]
 
 
 def _read_vectors(settings: FeaturesConfig) -> WordVectors | None:

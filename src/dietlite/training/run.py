@@ -46,7 +46,7 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
     started = time.perf_counter()
     inputs = read_inputs(config, sources)
     check_validation(config, has_validation=bool(inputs.splits.valid))
-    job = replace(job, data=inputs.digest())
+    job = replace(job, data=inputs.digest(job.version))
     folder = folder.place_for(job)
     if _has_finished(folder, inputs):
         return read_json(folder.metrics)

@@ -8,9 +8,9 @@ from helpers import ROOT, write_jsonl
 from playwright.sync_api import expect
 
 from dietlite import Entity, Example, Intent, Prediction, Span
+from dietlite.corpus import Place, Record
 from dietlite.evaluation.evaluate import assess, to_evaluation
 from dietlite.evaluation.reports.evaluation import to_html
-from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
 

@@ -7,9 +7,9 @@ from helpers import ROOT
 from scipy.stats import binomtest
 
 from dietlite import Entity, Example, Intent, Prediction, Span
+from dietlite.corpus import Place, Record
 from dietlite.evaluation.review.comparison import compare
 from dietlite.evaluation.significance import holm, sign_test
-from dietlite.formats.corpus import Place, Record
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
 

@@ -63,7 +63,7 @@ def test_the_telling_word_weighs_most_and_the_weights_add_up(demo_run, cli):
     ("text", "flags", "why"),
     [
         ("thank you", [], "did not fire: thank has"),
-        ("the quick brown fox", [], "unlike the examples of any intent"),
+        ("volcanoes erupt", [], "unlike the examples of any intent"),
         ("the quick brown fox", ["--threshold", "0"], "the threshold is 0"),
         (" ", [], "the text is blank"),
     ],

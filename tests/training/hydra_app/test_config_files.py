@@ -15,7 +15,7 @@ from dietlite.training.config import parse_config
 from dietlite.training.hydra_app.compose import compose, to_job
 from dietlite.training.hydra_app.config_files import CONF
 
-ASSISTANT = {"features.spelling": True, "inference.ridge": "auto", "model.training.min_steps": 300}
+ASSISTANT = {"features.spelling": True, "inference.ridge": True, "model.training.min_steps": 300}
 PLAIN = {"features.spelling": False, "inference.ridge": False, "model.training.restyled": 0}
 # Some choices of files, and settings that they give only together.
 CASES = {
@@ -75,7 +75,7 @@ def test_a_users_value_overrules_a_preset_and_the_authors_config(shown):
     }
     write_files(Path("mine"), files)
     settings = shown("--config-dir", "mine", "model=short", "features=plain")
-    assert [settings[key] for key in ASSISTANT] == [False, "auto", 7]
+    assert [settings[key] for key in ASSISTANT] == [False, True, 7]
     assert shown("--config-dir", "mine", "model=diet_paper", "experiment=held")["dataset.hold_out"] == 9
 
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from dietlite.corpus import Record
 from dietlite.evaluation.evaluate import find_unknown_intents, predict_examples
 from dietlite.evaluation.matching import have_same_spans
 from dietlite.evaluation.served import Scope
 from dietlite.evaluation.significance import holm, p_value, ratio, sign_test, terms
-from dietlite.formats.corpus import Record
 from dietlite.model import Model
 from dietlite.schema import FALLBACK, Example, Prediction, join_intents
 

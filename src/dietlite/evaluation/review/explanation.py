@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from dietlite.corpus import Record
 from dietlite.evaluation.review.attribution import split_words, weigh_words
 from dietlite.evaluation.review.neighbours import Neighbours
-from dietlite.formats.corpus import Record
 from dietlite.labels import Floats
 from dietlite.model import Model
 from dietlite.pipeline.doc import Doc
@@ -145,6 +145,8 @@ def _why_fallback(prediction: Prediction, fallback: Fallback | None) -> str:
         )
     if prediction.fallback_reason == "unfamiliar":
         cause = "The message is unlike the examples of any intent."
+    elif prediction.fallback_reason == "negated":
+        cause = "The message refuses that intent, or asks for its opposite."
     else:
         cause = "The model is unsure which intent it has."
     return f"The fallback fired: the best intent, {best.name}, has {best.confidence:.3f}, below {threshold}. {cause}"

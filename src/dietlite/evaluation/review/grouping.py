@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dietlite.evaluation.review.messages import Distinct
-from dietlite.features.similarity import Floats32, TermIndex
+from dietlite.features.similarity import TermIndex
+from dietlite.labels import Floats32
 from dietlite.text.tokenizer import normalize, tokenize
 
 _MOST_COMPARED = 2000  # of the unknown messages, and again of the others

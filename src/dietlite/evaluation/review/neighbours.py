@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from dietlite.arithmetic import unit_length
+from dietlite.corpus import Record
 from dietlite.features.similarity import READ_CHARACTERS, TermIndex
-from dietlite.formats.corpus import Record
 from dietlite.model import Model
+from dietlite.pipeline.network import Network
 
 _SHOWN = 5
 _SHORTLIST = 40  # by wording, of all examples and again of the guessed intent's. The model reads only these
 
 
 class Neighbours:
-    """Likeness is the mean of two cosines: of the wording, and of the model's own sentence vectors."""
+    """Likeness is the mean of two cosines: of the wording, and of the network's sentence vectors if it has any."""
 
     def __init__(self, model: Model, records: Sequence[Record]) -> None:
         self._model = model
@@ -29,10 +30,11 @@ class Neighbours:
         of_guess = [index for index in ranked if self._records[index].example.intent == guess]
         shortlist = list(dict.fromkeys(ranked[:_SHORTLIST] + of_guess[:_SHORTLIST]))
 
-        texts = [text, *(self._records[index].example.text for index in shortlist)]
-        vectors = unit_length(self._model.embed(one[:READ_CHARACTERS] for one in texts))
-        by_model = np.maximum(vectors[1:] @ vectors[0], 0)
-        similarities = (by_wording[shortlist] + by_model) / 2
+        similarities = by_wording[shortlist]
+        if self._model.pipeline.find(Network):
+            texts = [text, *(self._records[index].example.text for index in shortlist)]
+            vectors = unit_length(self._model.embed(one[:READ_CHARACTERS] for one in texts))
+            similarities = (similarities + np.maximum(vectors[1:] @ vectors[0], 0)) / 2
 
         nearest = []
         for position in np.argsort(-similarities, kind="stable")[:_SHOWN]:

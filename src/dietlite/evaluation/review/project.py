@@ -18,12 +18,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dietlite.corpus import Corpus, Record
 from dietlite.errors import DataError, listed
 from dietlite.evaluation.review.messages import fingerprint, plain_form
 from dietlite.files import staged, to_json
 from dietlite.formats import inspect
 from dietlite.formats.collector import require_sound
-from dietlite.formats.corpus import Corpus, Record
 from dietlite.formats.rasa_config import is_project
 from dietlite.outputs import require_replaceable
 from dietlite.schema import Example

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from dietlite.corpus import Place
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.columns import find_rejection, suggests_labels
-from dietlite.formats.corpus import Place
 from dietlite.formats.examples import shown
 from dietlite.formats.json_nodes import Object, list_at, object_at, objects_at, string_at, strings_at
 from dietlite.formats.rows.mentions import to_offset

@@ -7,11 +7,11 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from dietlite.corpus import Context
 from dietlite.errors import DataError
 from dietlite.formats.collector import Collector
 from dietlite.formats.columns import Roles, find_rejection, plain_name
 from dietlite.formats.corpora.published import read_massive_row
-from dietlite.formats.corpus import Context
 from dietlite.formats.decoding import plain_line_ends
 from dietlite.formats.examples import PART_NAMES, make_example, read_names, shown
 from dietlite.formats.inline import has_markup, parse_inline, without_markup

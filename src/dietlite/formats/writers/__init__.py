@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dietlite.formats.corpus import Record, Resources
+from dietlite.corpus import Record, Resources
 from dietlite.formats.writers.conll import write_conll
 from dietlite.formats.writers.losses import Losses
 from dietlite.formats.writers.plain import write_csv, write_jsonl

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from dietlite.formats.corpus import Record, Resources
+from dietlite.corpus import Record, Resources
 from dietlite.formats.writers.losses import UNPRINTABLE, Losses
 from dietlite.schema import Example
 from dietlite.text.tags import align, to_span, to_tags

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dietlite.corpus import Record, Resources
 from dietlite.files import to_json
-from dietlite.formats.corpus import Record, Resources
 from dietlite.formats.inline import to_inline
 from dietlite.formats.tables.table import FORMULA
 from dietlite.formats.writers.losses import Losses, has_several_splits

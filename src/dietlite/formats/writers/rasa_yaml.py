@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from dietlite.corpus import Record, Resources
 from dietlite.files import to_json
-from dietlite.formats.corpus import Record, Resources
 from dietlite.formats.inline import to_inline
 from dietlite.formats.rasa.nlu_yaml import ESCAPE
 from dietlite.formats.writers.losses import UNPRINTABLE, Losses

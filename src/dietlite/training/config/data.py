@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
@@ -17,6 +18,9 @@ from dietlite.training.config.fields import NamedTargets, Positive, bind_functio
 from dietlite.values.options import read_settings
 
 CONVERT = "convert"  # as `features.encoder`, it defers to `features.convert`
+_DATASET_OPTIONS = ("shots", "names", "descriptions", "unlabelled", "private")
+_BANKING77 = "dietlite.data.corpora.banking77"
+_PUBLISHED_SHOTS = 10
 
 EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(name_or_function)]
 
@@ -36,6 +40,11 @@ class DatasetConfig:
     hold_out: Annotated[Count | Literal["auto"], PlainValidator(_count_or_auto)]
     fraction: Annotated[float, Field(strict=True, gt=0, le=1)] | None
     corpus: Annotated[Callable[..., Splits], PlainValidator(bind_function)]
+    shots: Count | None = None
+    names: bool = False
+    descriptions: bool = False
+    unlabelled: Path | None = None
+    private: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -43,8 +52,11 @@ class DatasetConfig:
         if not isinstance(node, dict):
             return node
         defaults = {"name": node.get("_target_", ""), "tagging": "bilou", "hold_out": 0, "fraction": None}
-        own = {key: node.get(key, default) for key, default in defaults.items()}
-        return own | {"corpus": {key: value for key, value in node.items() if key not in own}}
+        own = defaults | {key: value for key, value in node.items() if key in {*defaults, *_DATASET_OPTIONS}}
+        corpus = {key: value for key, value in node.items() if key not in own}
+        if corpus.get("_target_") == _BANKING77 and own.get("shots") == _PUBLISHED_SHOTS:
+            corpus["shots"] = own.pop("shots")  # its ten shots are those that the papers use
+        return own | {"corpus": corpus}
 
 
 @dataclass(frozen=True, config=CLOSED)
@@ -98,7 +110,7 @@ class InferenceConfig:
     threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
     extract: bool | None
     calibrate: bool
-    ridge: bool | Literal["auto"] = False  # auto: unless a text can have several intents
+    ridge: bool | Literal["auto"] = False  # stored runs have auto, which is the same as true
     lists: bool = False
     whole_words: bool = False
     entity_temperature: Positive = 1.0

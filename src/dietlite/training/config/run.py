@@ -91,9 +91,9 @@ class Config:
         return self
 
     @model_validator(mode="after")
-    def _suits_several_intents(self) -> Self:
-        if self.model.architecture.multi_intent and self.inference and self.inference.ridge is True:
-            raise ValueError("inference.ridge chooses one intent, so it does not go with model.multi_intent")
+    def _can_learn_from_unlabelled_messages(self) -> Self:
+        if self.dataset.unlabelled and not (self.inference and self.inference.ridge):
+            raise ValueError("dataset.unlabelled is learnt by the ridge regression. Add inference.ridge=true")
         return self
 
     @model_validator(mode="after")

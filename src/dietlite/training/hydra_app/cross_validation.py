@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from dietlite.corpus import Corpus
 from dietlite.data.splits import SplitsWithResources, deal_folds
 from dietlite.errors import ConfigError
 from dietlite.evaluation.evaluate import predict_examples
-from dietlite.formats.corpus import Corpus
 from dietlite.labels import Labels
 from dietlite.model import load
 from dietlite.schema import Prediction

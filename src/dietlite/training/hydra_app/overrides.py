@@ -25,7 +25,7 @@ _EMPTY_GROUPS = ("callbacks", "logger")
 _WHOLE_DICTS = ("dataset.columns", "inference.types")  # one setting each, whose keys are the user's
 
 _INPUTS = (
-    *("dataset.train", "dataset.valid", "dataset.test", "init_from"),
+    *("dataset.train", "dataset.valid", "dataset.test", "dataset.unlabelled", "init_from"),
     *("features.vectors", "features.encoder", "features.convert", "features.stand_in"),
 )
 _OUTPUTS = ("hydra.run.dir", "hydra.sweep.dir")

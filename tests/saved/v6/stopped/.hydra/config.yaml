@@ -3,6 +3,11 @@ init_from: null
 optimized_metric: null
 dataset:
   fraction: null
+  shots: null
+  names: true
+  descriptions: true
+  unlabelled: null
+  private: true
   _target_: dietlite.data.corpora.files
   name: files
   train: examples.yml
@@ -95,7 +100,7 @@ inference:
   threshold: null
   extract: true
   calibrate: true
-  ridge: auto
+  ridge: true
   lists: true
   whole_words: true
   entity_temperature: 1.4

@@ -8,6 +8,10 @@ from typing import Any, Literal, NamedTuple
 from dietlite.errors import some_of
 from dietlite.schema import Example
 
+# Those of Rasa's FallbackClassifier without settings, and of the one in the pipeline that it takes for an empty one.
+RASA_THRESHOLD = 0.3
+RASA_AMBIGUITY_THRESHOLD = 0.1
+
 
 class Place(NamedTuple):
     """Where something was read."""

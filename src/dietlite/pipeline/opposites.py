@@ -1,0 +1,89 @@
+"""Keeps "unlock the door" from being taken for `lock_door` where only that side has examples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from dietlite.pipeline.component import Component
+from dietlite.pipeline.doc import Doc
+from dietlite.pipeline.linear_classifier import TELLING_FROM, LinearClassifier
+from dietlite.text.language import get_language
+from dietlite.text.spelling import letters_of
+
+if TYPE_CHECKING:
+    from dietlite.pipeline.pipeline import Pipeline
+
+_SHORTEST_STEM = 3
+
+
+@dataclass(eq=False)
+class Opposites(Component):
+    """Lowers `doc.in_scope` if the message has the antonym of a word that tells its intent, and not that word.
+
+    An antonym is one of the language's `opposites`, or has a reversing prefix such as `un`. A verb such as
+    `cancel` is the antonym of any intent whose examples undo nothing.
+    """
+
+    name = "opposites"
+
+    def initialize(self, pipeline: "Pipeline") -> None:
+        self._classifier = pipeline.find(LinearClassifier)
+        language = get_language(pipeline.tokenizer.language)
+        self._undoing = language.undoing
+        self._prefixes = sorted(language.words("reversing_prefixes"))
+        self._not_reversed = tuple(language.words("not_reversed"))
+        self._sides: dict[str, list[tuple[list[str], list[str]]]] = {}  # by word: its synonyms, and its antonyms
+        for axis in language.get("opposites", ()):
+            one, other = (side.split() for side in axis.split("/"))
+            for own, opposite in ((one, other), (other, one)):
+                for word in own:
+                    self._sides.setdefault(word, []).append((own, opposite))
+
+    def __call__(self, docs: Sequence[Doc]) -> None:
+        if self._classifier is None:  # it is disabled
+            return
+        for doc in docs:
+            words = [letters_of(token.text) for token in doc.tokens if not _is_in_entity(token.start, doc)]
+            words += [f"{first}_{second}" for first, second in pairwise(words)]
+            best = int(doc.logits.argmax())
+            if objection := next(self._objections(words, best, self._classifier), None):
+                doc.note(objection)
+                doc.reject("negated")
+
+    def _objections(self, words: Sequence[str], intent: int, classifier: LinearClassifier) -> Iterator[str]:
+        for word in words:
+            if antonym := self._antonym_that_tells(word, words, intent, classifier):
+                yield f'"{word}" is the opposite of "{antonym}", which its examples have'
+            if word in self._undoing and not any(classifier.word_weight(one, intent) > 0 for one in self._undoing):
+                yield f'none of its examples has a word like "{word}"'
+
+    def _antonym_that_tells(
+        self, word: str, words: Sequence[str], intent: int, classifier: LinearClassifier
+    ) -> str | None:
+        for synonyms, antonyms in self._axes_of(word):
+            if any(antonym in words for antonym in antonyms):
+                continue
+            if any(classifier.word_weight(synonym, intent) > 0 for synonym in synonyms):
+                continue  # the intent's examples have this side too
+            antonym = max(antonyms, key=lambda antonym: classifier.word_weight(antonym, intent))
+            if classifier.word_weight(antonym, intent) >= TELLING_FROM:
+                return antonym
+        return None
+
+    def _axes_of(self, word: str) -> Iterator[tuple[list[str], list[str]]]:
+        """The word with those that mean the same, and their opposites."""
+        yield from self._sides.get(word, ())
+        for prefix in self._prefixes:
+            stem = word.removeprefix(prefix)
+            if (
+                _SHORTEST_STEM <= len(stem) < len(word)
+                and not word.startswith(self._not_reversed)
+                and word.isalpha()
+                and not word.endswith("ed")
+            ):
+                yield [word], [stem]
+
+
+def _is_in_entity(offset: int, doc: Doc) -> bool:
+    return any(entity.start <= offset < entity.end for entity in doc.entities)
