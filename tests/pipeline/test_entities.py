@@ -160,7 +160,7 @@ def test_a_listed_code_is_no_small_word(text, found, states):
     ],
 )
 def test_a_name_takes_its_other_half_and_loses_its_particle(example, text, found, whole):
-    assert spans_after(SpanExpander(), text, found, "name", [marked(example, example[-2:], "name")]) == [whole]
+    assert spans_after(SpanExpander(), text, found, "name", [marked(example, example.split()[-1], "name")]) == [whole]
 
 
 def test_a_listed_value_with_other_bounds_than_the_examples_mark_is_not_put_into_sentences():
