@@ -7,6 +7,10 @@ dataset:
   train_on: rest  # `rest` tests on the fold, and `fold` trains on it and tests on the rest
   tagging: bilou
   private: false
+  names: true
+
+inference:
+  ridge: ${model.multi_intent}
 
 model:
   multi_intent: ${.intent_loss}  # true, unless the intents are left out

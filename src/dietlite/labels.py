@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.schema import split_intents
+from dietlite.schema import Example, split_intents
 from dietlite.text.tags import TagSet
 
 DETAILS = ("role", "group")  # what an entity can have besides its type
@@ -35,6 +35,14 @@ class Labels:
         if self.multi_intent:
             return split_intents(label)
         return frozenset([label] if label else [])
+
+    def to_targets(self, examples: Sequence[Example]) -> Floats32:
+        """`[examples, intents]`, with 1 for each of the model's intents that an example has."""
+        columns = {intent: column for column, intent in enumerate(self.intents)}
+        targets = np.zeros((len(examples), len(columns)), np.float32)
+        for row, example in zip(targets, examples, strict=True):
+            row[[columns[intent] for intent in self.intents_in(example.intent) if intent in columns]] = 1
+        return targets
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,16 @@ def test_calibration_finds_the_temperature_that_the_labels_were_drawn_at(tempera
     assert calibrator.temperature == pytest.approx(temperature, rel=0.1)
 
 
+def test_with_several_intents_the_temperature_makes_each_ones_probability_true():
+    random = np.random.default_rng(0)
+    logits = random.normal(scale=2, size=(600, 5))
+    applies = random.random(logits.shape) < 1 / (1 + np.exp(-logits))
+    examples = [Example("text", "+".join(np.array([*"abcde"])[row]) or None) for row in applies]
+    calibrator = fitted(Calibrator(), intents="abcde", multi_intent=True).require(Calibrator)
+    calibrator.calibrate([Doc("text", logits=3 * row) for row in logits], examples)
+    assert calibrator.temperature == pytest.approx(3, rel=0.1)
+
+
 def test_a_temperature_draws_an_entitys_confidence_towards_one_half():
     entities = [Entity(0, 1, "x", confidence=one) for one in (0.5, 0.9, 1.0)]
     doc = run(fitted(Believer(entities=entities), Calibrator(entity_temperature=2)), "text")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dietlite.arithmetic import rounded, softmax
-from dietlite.labels import Floats, Labels
+from dietlite.arithmetic import rounded, to_probabilities
+from dietlite.labels import Floats, Floats32, Labels
 from dietlite.pipeline.component import Component
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Entity, Example
@@ -32,9 +32,10 @@ class Calibrator(Component):
         self._labels = pipeline.labels
 
     def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:
-        labelled, gold = with_gold_intents(docs, examples, self._labels)
+        labelled, targets = with_gold_intents(docs, examples, self._labels)
         if labelled:
-            self.temperature, _ = best_temperature(np.array([doc.logits for doc in labelled]), gold)
+            logits = np.array([doc.logits for doc in labelled])
+            self.temperature, _ = best_temperature(logits, targets, self._labels.multi_intent)
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
@@ -48,18 +49,22 @@ class Calibrator(Component):
         return replace(entity, confidence=rounded(right / (right + wrong)))
 
 
-def with_gold_intents(docs: Sequence[Doc], examples: Sequence[Example], labels: Labels) -> tuple[list[Doc], list[int]]:
-    """The validation docs that have one of the model's intents, and its column. Too few to tell anything give none."""
-    columns = {intent: column for column, intent in enumerate(labels.intents)}
-    pairs = [(doc, columns[one.intent]) for doc, one in zip(docs, examples, strict=True) if one.intent in columns]
-    if labels.multi_intent or len(pairs) < _FEWEST_TO_CALIBRATE:
-        return [], []
-    return [doc for doc, _ in pairs], [column for _, column in pairs]
+def with_gold_intents(docs: Sequence[Doc], examples: Sequence[Example], labels: Labels) -> tuple[list[Doc], Floats32]:
+    """The validation docs that have any of the model's intents, and their targets. Too few to tell by give none."""
+    targets = labels.to_targets(examples)
+    rows = np.flatnonzero(targets.any(axis=1))
+    if len(rows) < _FEWEST_TO_CALIBRATE:
+        rows = rows[:0]
+    return [docs[row] for row in rows.tolist()], targets[rows]
 
 
-def best_temperature(logits: Floats, gold: Sequence[int]) -> tuple[float, float]:
-    """The temperature under which the `gold` columns are likeliest, and their log-likelihood under it."""
-    rows = np.arange(len(gold))
-    likelihoods = [np.log(softmax(logits / temperature)[rows, gold] + 1e-12).sum() for temperature in _TEMPERATURES]
-    best = int(np.argmax(likelihoods))
-    return round(float(_TEMPERATURES[best]), 3), float(likelihoods[best])
+def best_temperature(logits: Floats, targets: Floats32, multi_intent: bool) -> tuple[float, float]:
+    """The temperature under which the targets are likeliest, and their log-likelihood under it."""
+
+    def log_likelihood(temperature: float) -> float:
+        probabilities = to_probabilities(logits / temperature, multi_intent)
+        of_truth = np.where(targets, probabilities, 1 - probabilities) if multi_intent else probabilities[targets > 0]
+        return float(np.log(of_truth + 1e-12).sum())
+
+    best = max(_TEMPERATURES, key=log_likelihood)
+    return round(float(best), 3), log_likelihood(best)

@@ -20,7 +20,7 @@ from dietlite.data.privacy import Privacy
 from dietlite.features.encoders.convert import Precomputed
 from dietlite.features.terms import PAIR_WEIGHT, Terms, find_terms, spelling_hashes, word_hash
 from dietlite.features.tfidf import TfIdf
-from dietlite.labels import Floats, Floats32, Labels
+from dietlite.labels import Floats, Floats32
 from dietlite.pipeline import ridge
 from dietlite.pipeline.calibrator import best_temperature, with_gold_intents
 from dietlite.pipeline.component import Component, TrainingData
@@ -43,7 +43,10 @@ _PLENTY = 16  # examples an intent
 _LEAST_TERM_SHARE = 0.15
 _SHARES = (0.15, 0.2, 0.3, 0.45)
 TELLING_FROM = 0.25  # the `word_weight` at which a word tells an intent
-_APPLIES_FROM = 0.4  # with several intents a text: the score at which an intent is as likely as not
+# With several intents a text: the share of the vote, and the scores from which it speaks for an intent.
+_SHARE_IF_SEVERAL = 0.25
+_APPLIES_FROM = 0.2
+_APPLIES_ALONE_FROM = 0.3  # without a network, which by itself is slow to say yes
 _LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
 
 
@@ -106,7 +109,7 @@ class LinearClassifier(Component):
         labels = self._labels = data.labels
         examples = [example for example in data.pieces if example.intent or labels.multi_intent]
         examples = [examples[row] for row in ridge.even_sample([one.intent for one in examples], _MOST_EXAMPLES)]
-        targets = _to_targets(examples, labels)
+        targets = labels.to_targets(examples)
         taught = {labels.intents[column] for column in np.flatnonzero(targets.any(axis=0))}
         if {*labels.intents} - {FALLBACK, *taught}:
             log.warning(  # as after `init_from`; all messages of such an intent would seem out of scope
@@ -132,7 +135,9 @@ class LinearClassifier(Component):
         self.network_scale /= self.score_scale
         self.logit_scale /= self.score_scale
         self.term_share = round(max(plenty / 2, _LEAST_TERM_SHARE), 3)
-        if self.share is None:
+        if self.share is None and data.labels.multi_intent:
+            self.share = _SHARE_IF_SEVERAL
+        elif self.share is None:
             self.share = round(plenty * setting.share_if_plenty + (1 - plenty) * setting.share_if_few, 3)
 
     def _regress(self, docs: Sequence[Doc], targets: Floats32, weights: Floats32, data: TrainingData) -> None:
@@ -174,11 +179,13 @@ class LinearClassifier(Component):
 
     def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:
         """Takes the share of the vote under which, at its best temperature, the right intents are likeliest."""
-        labelled, gold = with_gold_intents(docs, examples, self._labels)
+        labelled, targets = with_gold_intents(docs, examples, self._labels)
         logits = np.array([doc.logits for doc in labelled])
         if logits.any():  # there are enough rows, and a network
             scores = np.array([self.score(doc) for doc in labelled])
-            self.share = max(_SHARES, key=lambda share: best_temperature(self.vote(logits, scores, share), gold)[1])
+            votes = {share: self.vote(logits, scores, share) for share in _SHARES}
+            is_multi = self._labels.multi_intent
+            self.share = max(votes, key=lambda share: best_temperature(votes[share], targets, is_multi)[1])
 
     def has_work(self) -> bool:
         return bool(self.hashes.size)
@@ -203,7 +210,8 @@ class LinearClassifier(Component):
     def vote(self, logits: Floats, scores: Floats, share: float) -> Floats:
         """The weighted mean of the network's logits and these scores."""
         if self._labels.multi_intent:
-            return (1 - share) * logits + share * self.logit_scale * (scores - _APPLIES_FROM)
+            applies_from = _APPLIES_FROM if share < 1 else _APPLIES_ALONE_FROM
+            return (1 - share) * logits + share * self.logit_scale * (scores - applies_from)
         return (1 - share) * self.network_scale * logits + share * self.logit_scale * scores
 
     def in_scope(self, scores: Floats) -> float:
@@ -255,15 +263,6 @@ class LinearClassifier(Component):
 def _sentence_vectors(docs: Sequence[Doc], encoder_width: int) -> Floats32:
     """The encoder's part of each doc's sentence vector, at unit length."""
     return unit_length(np.array([doc.features.sentence_vector[-encoder_width:] for doc in docs]))
-
-
-def _to_targets(examples: Sequence[Example], labels: Labels) -> Floats32:
-    """`[examples, intents]`, with 1 for each intent that an example has."""
-    columns = {intent: column for column, intent in enumerate(labels.intents)}
-    targets = np.zeros((len(examples), len(columns)), np.float32)
-    for row, example in zip(targets, examples, strict=True):
-        row[[columns[intent] for intent in labels.intents_in(example.intent)]] = 1
-    return targets
 
 
 def _telltale_terms(messages: Sequence[Terms], privacy: Privacy) -> NDArray[np.uint32]:
