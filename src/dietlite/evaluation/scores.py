@@ -158,7 +158,8 @@ def format_scores(title: str, scores: Mapping[str, Any], errors: Mapping[str, An
 def format_summary(metrics: Mapping[str, Any], folder: Path) -> str:
     """Returns a run's test scores as text, or its validation scores if it has no test split."""
     features = " + ".join(metrics["features"])
-    lines = [f"{metrics['dataset']} with {features}: {metrics['epochs']} epochs"]
+    training = "a linear model" if metrics["epochs"] is None else f"{metrics['epochs']} epochs"
+    lines = [f"{metrics['dataset']} with {features}: {training}"]
     split = "test" if metrics["test"] else "valid"
     if metrics[split]:
         title = f"{split}, {metrics['examples'][split]:,} examples"

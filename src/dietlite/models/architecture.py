@@ -13,16 +13,11 @@ CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 @dataclass(frozen=True, config=CLOSED)
-class Architecture:
-    """The settings that every kind of model has."""
-
-    # The settings that give the weights their meaning. `init_from` takes these from the earlier model.
-    INHERITED: ClassVar[tuple[str, ...]] = ("width",)
+class Tasks:
+    """What a model predicts. A linear model has no other architecture."""
 
     intent_loss: bool
     entity_loss: bool
-    width: Size
-    dropout: Rate
     multi_intent: bool = field(default=False, kw_only=True)
 
     @model_validator(mode="after")
@@ -32,6 +27,17 @@ class Architecture:
         if self.multi_intent and not self.intent_loss:
             raise ValueError("multi_intent needs intent_loss")
         return self
+
+
+@dataclass(frozen=True, config=CLOSED)
+class Architecture(Tasks):
+    """The settings that every kind of network has."""
+
+    # The settings that give the weights their meaning. `init_from` takes these from the earlier model.
+    INHERITED: ClassVar[tuple[str, ...]] = ("width",)
+
+    width: Size
+    dropout: Rate
 
 
 @dataclass(frozen=True, config=CLOSED)

@@ -24,6 +24,7 @@ class Implementation(NamedTuple):
 
 
 DEFAULT_KIND = "diet"
+LINEAR_KIND = "linear"  # has no network, and so is in no table here
 
 # By `model.kind`.
 MODEL_KINDS = {

@@ -40,6 +40,7 @@ class TrainingData:
         privacy: The words of the examples that the saved model must not give away.
         unlabelled: Messages without labels, to learn from.
         encoder: What computes the pretrained vectors. It is None if there is none, or if it is fine-tuned.
+        augmented: The examples that augmentation has made.
     """
 
     examples: Sequence[Example]
@@ -51,6 +52,7 @@ class TrainingData:
     privacy: Privacy = field(default_factory=Privacy)
     unlabelled: Sequence[str] = ()
     encoder: Encoder | None = None
+    augmented: Sequence[Example] = ()
     _docs: dict[tuple[str, tuple[str, ...]], Doc] = field(default_factory=dict, repr=False)
 
     @property

@@ -114,7 +114,7 @@ class Network(Component):
 
     def _run(self, docs: Sequence[Doc]) -> Iterator[tuple[list[Doc], Output]]:
         """Each batch, and the network's output for it."""
-        batches = list(_equally_long(docs))
+        batches = list(equally_long(docs))
         inputs = ([doc.features for doc in batch] for batch in batches)
         if len(docs) < _WORTH_THREADS or count_threads() == 1:
             yield from zip(batches, map(self._runtime.run, inputs), strict=True)
@@ -159,7 +159,7 @@ def _choose_detail(kind: str, entity: str, logits: Floats, choices: Choices) -> 
     return {} if name is None else {kind: name, f"{kind}_confidence": rounded(probabilities.max())}
 
 
-def _equally_long(docs: Sequence[Doc]) -> Iterator[list[Doc]]:
+def equally_long(docs: Sequence[Doc]) -> Iterator[list[Doc]]:
     """Batches without padding, so that a text's arithmetic is the same in any batch."""
     by_length = defaultdict(list)
     for doc in docs:

@@ -13,6 +13,7 @@ from dietlite.pipeline.allowed_intents import AllowedIntents
 from dietlite.pipeline.builtin_entities import BuiltinEntities
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.component import Component, TrainingData
+from dietlite.pipeline.crf_tagger import CrfTagger
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
@@ -45,6 +46,7 @@ COMPONENTS: tuple[type[Component], ...] = (
     Featurizer,
     Network,
     # Entities
+    CrfTagger,
     SpanExpander,
     EntityRuler,
     ExpectedSlot,
@@ -176,6 +178,11 @@ class Pipeline:
         """Up to the featurizer."""
         names = list(self.components)
         return self.only(names[: names.index(Featurizer.name) + 1])
+
+    def without_preprocessing(self) -> Self:
+        """What remains to be done to a doc that has its features."""
+        done = self.preprocessing().components
+        return self.only(name for name in self.components if name not in done)
 
     def learnt(self) -> Self:
         """Without the built-in values, the parts and any LLM, so that its answers can be compared with labels."""

@@ -12,6 +12,7 @@ from dietlite.models.kinds import MODEL_KINDS
 from dietlite.pipeline.builtin_entities import BuiltinEntities
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.component import Component, TrainingData
+from dietlite.pipeline.crf_tagger import CrfTagger
 from dietlite.pipeline.entity_ruler import EntityRuler
 from dietlite.pipeline.entity_synonyms import EntitySynonyms
 from dietlite.pipeline.expected_slot import AnswerCheck, ExpectedSlot
@@ -32,7 +33,7 @@ from dietlite.pipeline.tokenizer import Tokenizer
 from dietlite.storage.saved_model import require_storable
 from dietlite.targets import instantiate
 from dietlite.training.augmentation import TrainingExamples
-from dietlite.training.config import Config
+from dietlite.training.config import AnyConfig, Config
 from dietlite.training.config.data import InferenceConfig
 from dietlite.training.inputs import Inputs
 from dietlite.values.options import read_settings
@@ -42,7 +43,7 @@ log = logging.getLogger(__name__)
 _NO_INFERENCE_SETTINGS = InferenceConfig(threshold=0.0, extract=None, calibrate=False)
 
 
-def fit_components(config: Config, inputs: Inputs, examples: TrainingExamples) -> TrainingData:
+def fit_components(config: AnyConfig, inputs: Inputs, examples: TrainingExamples) -> TrainingData:
     """Returns the data with its `pipeline`, in which all but the network is fitted."""
     resources = inputs.splits.resources
     previous = inputs.previous
@@ -62,6 +63,7 @@ def fit_components(config: Config, inputs: Inputs, examples: TrainingExamples) -
         privacy=_privacy(inputs, examples) if config.dataset.private else Privacy(),
         unlabelled=inputs.unlabelled,
         encoder=inputs.encoder.frozen if inputs.encoder else None,
+        augmented=examples.all[len(examples.train) :],
     )
     settings = config.inference or _NO_INFERENCE_SETTINGS
     own = _own_components(settings)
@@ -78,10 +80,11 @@ def _privacy(inputs: Inputs, examples: TrainingExamples) -> Privacy:
     return find_private_words(inputs.splits.train, public)
 
 
-def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> Iterator[Component]:
+def _components(config: AnyConfig, settings: InferenceConfig, inputs: Inputs) -> Iterator[Component]:
     """In any order. One that finds no work in the data is left out later."""
     features = config.features
     labels = inputs.labels
+    has_network = isinstance(config, Config)
     spelling = features.spelling or bool(inputs.previous and inputs.previous.find(Speller))
     spelling = spelling and inputs.takes_any_text
 
@@ -89,7 +92,7 @@ def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> It
     if spelling:
         yield Speller()
     yield Featurizer(
-        max_ngram=features.max_ngram if features.sparse else None,
+        max_ngram=features.max_ngram if features.sparse and has_network else None,
         vectors=inputs.vectors,
         encoder=inputs.encoder.encoder if inputs.encoder else None,
         shows_shapes=features.shapes,
@@ -97,7 +100,10 @@ def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> It
         shows_expect=features.expect,
         forgives_spelling=spelling,
     )
-    yield Network(config.model.kind, asdict(_architecture(config, inputs)))
+    if isinstance(config, Config):
+        yield Network(config.model.kind, asdict(_architecture(config, inputs)))
+    elif labels.tags.entities:
+        yield CrfTagger(config.model.training.epochs, config.seed)
     yield Calibrator(config.model.training.temperature, settings.entity_temperature)
 
     if settings.whole_words and labels.tags.entities:
@@ -111,7 +117,7 @@ def _components(config: Config, settings: InferenceConfig, inputs: Inputs) -> It
     yield BuiltinEntities(given)
 
     if settings.ridge and labels.intents:
-        yield LinearClassifier()
+        yield LinearClassifier(share=None if has_network else 1.0)
     if settings.ridge and labels.has_one_intent:
         yield from (ShortAnswers(), Negation(), Opposites())
     if labels.intents:

@@ -15,7 +15,7 @@ from dietlite.features.patterns import Lists
 from dietlite.schema import FALLBACK, Example
 from dietlite.text.language import guess_language
 from dietlite.text.spelling import letters_of
-from dietlite.training.config import Config
+from dietlite.training.config import AnyConfig
 from dietlite.training.inputs import Inputs
 
 # How many texts of each kind are made up.
@@ -65,7 +65,7 @@ class TrainingExamples:
         return drawn
 
 
-def augment(config: Config, inputs: Inputs) -> TrainingExamples:
+def augment(config: AnyConfig, inputs: Inputs) -> TrainingExamples:
     """The training split, and the pools that `model.training` asks for."""
     recipe = config.model.training
     labels = inputs.labels

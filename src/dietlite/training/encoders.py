@@ -38,12 +38,15 @@ class EncoderUse:
 
 
 def choose_encoder(
-    settings: FeaturesConfig, earlier: Pipeline | None, fine_tune: bool, device: str
+    settings: FeaturesConfig, earlier: Pipeline | None, fine_tune: bool, device: str | None
 ) -> EncoderUse | None:
-    """The earlier model's encoder, or else that of the settings, if there is one."""
+    """The earlier model's encoder, or else that of the settings, if there is one.
+
+    Without a `device` for torch, it runs in onnxruntime if it can.
+    """
     if settings.convert and settings.encoder != CONVERT:
         log.warning("features.convert is not used by this job: only features=convert and sparse+convert read it.")
-    encoder = earlier.featurizer.encoder if earlier else _open(settings)
+    encoder = earlier.featurizer.encoder if earlier else _open(settings, in_torch=device is not None)
     if encoder is None:
         return None
     if isinstance(encoder, Precomputed):
@@ -52,8 +55,10 @@ def choose_encoder(
         if settings.bundle:
             log.warning("features.bundle has no effect: %s is code in Python, which a model cannot hold.", encoder.name)
         return EncoderUse(encoder.name, encoder, _cached(encoder, settings, settings.pooling or "mean"))
-    # One that trains is moved by Lightning. Here, each process of DDP would get its copy on the first one's GPU.
-    pretrained = cast("Pretrained", encoder).to("cpu" if fine_tune else device)
+    pretrained = cast("Pretrained", encoder)
+    if device:
+        # One that trains is moved by Lightning. Here, each process of DDP would get its copy on the first one's GPU.
+        pretrained = pretrained.to("cpu" if fine_tune else device)
     return _use_pretrained(pretrained, settings, earlier, fine_tune)
 
 
@@ -72,7 +77,7 @@ def make_custom(make: Callable[[], Encoder]) -> Encoder:
     return encoder
 
 
-def _open(settings: FeaturesConfig) -> Encoder | None:
+def _open(settings: FeaturesConfig, in_torch: bool) -> Encoder | None:
     source = settings.encoder_in_use
     if source is None:
         return None
@@ -81,11 +86,16 @@ def _open(settings: FeaturesConfig) -> Encoder | None:
     if settings.encoder == CONVERT and settings.convert:
         return Precomputed(Path(source))
     origin = locate(source, settings.revision)
+    pooling = Pooling(settings.pooling or own_pooling(origin), settings.layers, max_length=own_max_length(origin))
+
+    from dietlite.runtime.onnx.encoder import OnnxEncoder, runs_without_torch
+
+    if not in_torch and runs_without_torch(origin.folder):
+        return OnnxEncoder(origin, pooling)
 
     from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
 
-    sentence = settings.pooling or own_pooling(origin)
-    return Pretrained(origin, Pooling(sentence, settings.layers, max_length=own_max_length(origin)))
+    return Pretrained(origin, pooling)
 
 
 def _use_pretrained(
@@ -112,7 +122,9 @@ def _variant(encoder: "Pretrained") -> str:
     parts = [pooling.sentence]
     if pooling.layers != "last":
         parts.append(pooling.layers)
-    if not (encoder.subwords.has_offsets or pooling.word_by_word):
+    if not hasattr(encoder, "subwords"):  # onnxruntime rounds otherwise than torch
+        parts.append("onnx")
+    elif not (encoder.subwords.has_offsets or pooling.word_by_word):
         parts.append("aligned")
     if pooling.max_length:
         parts.append(str(pooling.max_length))

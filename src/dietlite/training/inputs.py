@@ -33,7 +33,7 @@ from dietlite.pipeline.pipeline import Pipeline
 from dietlite.schema import Example
 from dietlite.storage.migrations import resources_in_digest
 from dietlite.text.masking import mask
-from dietlite.training.config import Config
+from dietlite.training.config import AnyConfig, Config
 from dietlite.training.config.data import DatasetConfig, FeaturesConfig
 from dietlite.training.encoders import EncoderUse, choose_encoder
 from dietlite.training.labels import find_labels
@@ -86,19 +86,21 @@ class Inputs:
         return digest.hexdigest()
 
 
-def read_inputs(config: Config, sources: Sources) -> Inputs:
+def read_inputs(config: AnyConfig, sources: Sources) -> Inputs:
     """Reads and checks the data. It computes no features yet."""
     recipe = config.model.training
-    previous = open_previous(config)
+    previous = open_previous(config) if isinstance(config, Config) else None
     splits = read_dataset(config.dataset, sources, config.seed)
     if config.inference is None:
         splits = replace(splits, resources=Resources())
     lists = splits.resources.lookups
     if config.inference and config.inference.lists:
         lists = find_listed_values(splits.train, splits.resources)
-    encoder = choose_encoder(
-        config.features, previous, recipe.encoder_learning_rate is not None, config.trainer.accelerator
-    )
+    if isinstance(config, Config):
+        fine_tune = config.model.training.encoder_learning_rate is not None
+        encoder = choose_encoder(config.features, previous, fine_tune, config.trainer.accelerator)
+    else:
+        encoder = choose_encoder(config.features, previous, fine_tune=False, device=None)
     descriptions = _descriptions(config, splits.resources.descriptions)
     labels = find_labels(
         [*splits.train, *descriptions],
@@ -147,7 +149,7 @@ def _read_corpus(settings: DatasetConfig, sources: Mapping[str, Source]) -> Spli
     return corpus
 
 
-def _descriptions(config: Config, descriptions: Mapping[str, str]) -> list[Example]:
+def _descriptions(config: AnyConfig, descriptions: Mapping[str, str]) -> list[Example]:
     if config.dataset.descriptions or config.dataset.shots == 0:
         return described(descriptions)
     if descriptions:

@@ -1,21 +1,21 @@
-"""The labels that a network is to learn."""
+"""The labels that a model is to learn."""
 
 import logging
 from collections.abc import Sequence
 
 from dietlite.errors import DataError, some_of
 from dietlite.labels import DETAILS, Choices, Labels
-from dietlite.models.architecture import Architecture
-from dietlite.pipeline.component import extended
+from dietlite.models.architecture import Tasks
+from dietlite.pipeline.component import TrainingData, extended
 from dietlite.schema import FALLBACK, Example, Span, split_intents
-from dietlite.text.tags import Scheme, TagSet
+from dietlite.text.tags import Scheme, TagSet, align, to_span
 
 log = logging.getLogger(__name__)
 
 
 def find_labels(
     examples: Sequence[Example],
-    architecture: Architecture,
+    architecture: Tasks,
     tagging: Scheme,
     with_details: bool,
     with_gibberish: bool,
@@ -44,6 +44,33 @@ def find_labels(
     details = _find_details(spans) if with_details else {}
     labels = Labels(tuple(extended(intents, made_up)), tags, details, architecture.multi_intent)
     return _after(earlier, labels) if earlier else labels
+
+
+def warn_of_unlearnt(data: TrainingData) -> None:
+    """Tells the user of all that the examples say and the model is not told."""
+    labels = data.labels
+    doubled = []
+    widened = []
+    unnamed = []
+    for example, doc in zip(data.pieces, data.docs(data.pieces), strict=True):
+        if labels.intents and not labels.multi_intent and not example.intent:
+            unnamed.append(example.text)
+        if not (example.entities and labels.tags.entities):
+            continue
+        marked = {(span.start, span.end) for span in example.entities}
+        tags = labels.tags.encode(align(example.entities, doc.tokens), len(doc.tokens))
+        learnt = [to_span(chunk, doc.tokens, example.text) for chunk in labels.tags.decode(tags)]
+        if len(marked) < len(example.entities):
+            doubled.append(example.text)
+        if marked != {(span.start, span.end) for span in learnt}:
+            widened.append(example.text)
+    for texts, finding in (
+        (doubled, "a span has two types. The first is learnt"),
+        (widened, "an entity does not fit the tokens. It is learnt as the whole tokens that it touches"),
+        (unnamed, "there is no intent, so only their entities are learnt"),
+    ):
+        if texts:
+            log.warning("In %d training examples, such as %r, %s.", len(texts), texts[0][:100], finding)
 
 
 def _find_details(spans: Sequence[Span]) -> dict[str, Choices]:

@@ -1,11 +1,9 @@
 """The figures that end a run. They come from the saved model, loaded as a user would load it."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from math import isfinite
 from pathlib import Path
-from typing import Any
-
-from pytorch_lightning import Trainer
+from typing import Any, NamedTuple
 
 from dietlite.data.splits import PARTS
 from dietlite.errors import ConfigError, DamagedModelError
@@ -13,16 +11,24 @@ from dietlite.evaluation.evaluate import predict_examples
 from dietlite.evaluation.scores import MEAN_F1, confusion, logged_scores, score, score_further
 from dietlite.files import to_json
 from dietlite.model import Model, load
-from dietlite.outputs import write_output
+from dietlite.outputs import is_output, write_output
+from dietlite.pipeline.network import Network
 from dietlite.schema import Example, Prediction
 from dietlite.storage.examples import write_examples
-from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder
 from dietlite.storage.saved_model import MANIFEST
-from dietlite.training.config import Config
+from dietlite.training.config import AnyConfig
 from dietlite.training.config.needs_validation import optimized_names
 from dietlite.training.inputs import Inputs
-from dietlite.training.loggers import RunTensorBoard
+
+log = logging.getLogger(__name__)
+
+
+class Results(NamedTuple):
+    """What scoring a run's model gives."""
+
+    metrics: dict[str, Any]  # most of metrics.json
+    confusions: dict[str, Mapping[tuple[str, str], int]]  # of the intents, by split
 
 
 def load_saved(folder: RunFolder, inputs: Inputs) -> Model:
@@ -32,15 +38,27 @@ def load_saved(folder: RunFolder, inputs: Inputs) -> Model:
     return load(folder.model, encoder=inputs.encoder.frozen if inputs.encoder else None, threshold=0, trust_code=True)
 
 
-def measure(
-    config: Config, job: Job, folder: RunFolder, trainer: Trainer, inputs: Inputs, epochs: int
-) -> dict[str, Any]:
-    """Scores the saved model, logs the scores, and writes its predictions and its training examples.
+def has_finished(folder: RunFolder, inputs: Inputs) -> bool:
+    """Whether the folder has this job's scores and its whole model. A damaged model is made again."""
+    if not folder.metrics.exists():
+        return False
+    try:
+        load_saved(folder, inputs)
+    except DamagedModelError as error:
+        source = "from the checkpoint" if folder.checkpoint.exists() or folder.search.exists() else "by training anew"
+        log.warning("This job had finished, but its model is damaged: %s. It is rebuilt %s.", error.finding, source)
+        return False
+    log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
+    if is_output(folder.error):
+        folder.error.unlink()
+    return True
 
-    Returns most of `metrics.json`.
-    """
+
+def measure(config: AnyConfig, folder: RunFolder, inputs: Inputs, epochs: int | None, device: str) -> Results:
+    """Scores the saved model, and writes its predictions and its training examples. Only a network has `epochs`."""
     model = load_saved(folder, inputs)
-    features = ["sparse"] if model.pipeline.featurizer.max_ngram is not None else []
+    is_sparse = model.pipeline.featurizer.max_ngram is not None or not model.pipeline.find(Network)
+    features = ["sparse"] if is_sparse else []
     features += [source.name for source in (inputs.vectors, inputs.encoder) if source]
     metrics: dict[str, Any] = {
         "dataset": config.dataset.name,
@@ -48,14 +66,15 @@ def measure(
         "encoder_revision": inputs.encoder.encoder.revision if inputs.encoder else None,
         "seed": config.seed,
         "epochs": epochs,
-        "device": config.trainer.accelerator,
+        "device": device,
         "examples": {split: len(getattr(inputs.splits, split)) for split in PARTS},
         "valid": {},
         "test": {},
         "concept_errors": {},
         "intervals": {},
-        "logged": _last_logged(trainer),
+        "logged": {},
     }
+    confusions: dict[str, Mapping[tuple[str, str], int]] = {}
     write_examples(folder.path, inputs.splits.train, inputs.splits.places)
     for split in ("valid", "test"):
         examples = getattr(inputs.splits, split)
@@ -63,14 +82,13 @@ def measure(
         metrics[split] = score(examples, predictions, inputs.labels)
         for key, figures in score_further(examples, predictions, metrics[split]).items():
             metrics[key][split] = figures
-        _log_split(trainer, split, metrics[split], confusion(examples, predictions))
+        confusions[split] = confusion(examples, predictions)
         if split == "test":
             _write_predictions(folder.predictions, examples, predictions)
-    _log_settings(trainer, job.settings | job.choices | {"features": " + ".join(features)}, config.varied, metrics)
-    return metrics
+    return Results(metrics, confusions)
 
 
-def optimized_value(config: Config, metrics: Mapping[str, Any]) -> float | list[float] | None:
+def optimized_value(config: AnyConfig, metrics: Mapping[str, Any]) -> float | list[float] | None:
     """What a job returns to Hydra's sweeper. It is None if no metric is named and nothing was validated."""
     known = dict(metrics.get("logged", {}))  # a run of an earlier release has none
     for split in ("valid", "test"):
@@ -82,33 +100,6 @@ def optimized_value(config: Config, metrics: Mapping[str, Any]) -> float | list[
         raise ConfigError(f"optimized_metric: this run has no {missing[0]}. It has: {', '.join(sorted(known))}.")
     values = [known[name] for name in names]
     return values[0] if isinstance(config.optimized_metric, str) else values
-
-
-def _last_logged(trainer: Trainer) -> dict[str, float]:
-    """The last value of each name that the module or a callback has logged."""
-    values = {name: float(value) for name, value in trainer.callback_metrics.items() if value.numel() == 1}
-    return {name: value for name, value in sorted(values.items()) if isfinite(value)}
-
-
-def _log_split(trainer: Trainer, split: str, scores: dict[str, Any], pairs: Mapping[tuple[str, str], int]) -> None:
-    step = max(trainer.global_step - 1, 0)  # that of the last validation, as Lightning counts from 0
-    for logger in trainer.loggers:
-        if scores:
-            logger.log_metrics(logged_scores(split, scores), step)
-        if "intent" in scores and isinstance(logger, RunTensorBoard):
-            logger.log_confusion(split, pairs, step)
-
-
-def _log_settings(
-    trainer: Trainer, settings: dict[str, Any], varied: Mapping[str, Any], metrics: Mapping[str, Any]
-) -> None:
-    split = "test" if metrics["test"] else "valid"
-    for logger in trainer.loggers:
-        if isinstance(logger, RunTensorBoard):
-            logger.log_settings(settings, varied, trainer.global_step)
-            logger.log_final_scores(split, metrics[split], trainer.global_step)
-        else:
-            logger.log_hyperparams(settings)
 
 
 def _write_predictions(path: Path, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:

@@ -1,21 +1,18 @@
 """Examples as the network gets them: with their features, and with numbers for their labels."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from dietlite.data.splits import Splits
 from dietlite.features.sentence import Sentence
-from dietlite.labels import Labels
 from dietlite.models.batching.batch import NO_LABEL
 from dietlite.pipeline.component import TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.schema import Example, split_intents
 from dietlite.text.tags import Chunk, align, to_span
 from dietlite.training.augmentation import TrainingExamples
-
-log = logging.getLogger(__name__)
+from dietlite.training.labels import warn_of_unlearnt
 
 
 class Row(NamedTuple):
@@ -43,7 +40,7 @@ def make_rows(examples: TrainingExamples, splits: Splits, data: TrainingData) ->
     parts = (examples.train, splits.valid, splits.test, examples.all[len(examples.train) :])
     rows = iter(to_rows([example for part in parts for example in part], data))
     train, valid, test, augmented = (list(islice(rows, len(part))) for part in parts)
-    _warn_of_unlearnt(train, data.labels)
+    warn_of_unlearnt(data)
     return Rows([*train, *augmented], valid, test)
 
 
@@ -80,28 +77,3 @@ def _detail_targets(
         target = ids.get((span.entity, getattr(span, kind)), NO_LABEL)
         targets[chunk.first : chunk.stop] = [target] * (chunk.stop - chunk.first)
     return targets
-
-
-def _warn_of_unlearnt(rows: Sequence[Row], labels: Labels) -> None:
-    """Tells the user of all that the examples say and the network is not told."""
-    doubled = []
-    widened = []
-    unnamed = []
-    for example, sentence, _, tags, *_ in rows:
-        if labels.intents and not labels.multi_intent and not example.intent:
-            unnamed.append(example.text)
-        if not (example.entities and labels.tags.entities):
-            continue
-        marked = {(span.start, span.end) for span in example.entities}
-        learnt = [to_span(chunk, sentence.tokens, example.text) for chunk in labels.tags.decode(tags)]
-        if len(marked) < len(example.entities):
-            doubled.append(example.text)
-        if marked != {(span.start, span.end) for span in learnt}:
-            widened.append(example.text)
-    for texts, finding in (
-        (doubled, "a span has two types. The first is learnt"),
-        (widened, "an entity does not fit the tokens. It is learnt as the whole tokens that it touches"),
-        (unnamed, "there is no intent, so only their entities are learnt"),
-    ):
-        if texts:
-            log.warning("In %d training examples, such as %r, %s.", len(texts), texts[0][:100], finding)

@@ -1,4 +1,4 @@
-"""One job, from its settings to a folder with a model and its scores."""
+"""One job, from its settings to a folder with a model and its scores. `linear.py` does without the network."""
 
 import logging
 import time
@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from math import isfinite
 from typing import Any
 
 from pytorch_lightning import Trainer
 
-from dietlite.errors import DamagedModelError
+from dietlite.evaluation.scores import logged_scores
 from dietlite.files import to_json
-from dietlite.outputs import is_output, write_output
+from dietlite.outputs import write_output
 from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.storage.saved_model import write_model
@@ -26,10 +27,10 @@ from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fast import choose_execution
 from dietlite.training.fitting import fit
 from dietlite.training.hardware import using_threads, within_cpu_quota, without_denormals
-from dietlite.training.inputs import Inputs, Sources, read_inputs
-from dietlite.training.loggers import finalizing
+from dietlite.training.inputs import Sources, read_inputs
+from dietlite.training.loggers import RunTensorBoard, finalizing
 from dietlite.training.module import DietModule
-from dietlite.training.results import load_saved, measure
+from dietlite.training.results import Results, has_finished, measure
 from dietlite.training.search.rounds import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run
 
@@ -48,7 +49,7 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
     check_validation(config, has_validation=bool(inputs.splits.valid))
     job = replace(job, data=inputs.digest(job.version))
     folder = folder.place_for(job)
-    if _has_finished(folder, inputs):
+    if has_finished(folder, inputs):
         return read_json(folder.metrics)
 
     with closing(Costs(config.costs)) as costs:
@@ -64,7 +65,9 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
             with using_threads(execution.threads):
                 epochs = _train(config, folder, plan, trainer, module, data)
             write_model(module.calibrated_pipeline(data), folder.model, data.blueprint.bundle)
-            metrics = measure(config, job, folder, trainer, inputs, epochs) | execution.record(trainer.precision)
+            results = measure(config, folder, inputs, epochs, config.trainer.accelerator)
+            metrics = results.metrics | {"logged": _last_logged(trainer)} | execution.record(trainer.precision)
+            _log_results(trainer, results, job, config.varied)
             metrics["seconds"] = round(time.perf_counter() - started, 1)
             test_texts = [example.text for example in inputs.splits.test]
             metrics["costs"] = costs.report(folder.model, data.blueprint.pipeline.featurizer.encoder, test_texts)
@@ -87,17 +90,26 @@ def _train(
     return trainer.current_epoch
 
 
-def _has_finished(folder: RunFolder, inputs: Inputs) -> bool:
-    """Whether the folder has this job's scores and its whole model. A damaged model is made again."""
-    if not folder.metrics.exists():
-        return False
-    try:
-        load_saved(folder, inputs)
-    except DamagedModelError as error:
-        source = "from the checkpoint" if folder.checkpoint.exists() or folder.search.exists() else "by training anew"
-        log.warning("This job had finished, but its model is damaged: %s. It is rebuilt %s.", error.finding, source)
-        return False
-    log.info("This job has already finished in %s, so there is nothing to resume.", folder.path)
-    if is_output(folder.error):
-        folder.error.unlink()
-    return True
+def _last_logged(trainer: Trainer) -> dict[str, float]:
+    """The last value of each name that the module or a callback has logged."""
+    values = {name: float(value) for name, value in trainer.callback_metrics.items() if value.numel() == 1}
+    return {name: value for name, value in sorted(values.items()) if isfinite(value)}
+
+
+def _log_results(trainer: Trainer, results: Results, job: Job, varied: Mapping[str, Any]) -> None:
+    """Gives each logger the scores of each split, and the settings."""
+    metrics = results.metrics
+    settings = job.settings | job.choices | {"features": " + ".join(metrics["features"])}
+    step = max(trainer.global_step - 1, 0)  # that of the last validation, as Lightning counts from 0
+    for logger in trainer.loggers:
+        for split, pairs in results.confusions.items():
+            if metrics[split]:
+                logger.log_metrics(logged_scores(split, metrics[split]), step)
+            if "intent" in metrics[split] and isinstance(logger, RunTensorBoard):
+                logger.log_confusion(split, pairs, step)
+        if isinstance(logger, RunTensorBoard):
+            final = "test" if metrics["test"] else "valid"
+            logger.log_settings(settings, varied, trainer.global_step)
+            logger.log_final_scores(final, metrics[final], trainer.global_step)
+        else:
+            logger.log_hyperparams(settings)

@@ -3,7 +3,7 @@
 The defaults are in conf/. A field's default here is what a run folder or a user's config file without it means.
 """
 
-from dietlite.training.config.parsing import parse_config
-from dietlite.training.config.run import Config
+from dietlite.training.config.parsing import parse_config, parse_linear_config
+from dietlite.training.config.run import AnyConfig, Config, LinearConfig
 
-__all__ = ["Config", "parse_config"]
+__all__ = ["AnyConfig", "Config", "LinearConfig", "parse_config", "parse_linear_config"]

@@ -6,18 +6,30 @@ from typing import Any, Literal, Self
 from pydantic import TypeAdapter, ValidationInfo, field_validator, model_validator
 from pydantic.dataclasses import dataclass
 
-from dietlite.models.architecture import CLOSED, Architecture, Count, Rate, Size
-from dietlite.models.kinds import DEFAULT_KIND, MODEL_KINDS
+from dietlite.models.architecture import CLOSED, Architecture, Count, Rate, Size, Tasks
+from dietlite.models.kinds import DEFAULT_KIND, LINEAR_KIND, MODEL_KINDS
 from dietlite.training.config.fields import CheckedTarget, NamedTargets, Positive, check_target
 
 _OWN_LOSSES = ("total", "intent", "entity", "mask", "role", "group", "shallow_intent", "shallow_entity", "probe_intent")
 
 
 @dataclass(frozen=True, config=CLOSED)
-class Recipe:
-    """`model.training`: how long, how fast and in which batches the model trains."""
+class BaseRecipe:
+    """The part of `model.training` that needs no network."""
 
     epochs: Size
+    restyled: Rate = 0.0
+    gibberish: Rate = 0.0
+    off_topic: bool = True
+    variants: Rate = 0.0
+    help_rare_intents: bool = False
+    temperature: Positive = 1.0
+
+
+@dataclass(frozen=True, config=CLOSED, kw_only=True)
+class Recipe(BaseRecipe):
+    """`model.training`: how long, how fast and in which batches the model trains."""
+
     min_steps: Count
     batch_size: Size
     last_batch_size: Size | None
@@ -33,17 +45,11 @@ class Recipe:
     l2_everywhere: bool = False
     max_steps: Size | None = None
     patience: Size | None = None
-    restyled: Rate = 0.0
-    gibberish: Rate = 0.0
-    temperature: Positive = 1.0
     tune_subwords: bool = False
     probe_below: Size | None = None
     optimizer: CheckedTarget | None = None
     scheduler: CheckedTarget | None = None
     scheduler_interval: Literal["epoch", "step"] = "epoch"
-    off_topic: bool = True
-    variants: Rate = 0.0
-    help_rare_intents: bool = False
 
     @model_validator(mode="after")
     def _has_a_scheduler_to_step(self) -> Self:
@@ -74,7 +80,7 @@ class ModelConfig:
     @classmethod
     def _is_known(cls, kind: str) -> str:
         if kind not in MODEL_KINDS:
-            raise ValueError(f"expected one of {', '.join(MODEL_KINDS)}, found {kind!r}")
+            raise ValueError(f"expected one of {', '.join([*MODEL_KINDS, LINEAR_KIND])}, found {kind!r}")
         return kind
 
     @field_validator("architecture", mode="plain")
@@ -99,3 +105,17 @@ class ModelConfig:
     def transformer(self) -> dict[str, Any] | None:
         """The user's own transformer, where the kind of model can have one."""
         return getattr(self.architecture, "transformer", None)
+
+
+@dataclass(frozen=True, config=CLOSED)
+class LinearModelConfig:
+    """The settings of `model=linear`. `architecture` has all keys that are not named here."""
+
+    architecture: Tasks
+    training: BaseRecipe
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_architecture(cls, node: Any) -> Any:
+        architecture = {key: value for key, value in node.items() if key not in ("kind", "training")}
+        return {"training": node.get("training"), "architecture": architecture}

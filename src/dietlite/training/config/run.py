@@ -11,7 +11,7 @@ from dietlite.models.architecture import CLOSED, Count, DietArchitecture, Size
 from dietlite.models.kinds import MODEL_KINDS
 from dietlite.training.config.data import CONVERT, DatasetConfig, FeaturesConfig, InferenceConfig
 from dietlite.training.config.fields import NamedTargets, Positive
-from dietlite.training.config.model import ModelConfig
+from dietlite.training.config.model import LinearModelConfig, ModelConfig
 from dietlite.training.config.trainer import TrainerConfig
 
 # The Trainer's arguments that a search sets for each turn, or that would end a turn too soon.
@@ -48,23 +48,48 @@ class SearchConfig:
         return ends
 
 
-@dataclass(frozen=True, config=CLOSED)
-class Config:
-    """A run's settings, in the sections of conf/config.yaml."""
-
+@dataclass(frozen=True, config=CLOSED, kw_only=True)
+class _BaseConfig:
     dataset: DatasetConfig
     features: FeaturesConfig
+    seed: Annotated[Count, Field(lt=2**32)]
+    optimized_metric: str | list[str] | None = None
+    varied: dict[str, Any] = field(default_factory=dict)  # no setting: the overrides that tell this run from others
+
+
+@dataclass(frozen=True, config=CLOSED, kw_only=True)
+class LinearConfig(_BaseConfig):
+    """The settings of a run with `model=linear`, which has no Trainer."""
+
+    model: LinearModelConfig
+    inference: InferenceConfig
+
+    @model_validator(mode="after")
+    def _has_its_parts(self) -> Self:
+        if not self.inference.ridge:
+            raise ValueError("inference.ridge: model=linear finds its intents with that, so it must be true")
+        if not self.features.sparse:
+            raise ValueError(
+                "features.sparse: model=linear always reads the words, so it must be true. Choose features such as "
+                "sparse or sparse+minilm"
+            )
+        if self.features.encoder and not self.model.architecture.intent_loss:
+            raise ValueError("features.encoder: model=linear uses it only for intents, and model.intent_loss is false")
+        return self
+
+
+@dataclass(frozen=True, config=CLOSED, kw_only=True)
+class Config(_BaseConfig):
+    """The settings of a run that trains a network, in the sections of conf/config.yaml."""
+
     model: ModelConfig
     trainer: TrainerConfig
-    seed: Annotated[Count, Field(lt=2**32)]
     init_from: Path | None = None
     inference: InferenceConfig | None = None  # None learns no roles, groups, synonyms or patterns either
     costs: CostsConfig = field(default_factory=CostsConfig)
     search: SearchConfig | None = None
     callbacks: NamedTargets = field(default_factory=dict)
     logger: NamedTargets = field(default_factory=dict)
-    optimized_metric: str | list[str] | None = None
-    varied: dict[str, Any] = field(default_factory=dict)  # no setting: the overrides that tell this run from others
 
     @field_validator("search")
     @classmethod
@@ -132,3 +157,6 @@ class Config:
         if self.model.transformer or self.model.extra_heads or recipe.optimizer or recipe.scheduler:
             raise ValueError("trainer.graph can record only dietlite's own transformer, heads, optimizer and schedule")
         return self
+
+
+AnyConfig = Config | LinearConfig

@@ -1,14 +1,15 @@
-"""The settings under `trainer`: dietlite's own, and any other argument of Lightning's `Trainer`."""
+"""The settings under `trainer`: dietlite's own, and any other argument of Lightning's `Trainer`.
+
+torch and Lightning are imported only to check them, as `model=linear` does without both.
+"""
 
 import inspect
 from dataclasses import field
 from difflib import get_close_matches
 from typing import Any, Self
 
-import torch
 from pydantic import ConfigDict, TypeAdapter, ValidationError, field_validator, model_validator
 from pydantic.dataclasses import dataclass
-from pytorch_lightning import Trainer
 
 from dietlite.models.architecture import CLOSED, Size
 from dietlite.training.config.fields import check_target
@@ -62,6 +63,8 @@ class TrainerConfig:
     @model_validator(mode="before")
     @classmethod
     def _gather_arguments(cls, node: Any) -> Any:
+        import torch
+
         if not isinstance(node, dict):
             return node
         own = {key: node[key] for key in _OWN if key in node}
@@ -72,6 +75,8 @@ class TrainerConfig:
     @field_validator("accelerator")
     @classmethod
     def _choose_device(cls, accelerator: str) -> str:
+        import torch
+
         if accelerator not in ("auto", "cpu", "gpu", "cuda"):
             raise ValueError(
                 f"expected auto, cpu, gpu or cuda, found {accelerator!r}. Other devices lack sparse gradients"
@@ -123,6 +128,8 @@ class TrainerConfig:
 
 def _check_argument(name: str, value: Any) -> None:
     """Lightning would accept `detect_anomaly=maybe` or `gradient_clip_val=-1`, so this holds them to its types."""
+    from pytorch_lightning import Trainer
+
     parameters = inspect.signature(Trainer).parameters
     if name in REFUSED:
         raise ValueError(f"this cannot be set: {REFUSED[name]}")

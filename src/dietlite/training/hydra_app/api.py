@@ -9,7 +9,15 @@ from omegaconf import DictConfig
 
 from dietlite.errors import ConfigError
 from dietlite.formats import Source
-from dietlite.training.hydra_app.compose import compose, explained, given_overrides, open_folder, run_job, to_job
+from dietlite.training.hydra_app.compose import (
+    compose,
+    explained,
+    given_overrides,
+    is_linear,
+    open_folder,
+    run_job,
+    to_job,
+)
 from dietlite.training.hydra_app.overrides import overridden_keys, to_overrides
 
 if TYPE_CHECKING:
@@ -66,6 +74,8 @@ def build(
     from dietlite.training.module import DietModule
 
     cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
+    if is_linear(cfg):
+        raise ConfigError("model=linear has no network, so there is no module to build. Train it with dietlite.fit.")
     overridden = overridden_keys(given_overrides(cfg.hydra))
     if unused := sorted(key for key in overridden if key.startswith(_OF_A_RUN) and key not in _ALSO_OF_THE_DATA):
         raise ConfigError(

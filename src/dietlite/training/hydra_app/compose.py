@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 from dietlite.data.splits import Splits
 from dietlite.errors import ConfigError
 from dietlite.formats import Source
+from dietlite.models.kinds import LINEAR_KIND
 from dietlite.storage.job import Job, flatten, is_incidental, unflatten
 from dietlite.storage.run_folder import RunFolder
 from dietlite.training.hydra_app.config_files import CONF
@@ -80,6 +81,12 @@ def _settings(cfg: DictConfig) -> Any:
     return OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
 
 
+def is_linear(settings: Any) -> bool:
+    """Whether the nested settings, checked or not, ask for the model without a network."""
+    model = settings.get("model")
+    return isinstance(model, Mapping) and model.get("kind") == LINEAR_KIND
+
+
 def given_overrides(hydra_cfg: Any) -> list[str]:
     """The job's overrides as they were written, with no `${` in them resolved."""
     overrides: Any = OmegaConf.to_container(hydra_cfg.overrides.task)
@@ -129,11 +136,19 @@ def run_job(
         settings = unflatten(begun.settings)
 
     # These take seconds, so a mistyped override should not wait for them.
-    from dietlite.training.config import parse_config
+    from dietlite.training.config import parse_config, parse_linear_config
+    from dietlite.training.linear import run_linear
     from dietlite.training.results import optimized_value
-    from dietlite.training.run import run
 
-    config = parse_config(settings | {"varied": _varied(job, hydra_cfg, swept)}, overridden)
+    settings |= {"varied": _varied(job, hydra_cfg, swept)}
+    if is_linear(settings):
+        linear = parse_linear_config(settings, overridden)
+        metrics = run_linear(linear, begun, folder, records, sources)
+        return Outcome(metrics, optimized_value(linear, metrics))
+
+    from dietlite.training.run import run  # imports Lightning
+
+    config = parse_config(settings, overridden)
     metrics = run(config, begun, folder, records, sources)
     return Outcome(metrics, optimized_value(config, metrics))
 

@@ -92,7 +92,7 @@ class Launch:
                 shutil.rmtree(self.folder, ignore_errors=True)
 
     @contextmanager
-    def in_slot(self) -> Iterator[None]:
+    def in_slot(self, uses_torch: bool) -> Iterator[None]:
         """For a job in another process: takes its share of the machine, and stops when the sweep does."""
         with ExitStack() as cleanup:
             cleanup.enter_context(handling_signals([signal.SIGTERM], exit_for_signal))
@@ -100,15 +100,17 @@ class Launch:
             if self.launcher == "joblib":
                 signal.signal(signal.SIGINT, signal.SIG_IGN)  # if an idle worker died of it, joblib would kill all
                 cleanup.enter_context(self._watching())
-            self._take_share(slot)
+            self._take_share(slot, uses_torch)
             yield
 
-    def _take_share(self, slot: int) -> None:
+    def _take_share(self, slot: int, uses_torch: bool) -> None:
         """Each slot has GPUs of its own. Only with more slots than that allows do several share the same ones."""
         threads = self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
         if threads:
             for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
                 os.environ[variable] = str(threads)
+        if not uses_torch:
+            return
         import torch  # only now, as it reads those variables on import
 
         if threads:

@@ -22,7 +22,14 @@ from dietlite.errors import DietliteError, TrainingError, listed
 from dietlite.evaluation.scores import MEAN_F1, format_summary
 from dietlite.files import NO_ROOM
 from dietlite.storage.run_folder import JOB_FILE, RunFolder
-from dietlite.training.hydra_app.compose import explained, given_overrides, open_folder, register_resolvers, run_job
+from dietlite.training.hydra_app.compose import (
+    explained,
+    given_overrides,
+    is_linear,
+    open_folder,
+    register_resolvers,
+    run_job,
+)
 from dietlite.training.hydra_app.config_files import CONF, with_config_flags
 from dietlite.training.hydra_app.launch import Launch
 from dietlite.training.hydra_app.overrides import from_command_line
@@ -47,7 +54,8 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
         hydra_cfg = HydraConfig.get()
         if hydra_cfg.mode is RunMode.MULTIRUN:
             return _run_in_sweep(cfg, hydra_cfg, launch)
-        launch.prepare_process()
+        if not is_linear(cfg):
+            launch.prepare_process()
         try:
             return _run_alone(cfg, hydra_cfg, force)
         except DietliteError as mistake:  # were it raised here, Hydra would print a line of its own before it
@@ -118,8 +126,9 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         if launch.is_elsewhere:
             gc.set_threshold(_OBJECTS_A_COLLECTION)
             setting.enter_context(shown_log(f"[{number}] "))
-            setting.enter_context(launch.in_slot())
-        launch.prepare_process()
+            setting.enter_context(launch.in_slot(uses_torch=not is_linear(cfg)))
+        if not is_linear(cfg):
+            launch.prepare_process()
         setting.callback(_free_memory)
         log.info("Job %d: %s", number, description)
         run_folder = RunFolder(folder)

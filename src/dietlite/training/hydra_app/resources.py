@@ -9,6 +9,7 @@ from typing import Any
 import psutil
 from omegaconf import DictConfig, read_write
 
+from dietlite.models.kinds import LINEAR_KIND
 from dietlite.threads import count_cores, requested_threads
 from dietlite.training.hydra_app.launch import Launch
 
@@ -73,7 +74,8 @@ def _use_joblib(hydra_cfg: DictConfig, launch: Launch) -> None:
 
 def _divide_gpus(jobs: Sequence[Settings], launch: Launch) -> None:
     """Every slot gets as many GPUs as the largest job takes. No job's need of GPU memory is known beforehand."""
-    devices = [job.get("trainer.devices", 1) for job in jobs if job.get("trainer.accelerator") != "cpu"]
+    networks = [job for job in jobs if job.get("model.kind") != LINEAR_KIND]
+    devices = [job.get("trainer.devices", 1) for job in networks if job.get("trainer.accelerator") != "cpu"]
     if devices and (gpus := _count_gpus()):
         launch.gpus = gpus
         launch.gpus_a_job = max(count if isinstance(count, int) and count > 0 else gpus for count in devices)
