@@ -44,7 +44,8 @@ class Opposites(Component):
         if self._classifier is None:  # it is disabled
             return
         for doc in docs:
-            words = [letters_of(token.text) for token in doc.tokens if not _is_in_entity(token.start, doc)]
+            in_entities = {offset for entity in doc.entities for offset in range(entity.start, entity.end)}
+            words = [letters_of(token.text) for token in doc.tokens if token.start not in in_entities]
             words += [f"{first}_{second}" for first, second in pairwise(words)]
             best = int(doc.logits.argmax())
             if objection := next(self._objections(words, best, self._classifier), None):
@@ -83,7 +84,3 @@ class Opposites(Component):
                 and not word.endswith("ed")
             ):
                 yield [word], [stem]
-
-
-def _is_in_entity(offset: int, doc: Doc) -> bool:
-    return any(entity.start <= offset < entity.end for entity in doc.entities)

@@ -22,7 +22,7 @@ Scorer = Callable[[Sequence[str]], Floats]
 _ALL_ORDERS_UP_TO = 6  # words
 _MOST_PARTS = 40  # a longer message is weighed in runs of words
 _MOST_ORDERS = 32
-_TOKENS_TO_READ = 4000  # about how many the model reads for one message, over all orders
+_TOKENS_TO_READ = 2500  # about how many the model reads for one message, over all orders
 
 
 def split_words(text: str) -> list[Token]:

@@ -1,25 +1,32 @@
 """Why a model answers as it does, as plain data. docs/improving.md describes the keys."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
+from operator import attrgetter
 from threading import Event
 from typing import Any
 
 import numpy as np
 
+from dietlite.arithmetic import unit_length
 from dietlite.corpus import Record
 from dietlite.evaluation.review.attribution import split_words, weigh_words
-from dietlite.evaluation.review.neighbours import Neighbours
+from dietlite.features.similarity import READ_CHARACTERS, TermIndex
 from dietlite.labels import Floats
 from dietlite.model import Model
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.fallback import Fallback
+from dietlite.pipeline.network import Network
 from dietlite.schema import FALLBACK, Intent, Prediction, split_intents
+from dietlite.text.tokenizer import Token
 
 _INTENTS_EXPLAINED = 3
 _LEAST_CONFIDENCE = 0.01  # for an intent after the first two to be explained
 _CHARACTERS_BETWEEN_STOPS = 8000
+_EXAMPLES_SHOWN = 5
+_SHORTLIST = 40  # by wording, of all examples and again of the guessed intent's. The model reads only these
 
 
 class Explainer:
@@ -90,6 +97,45 @@ class Explainer:
         return np.array(rows)
 
 
+class Neighbours:
+    """The training examples that are most like a message.
+
+    Likeness is the mean of two cosines: of the wording, and of the network's sentence vectors if it has any.
+    """
+
+    def __init__(self, model: Model, records: Sequence[Record]) -> None:
+        self._model = model
+        self._records = records
+        self._index = TermIndex([record.example.text for record in records])
+
+    def of(self, text: str, guess: str | None) -> list[dict[str, Any]]:
+        """The nearest examples, each with its place and its similarity from 0 to 1. The nearest comes first."""
+        by_wording = self._index.similarities(text)
+        ranked = np.argsort(-by_wording, kind="stable").tolist()
+        of_guess = [index for index in ranked if self._records[index].example.intent == guess]
+        shortlist = list(dict.fromkeys(ranked[:_SHORTLIST] + of_guess[:_SHORTLIST]))
+
+        similarities = by_wording[shortlist]
+        if self._model.pipeline.find(Network):
+            texts = [text, *(self._records[index].example.text for index in shortlist)]
+            vectors = unit_length(self._model.embed(one[:READ_CHARACTERS] for one in texts))
+            similarities = (similarities + np.maximum(vectors[1:] @ vectors[0], 0)) / 2
+
+        nearest = []
+        for position in np.argsort(-similarities, kind="stable")[:_EXAMPLES_SHOWN]:
+            example, place, *_ = self._records[shortlist[position]]
+            nearest.append(
+                {
+                    "text": example.text,
+                    "intent": example.intent,
+                    "file": place.file,
+                    "line": place.line,
+                    "similarity": round(float(similarities[position]), 3),
+                }
+            )
+        return nearest
+
+
 def with_second_opinion(explanation: dict[str, Any], doc: Doc) -> dict[str, Any]:
     """The explanation of the model's own answer, with the reply as it is after an LLM may have been asked."""
     if doc.decided_by:
@@ -102,13 +148,18 @@ def _unknown_words(doc: Doc, model: Model) -> list[dict[str, Any]]:
     knows = model.pipeline.tokenizer.knows
     unknown = []
     for word in split_words(doc.text):
-        typed = [token.text for token in doc.typed if word.start <= token.start < word.end]
+        typed = [token.text for token in _within(word, doc.typed)]
         if knows(word.text) or all(knows(part) for part in typed if part[0].isalpha()):
             continue
-        read = "".join(token.text for token in doc.tokens if word.start <= token.start < word.end)
+        read = "".join(token.text for token in _within(word, doc.tokens))
         read_as = None if read == word.text else read
         unknown.append({"word": word.text, "start": word.start, "end": word.end, "read_as": read_as})
     return unknown
+
+
+def _within(word: Token, tokens: Sequence[Token]) -> Sequence[Token]:
+    first, stop = (bisect_left(tokens, edge, key=attrgetter("start")) for edge in (word.start, word.end))
+    return tokens[first:stop]
 
 
 def _real_intents(prediction: Prediction) -> list[Intent]:
