@@ -19,7 +19,7 @@ from typing import Any
 from measuring import at_least
 
 import dietlite
-from dietlite import Example, Intent, Prediction
+from dietlite import Example, Intent, Model, Prediction
 from dietlite.data import corpora
 from dietlite.evaluation.calibration import share_of
 from dietlite.evaluation.evaluate import predict_examples
@@ -106,9 +106,13 @@ def restaurants8k(run: Path, settings: dict[str, Any], examples: int) -> Figures
 
 
 def assistant(run: Path, settings: dict[str, Any], project: Path, messages: Path) -> Figures:
-    """Counts of right intents and found entities. A row's `also_ok` lists further right intents."""
+    """A Rasa project, with a file of labelled messages."""
     dietlite.fit(run, settings | {"dataset": "files"}, train=project)
-    model = dietlite.load(run)
+    return count_right(dietlite.load(run), messages)
+
+
+def count_right(model: Model, messages: Path) -> Figures:
+    """Counts of right intents and found entities. A row's `also_ok` lists further right intents."""
     rows = [json.loads(line) for line in messages.read_text("utf-8").splitlines()]
     figures = {"intents": 0, "entities": 0}
     for row, found in zip(rows, model.parse_batch(row["text"] for row in rows), strict=True):

@@ -15,6 +15,7 @@ from dietlite.data.splits import draw_shots
 from dietlite.errors import ConfigError
 from dietlite.evaluation.review.explanation import Explainer
 from dietlite.pipeline.linear_classifier import LinearClassifier
+from dietlite.training.encoders import suggest_encoder
 
 DESCRIPTIONS = {
     "block_card": "The customer has lost a card and wants it blocked",
@@ -46,11 +47,18 @@ def test_names_in_another_language_than_the_examples_are_not_learnt():
     assert named(german, multi_intent=False) == []
 
 
-def test_descriptions_alone_make_a_model(tmp_path):
+def test_descriptions_alone_make_a_model(tmp_path, caplog):
     model = train(tmp_path, [{"intent": name, "description": text} for name, text in DESCRIPTIONS.items()])
     assert model.parse("block my lost card").intent.name == "block_card"
     assert model.parse("what are your opening hours").intent.name == "opening_hours"
     assert model.parse("volcanoes erupt in Iceland").intent.name == "nlu_fallback"
+    assert "features=sparse+minilm overwrite=true" in caplog.text
+
+
+@pytest.mark.parametrize(("count", "advice"), [(3, "sparse+multilingual"), (10, None)])
+def test_small_data_is_told_of_the_encoder_for_its_language(count, advice, caplog):
+    suggest_encoder([Example("ich habe die Karte nicht", intent) for intent in "ab" * count])
+    assert advice in caplog.text if advice else not caplog.text
 
 
 def test_an_unlabelled_message_lends_its_new_words_to_its_intent_and_one_off_topic_does_not():

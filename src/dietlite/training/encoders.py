@@ -1,9 +1,11 @@
 """The encoder that a config asks for, in each of its parts in a run."""
 
 import logging
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, cast
 
 from dietlite.errors import ConfigError
@@ -13,13 +15,18 @@ from dietlite.features.encoders.hub import locate
 from dietlite.features.encoders.protocol import Encoder, Pooling
 from dietlite.features.encoders.sentence_transformers import own_max_length, own_pooling
 from dietlite.pipeline.pipeline import Pipeline
+from dietlite.schema import Example
 from dietlite.storage.encoders import Storable
+from dietlite.text.language import guess_language
+from dietlite.text.spelling import letters_of
 from dietlite.training.config.data import CONVERT, FeaturesConfig
 
 if TYPE_CHECKING:
     from dietlite.models.pretrained import Pretrained
 
 log = logging.getLogger(__name__)
+
+_FEW_EXAMPLES = 10  # of an intent
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,20 @@ def choose_encoder(
         # One that trains is moved by Lightning. Here, each process of DDP would get its copy on the first one's GPU.
         pretrained = pretrained.to("cpu" if fine_tune else device)
     return _use_pretrained(pretrained, settings, earlier, fine_tune)
+
+
+def suggest_encoder(examples: Sequence[Example]) -> None:
+    """Says so if the intents have so few examples that a model without an encoder will miss much."""
+    sizes = Counter(example.intent for example in examples if example.intent)
+    if len(sizes) < 2 or median(sizes.values()) >= _FEW_EXAMPLES:
+        return
+    language = guess_language(letters_of(word) for example in examples for word in example.text.split())
+    log.warning(
+        "Most intents have under %d examples, so many messages will have words that no example has. A pretrained "
+        "encoder helps much with those: run the same command with features=sparse+%s overwrite=true.",
+        _FEW_EXAMPLES,
+        "minilm" if language.code == "en" else "multilingual",
+    )
 
 
 def make_custom(make: Callable[[], Encoder]) -> Encoder:

@@ -35,7 +35,7 @@ from dietlite.storage.migrations import resources_in_digest
 from dietlite.text.masking import mask
 from dietlite.training.config import AnyConfig, Config
 from dietlite.training.config.data import DatasetConfig, FeaturesConfig
-from dietlite.training.encoders import EncoderUse, choose_encoder
+from dietlite.training.encoders import EncoderUse, choose_encoder, suggest_encoder
 from dietlite.training.labels import find_labels
 from dietlite.training.warm_start import open_previous
 
@@ -102,6 +102,8 @@ def read_inputs(config: AnyConfig, sources: Sources) -> Inputs:
     else:
         encoder = choose_encoder(config.features, previous, fine_tune=False, device=None)
     descriptions = _descriptions(config, splits.resources.descriptions)
+    if config.inference and config.inference.ridge and not (encoder or previous or config.features.vectors):
+        suggest_encoder([*splits.train, *descriptions])
     labels = find_labels(
         [*splits.train, *descriptions],
         config.model.architecture,
