@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-quick lint format bench pins
+.PHONY: setup demo test test-quick lint format docs bench pins
 
 setup: .venv/.ready
 
@@ -31,6 +31,10 @@ lint: setup
 format: setup
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: setup
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo Open build/site/index.html
 
 bench: setup
 	missed=0; for name in messages peers speed targets own_data reading inference many_types builtin_values; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed

@@ -12,6 +12,7 @@ from helpers import ROOT, write_files
 from running_server import serving
 
 import dietlite
+import dietlite.lightning
 from dietlite.features.encoders.hub import locate
 from dietlite.training import datamodule, encoders
 
@@ -23,7 +24,8 @@ NLU = "nlu:\n" + "".join(
 )
 PROJECT = {"data/nlu.yml": NLU, "config.yml": "pipeline: null\n"}
 # This suite itself; and what test_install.py, test_completion.py and test_sweeps.py cover.
-NOT_RUN = ("make test", "pip install", "eval", "tensorboard")
+NOT_RUN = ("make test", "pip install", "tensorboard")
+HEREDOC = re.compile(r"(?s)cat > (\S+) <<'EOF'\n(.*?)EOF\n")
 
 
 class Reader:
@@ -45,7 +47,8 @@ class Reader:
             elif language == "python":
                 exec(block, {})
             else:
-                for line in (block or cell).replace("\\\n", "").splitlines():
+                write_files(Path(), dict(HEREDOC.findall(block)))
+                for line in HEREDOC.sub("", block or cell).replace("\\\n", "").splitlines():
                     self.run(line)
 
     def run(self, line):
@@ -61,6 +64,9 @@ class Reader:
         dry_run = ["make", "--dry-run", "--silent", "--old-file=setup", "-C", ROOT, target]
         for line in subprocess.check_output(dry_run, text=True).replace("\\\n", "").splitlines():
             self.run(line)
+
+    def mkdir(self, folder):
+        Path(folder).mkdir(exist_ok=True)
 
     def rm(self, _flags, folder):
         shutil.rmtree(folder, ignore_errors=True)
@@ -106,6 +112,18 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
 def test_a_pages_commands_run(page, reader):
     reader.follow(page)
     assert reader.commands
+
+
+def test_the_tutorial_runs(reader):
+    write_files(Path(), {"labelled.jsonl": '{"text": "do you sell helmets", "intent": "buy_gear"}'})
+    reader.follow("docs/tutorial.md")
+    assert {"opening_hours", "buy_gear"} <= set(dietlite.load("outputs/bot").intents)
+    assert "can I hire a bike" in Path("messages.jsonl").read_text()
+
+
+def test_the_python_reference_has_every_public_name():
+    documented = re.findall(r"\.\. auto\w+:: (\w+)", (ROOT / "docs/python.md").read_text("utf-8"))
+    assert sorted(documented) == sorted([*dietlite.__all__, *dietlite.lightning.__all__])
 
 
 def test_the_example_of_several_intents_prints_a_pair_that_it_never_saw(capsys):

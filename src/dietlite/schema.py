@@ -29,7 +29,16 @@ def _without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """An entity of type `entity` at `text[start:end]`."""
+    """A labelled entity at `text[start:end]`.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        entity: Its type, such as `city`.
+        value: What it stands for, if that is not the text as written.
+        role: Its role, such as `from` or `to`.
+        group: The group of entities that it belongs to, such as one pizza of an order.
+    """
 
     start: int
     end: int
@@ -45,7 +54,14 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A labelled sentence. `expect` names the entity types that the bot had just asked for."""
+    """A labelled sentence.
+
+    Attributes:
+        text: The sentence.
+        intent: What it asks for. Several intents are joined by `+`.
+        entities: The entities in it.
+        expect: The entity types that the bot had just asked for.
+    """
 
     text: str
     intent: str | None = None
@@ -63,11 +79,17 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Intent:
-    """A predicted intent. `name` is None if the text is blank or the model knows no intents."""
+    """A predicted intent.
+
+    Attributes:
+        name: It is None if the text is blank or the model knows no intents.
+        confidence: From 0 to 1. That of `nlu_fallback` is the threshold.
+        full_name: Such as `faq/hours`, where `name` is the retrieval intent `faq`.
+    """
 
     name: str | None
     confidence: float
-    full_name: str | None = None  # `faq/hours`, where `name` is the retrieval intent `faq`
+    full_name: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The intent as Rasa's replies have it."""
@@ -79,17 +101,29 @@ class Intent:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entity(Span):
-    """A predicted span. The `value` of a built-in one may also be a number, or an interval's `from` and `to`."""
+    """A predicted entity. It also has the fields of a `Span`.
+
+    Attributes:
+        value: The text, or its synonym. That of a built-in value may be a number, or an interval's `from` and `to`.
+        confidence: From 0 to 1.
+        role_confidence: That of its role, if it has one.
+        group_confidence: That of its group, if it has one.
+        by_pattern: Whether a regex or a lookup table found it.
+        by_synonym: Whether a synonym or a listed value has replaced the text.
+        builtin_text: The text at the span, if it is a built-in value.
+        resolved: The date, amount or number of a learnt entity whose type `inference.types` names.
+        details: More on a built-in or resolved value, such as its grain or unit.
+    """
 
     value: Any = field(default=None, hash=False, kw_only=False)
     confidence: float
     role_confidence: float | None = None
     group_confidence: float | None = None
-    by_pattern: bool = False  # a regex or lookup table found it
-    by_synonym: bool = False  # `value` is not the text as written
-    builtin_text: str | None = None  # the text at the span, if it is a built-in value
-    resolved: Any = field(default=None, hash=False)  # the worked-out value, if `inference.types` names the type
-    details: Mapping[str, Any] | None = field(default=None, hash=False)  # of either value, such as its grain or unit
+    by_pattern: bool = False
+    by_synonym: bool = False
+    builtin_text: str | None = None
+    resolved: Any = field(default=None, hash=False)
+    details: Mapping[str, Any] | None = field(default=None, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The entity as Rasa's replies have it. Keys that do not apply are left out."""
@@ -127,7 +161,14 @@ def value_in(details: Mapping[str, Any]) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One of a message's requests, at `text[start:end]`. Its entities' offsets count in the whole text too."""
+    """One of the requests in a message that was split. All offsets count in the whole text.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        intent: What it asks for.
+        entities: The entities in it.
+    """
 
     start: int
     end: int
@@ -142,11 +183,18 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Response:
-    """What to answer if the text has the retrieval intent `intent`, the likeliest of `retrieval_intents`."""
+    """What to answer if the text has a retrieval intent, such as `faq`.
+
+    Attributes:
+        intent: The likeliest retrieval intent.
+        ranking: Its labels, such as `faq/hours`, the likeliest first.
+        variants: The responses of the best label, such as `{"text": ...}`.
+        retrieval_intents: All that the model has.
+    """
 
     intent: str
-    ranking: tuple[Intent, ...]  # of its labels, such as `faq/hours`
-    variants: Sequence[Mapping[str, Any]] = field(hash=False)  # those of the best label, such as `{"text": ...}`
+    ranking: tuple[Intent, ...]
+    variants: Sequence[Mapping[str, Any]] = field(hash=False)
     retrieval_intents: Sequence[str] = field(hash=False)
 
     @property
@@ -175,19 +223,34 @@ class Response:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """A model's answer to one text."""
+    """A model's answer to one text.
+
+    Attributes:
+        text: The message as it was given.
+        intent: The answer, which may be `nlu_fallback`.
+        intent_ranking: The answer, and then the ten likeliest intents.
+        entities: In the order of the text.
+        guess: The best intent before the fallback, by its full name.
+        response: What to say, if the model has retrieval intents.
+        fallback_reason: Why the answer is `nlu_fallback`: `unfamiliar`, `unsure`, `ambiguous`, `negated` or
+            `not_allowed`.
+        intents: With `model.multi_intent`, all that apply.
+        parts: With `split=True`, the text's requests, if it has several.
+        decided_by: `llm`, if the answer is that of a second opinion.
+        llm_failure: Why an LLM that was asked gave no answer, such as `timeout`.
+    """
 
     text: str
     intent: Intent = Intent(None, 0.0)
     intent_ranking: tuple[Intent, ...] = ()
     entities: tuple[Entity, ...] = ()
-    guess: Intent = field(default=Intent(None, 0.0), compare=False)  # before the fallback, and by its full name
-    response: Response | None = None  # if the model has retrieval intents
-    fallback_reason: FallbackReason | None = None  # if the intent is `nlu_fallback`
-    intents: tuple[Intent, ...] | None = None  # with `model.multi_intent`, all that apply
-    parts: tuple[Part, ...] = field(default=(), kw_only=True)  # with `split`, if the text has several requests
-    decided_by: Literal["llm"] | None = field(default=None, kw_only=True)  # if not by the model itself
-    llm_failure: str | None = field(default=None, kw_only=True, compare=False)  # such as timeout, if one was asked
+    guess: Intent = field(default=Intent(None, 0.0), compare=False)
+    response: Response | None = None
+    fallback_reason: FallbackReason | None = None
+    intents: tuple[Intent, ...] | None = None
+    parts: tuple[Part, ...] = field(default=(), kw_only=True)
+    decided_by: Literal["llm"] | None = field(default=None, kw_only=True)
+    llm_failure: str | None = field(default=None, kw_only=True, compare=False)
 
     def has_guessed(self, label: str | None) -> bool:
         """Whether `label` is the guess. The order of several intents does not count."""

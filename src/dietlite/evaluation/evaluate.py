@@ -43,7 +43,7 @@ def evaluate(
 
     Args:
         model: A loaded model, or its path. Given a run's path, it also counts the examples that the run was trained on.
-        examples: Paths, `Example`s, dicts, a DataFrame or a Dataset. Of several splits, the test split is scored.
+        examples: Whatever `read` takes. Of several splits, the test split is scored.
         out_of_scope: Labels that mean out of scope, besides `nlu_fallback` and `out_of_scope`. An example with any
             other label that the model lacks counts as a mistake.
 

@@ -27,11 +27,19 @@ Source = FilePath | Iterable[FilePath] | Iterable[Example | Mapping[str, Any]]
 def read(
     source: Source, *, skip_bad_rows: bool = False, encoding: str | None = None, columns: Columns | None = None
 ) -> list[Example]:
-    """Returns the examples of a file or folder, of several, or of rows in memory.
+    """Reads labelled examples.
 
-    Rows may be `Example`s, dicts, a pandas DataFrame or a Hugging Face Dataset. `columns` names the columns or keys
-    where they are not the usual ones, as in `{"text": "body", "intent": "topic"}`. All faults are reported in one
-    `DataError`, unless `skip_bad_rows` lets the faulty rows be left out with a warning.
+    A Rasa project's synonyms, regexes and lookup tables are not among them, so give `fit` the project's path.
+
+    Args:
+        source: A file or folder, a list of them, or rows in memory: `Example` objects, dicts, a pandas DataFrame or a
+            Hugging Face Dataset.
+        skip_bad_rows: Whether faulty rows are left out with a warning.
+        encoding: That of files that are not Unicode, such as `cp1251`. By default it is detected.
+        columns: The columns or keys, where they are not the usual ones, as in `{"text": "body", "intent": "topic"}`.
+
+    Raises:
+        DataError: With all faults of the source, each by file and line.
     """
     return read_corpus(source, skip_bad_rows, encoding, columns).examples
 

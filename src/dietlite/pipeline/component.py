@@ -70,7 +70,7 @@ class TrainingData:
 
 
 class Component(ABC):
-    """One step of a model. It is fitted to the training data, changes `Doc`s, and is saved with the model.
+    """One step of a model. It is fitted to the training data, changes docs, and is saved with the model.
 
     Only `__call__` is required. The parameters of `__init__` are both the component's settings and its saved state:
     each must be kept in an attribute of the same name, as a dataclass does. `fit` sets such attributes. Their values

@@ -101,7 +101,11 @@ class NluDataModule(LightningDataModule):
         return self._loader(_by_length(self._test_rows()))
 
     def predict_dataloader(self, texts: Sequence[str] | None = None) -> BatchLoader:
-        """`texts`, or else the test split, in their order. None may be blank."""
+        """Batches for `Trainer.predict`, in the order of their texts.
+
+        Args:
+            texts: The messages, of which none may be blank. By default they are the test split.
+        """
         rows = self._test_rows() if texts is None else self._rows_of(texts)
         if blank := [row.example.text for row in rows if not row.tags]:
             raise DataError(f"The text {blank[0]!r} is blank, so the network has nothing to read. Leave it out.")

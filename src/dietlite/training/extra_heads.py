@@ -15,13 +15,22 @@ from dietlite.training.batches import LabelledBatch
 
 @dataclass(frozen=True)
 class HeadInput:
-    """What an extra head's `forward` gets. The tokens are packed: sentence after sentence, with no padding."""
+    """What an extra head's `forward` gets.
 
-    sentences: Tensor  # [sentences, width], from which the intent is read
-    tokens: Tensor  # [tokens, width], from which the tags are read
-    lengths: Sequence[int]  # each sentence's count of tokens
-    intents: Tensor  # [sentences]: the number of each gold intent, or -1 where there is none
-    tags: Tensor  # [tokens]: the number of each gold tag, which is 0 outside entities
+    Attributes:
+        sentences: `[sentences, width]`, from which the intent is read.
+        tokens: `[tokens, width]`, from which the tags are read. They come sentence after sentence, with no padding.
+        lengths: Each sentence's count of tokens.
+        intents: `[sentences]`, the number of each gold intent, or -1 where there is none.
+        tags: `[tokens]`, the number of each gold tag, which is 0 outside entities.
+        examples: The batch's examples, augmented ones included.
+    """
+
+    sentences: Tensor
+    tokens: Tensor
+    lengths: Sequence[int]
+    intents: Tensor
+    tags: Tensor
     examples: Sequence[Example]
 
 

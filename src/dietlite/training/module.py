@@ -51,9 +51,13 @@ if TYPE_CHECKING:
 
 
 class DietModule(LightningModule):
-    """Trains a network on the batches of an `NluDataModule`. Make one with `DietModule(data.blueprint)`.
+    """The `LightningModule` that trains a network on the batches of an `NluDataModule`.
 
-    Beside Lightning's hooks, its public names are `save`, `load_from_checkpoint` and `network`.
+    Args:
+        blueprint: The data module's `blueprint`. A subclass is made in the same way.
+
+    Attributes:
+        network: The plain `nn.Module`.
     """
 
     def __init__(self, blueprint: Blueprint) -> None:
@@ -282,9 +286,16 @@ class DietModule(LightningModule):
         trust_code: bool = False,
         **arguments: Any,
     ) -> Self:
-        """Makes a module from a checkpoint alone. `encoder` and `trust_code` are as in `dietlite.load`.
+        """Makes a module from a checkpoint alone, without its data.
 
-        Further `arguments` go to a subclass's `__init__`.
+        Args:
+            checkpoint_path: The checkpoint's file.
+            map_location: The device for its tensors.
+            strict: Whether it must have exactly the module's weights.
+            weights_only: As in `torch.load`. False lets the file run code.
+            encoder: As in `dietlite.load`.
+            trust_code: Lets it import the code of your own that its settings name.
+            **arguments: Further arguments of a subclass's `__init__`.
         """
         path = Path(checkpoint_path).expanduser()
         checkpoint = read_checkpoint(path) if weights_only else torch.load(path, "cpu", weights_only=False)

@@ -41,9 +41,12 @@ class Pooling(NamedTuple):
 
 
 class Encoder(Protocol):
-    """Turns texts into vectors of `width` numbers. Implement it to use your own features.
+    """Turns texts into vectors. Implement it to use your own features.
 
-    `name` is what results call it. Vectors are cached by `name` and `revision`, so change one when they change.
+    Attributes:
+        name: What results call it.
+        revision: Vectors are cached by `name` and `revision`, so change one when they change.
+        width: The length of a sentence's vector.
     """
 
     name: str
@@ -51,9 +54,15 @@ class Encoder(Protocol):
     width: int
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Sequence[tuple[ArrayLike, ArrayLike]]:
-        """Returns, for each text, the vectors of its tokens, `[tokens, width]`, and of the sentence, `[width]`.
+        """Computes the vectors of a batch.
 
-        Token vectors may have a half, a third, ... of the width. They are then repeated, as the paper does ConveRT's.
+        Args:
+            texts: The messages.
+            tokens: The tokens of each.
+
+        Returns:
+            For each text, the vectors of its tokens, `[tokens, width]`, and of the sentence, `[width]`. Token vectors
+            may have a half, a third, ... of the width. They are then repeated, as the paper does ConveRT's.
         """
 
 

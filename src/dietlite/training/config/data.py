@@ -33,7 +33,21 @@ def _count_or_auto(value: Any) -> Any:
 
 @dataclass(frozen=True, config=CLOSED)
 class DatasetConfig:
-    """`corpus` is the `_target_`, with all keys that are not named here as its arguments."""
+    """The settings under `dataset`. `corpus` is the `_target_`, with all other keys as its arguments.
+
+    Attributes:
+        name: What results call the data set.
+        tagging: `bilou`, `bio` or `bare`. A bare tag is only the type, so neighbours of one type become one entity.
+        hold_out: Without a validation split, this many training examples serve as one. They are the same for every
+            seed, and no label loses its last example. `auto` takes what can be spared.
+        fraction: Train on this share of each intent's examples.
+        shots: Train on this many examples of each intent, drawn by `seed`.
+        names: Learn from the intents' names.
+        descriptions: Learn from the intents' descriptions.
+        unlabelled: A file of messages without labels, to learn from.
+        private: Keep rare names, long numbers and the order of words out of the saved model. It is false for most
+            benchmark corpora.
+    """
 
     name: str
     tagging: Scheme
@@ -61,7 +75,29 @@ class DatasetConfig:
 
 @dataclass(frozen=True, config=CLOSED)
 class FeaturesConfig:
-    """docs/features.md explains each."""
+    """The settings under `features`.
+
+    Attributes:
+        sparse: Use each word, its character n-grams, and the pattern of a number.
+        max_ngram: The longest of those n-grams.
+        vectors: A file of word vectors, or a `_target_` that makes them.
+        encoder: A pretrained encoder: its name on huggingface.co, its folder, or a `_target_` that makes one.
+        revision: The encoder's commit, tag or branch. `null` takes the copy on this machine, or else downloads `main`.
+        pooling: The sentence vector is the `mean` of the encoder's outputs, or the first, `cls`. `null` follows a
+            sentence-transformers model's own config, and is otherwise the mean.
+        layers: Token vectors come from the `last` layer, or from the mean of `all`.
+        frozen_layers: In fine-tuning, the embeddings and this many of the lowest layers stay as they are.
+        bundle: Whether the saved model holds the encoder. With `null`, it does if the encoder came from a folder.
+        cache_gigabytes: The size limit of the cache of a frozen encoder's vectors. 0 switches it off.
+        convert: A file of ConveRT's vectors, or a `_target_` that makes that encoder.
+        stand_in: The encoder to use in place of ConveRT if `convert` is not given.
+        shapes: The network sees capitals, digits, signs, and whether a space comes before a token.
+        patterns: The network sees where regexes and lookup tables match.
+        cut_words: A word that an example marks in part, as in `[Berlin](city)er`, is read as two tokens. Otherwise the
+            entity takes the whole word.
+        spelling: Correct typos, show the network which words are new, and cut unknown compounds.
+        expect: The network sees the entity types that the bot has asked for.
+    """
 
     sparse: bool
     max_ngram: Count
@@ -105,12 +141,30 @@ class FeaturesConfig:
 
 @dataclass(frozen=True, config=CLOSED)
 class InferenceConfig:
-    """How the saved model replies. docs/own-data.md explains each."""
+    """The settings under `inference`: how the saved model replies.
+
+    Attributes:
+        threshold: Below this confidence the answer is `nlu_fallback`, and with 0 it never is. `null` takes that of a
+            Rasa project, or else 0.4.
+        extract: `true` makes an entity of every match of a regex or lookup table, and `false` of none. `null` follows a
+            Rasa project's config, and `lists`.
+        calibrate: Fit the confidences to the validation examples, if there are enough.
+        ridge: Add a ridge regression's vote on the intent. It also detects what is out of scope, refusals and short
+            answers.
+        lists: Find the values of lookup tables and synonym lists, and resolve near misses.
+        whole_words: Grow an entity to the whole value, such as an e-mail address or a name.
+        entity_temperature: Above 1, it moves entities' confidences towards one half.
+        builtin: The built-in values to find, such as `[time,number]`, or `all`.
+        types: The dimension of each learnt entity type whose value is to be worked out, such as `{guests:number}`.
+        locale: That of built-in values. `null` is `en_US`.
+        timezone: That of built-in values. `null` is that of the machine that predicts.
+        components: Components of your own, each as `+inference.components.NAME._target_=CLASS`.
+    """
 
     threshold: Annotated[float, Field(strict=True, ge=0, le=1)] | None
     extract: bool | None
     calibrate: bool
-    ridge: bool | Literal["auto"] = False  # stored runs have auto, which is the same as true
+    ridge: bool | Literal["auto"] = False
     lists: bool = False
     whole_words: bool = False
     entity_temperature: Positive = 1.0
@@ -118,7 +172,7 @@ class InferenceConfig:
     types: dict[str, str] | None = None
     locale: str | None = None
     timezone: str | None = None
-    components: NamedTargets = field(default_factory=dict)  # the user's own
+    components: NamedTargets = field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_builtin_values(self) -> Self:

@@ -1,4 +1,4 @@
-"""The settings under `model`. docs/configuration.md explains each."""
+"""The settings under `model`."""
 
 from dataclasses import field
 from typing import Any, Literal, Self
@@ -15,7 +15,19 @@ _OWN_LOSSES = ("total", "intent", "entity", "mask", "role", "group", "shallow_in
 
 @dataclass(frozen=True, config=CLOSED)
 class BaseRecipe:
-    """The part of `model.training` that needs no network."""
+    """The part of `model.training` that needs no network. Augmentation adds its shares of the examples in each epoch.
+
+    Attributes:
+        epochs: The passes over the examples.
+        restyled: Augmentation: the share of copies with other case and punctuation.
+        variants: Augmentation: the share with other entity values, and with values alone as answers. Small data gets
+            more.
+        gibberish: Augmentation: the share of random keystrokes, as the intent `nlu_fallback`.
+        off_topic: Half of those are unknown words among common ones. It is for models without `inference.ridge`.
+        help_rare_intents: Opposite intents lend each other sentences, and each intent gets as many restyled copies as
+            any other.
+        temperature: That of the intents' confidences, where the validation examples are too few to fit one.
+    """
 
     epochs: Size
     restyled: Rate = 0.0
@@ -28,7 +40,32 @@ class BaseRecipe:
 
 @dataclass(frozen=True, config=CLOSED, kw_only=True)
 class Recipe(BaseRecipe):
-    """`model.training`: how long, how fast and in which batches the model trains."""
+    """`model.training`: how long, how fast and in which batches the model trains.
+
+    Attributes:
+        min_steps: Small data gets more epochs, until they have this many steps.
+        max_steps: Large data gets fewer epochs, until they fit into this many steps.
+        patience: After this many validations without a better score, one last epoch takes the rate to 0. `null` never
+            stops early. A run has about ten validations.
+        batch_size: The sentences in a batch.
+        last_batch_size: Batches grow evenly to this size. `null` keeps the size.
+        min_batches: Batches shrink, by half at most, so that an epoch has this many.
+        balanced_batches: Each batch has its share of each intent, and rare intents recur.
+        learning_rate: That of the dense weights.
+        sparse_learning_rate: That of row-wise Adagrad on the sparse layers. `null` treats them as dense weights.
+        encoder_learning_rate: AdamW's rate for the pretrained encoder. `null` keeps it frozen.
+        tune_subwords: Fine-tuning also changes the encoder's table of subwords.
+        warmup: The share of training in which the rates rise.
+        cosine_decay: The rates then fall to 0.
+        weight_decay: AdamW's.
+        l2: The paper's L2 penalty.
+        l2_everywhere: It acts on every weight in every step, and not only where the task's gradient is positive.
+        probe_below: The probe is left out unless the intents have fewer examples than this, on average. `null` always
+            keeps it.
+        optimizer: A `_target_` of your own, for the dense weights.
+        scheduler: A `_target_` of your own, for their rate.
+        scheduler_interval: It steps after each `epoch`, or each `step`.
+    """
 
     min_steps: Count
     batch_size: Size
@@ -60,7 +97,11 @@ class Recipe(BaseRecipe):
 
 @dataclass(frozen=True, config=CLOSED)
 class ModelConfig:
-    """`architecture` has all keys that are not named here. Which those are depends on `kind`."""
+    """The settings under `model`. `architecture` has all keys that are not named here, which depend on `kind`.
+
+    Attributes:
+        extra_heads: Further losses of your own, each as `+model.extra_heads.NAME._target_=CLASS`.
+    """
 
     kind: str
     architecture: Architecture

@@ -23,7 +23,13 @@ _SET_BY_A_SEARCH = (
 
 @dataclass(frozen=True, config=CLOSED)
 class CostsConfig:
-    """Whether to meter time, energy and CO2. docs/french.md explains each."""
+    """The settings under `costs`.
+
+    Attributes:
+        energy: Also meter time, energy and CO2.
+        runs: Over how many epochs, and passes of inference, the means are taken.
+        country: Its ISO code of three letters decides how much CO2 the energy stands for.
+    """
 
     energy: bool = False
     runs: Size = 5
@@ -32,7 +38,15 @@ class CostsConfig:
 
 @dataclass(frozen=True, config=CLOSED)
 class SearchConfig:
-    """Population-based training. Each pair is the lowest and the highest value that a member may have."""
+    """The settings under `search`, for population-based training.
+
+    Attributes:
+        population: How many models to train. `null` trains one, with the settings as given.
+        interval: The epochs between two selections.
+        epochs: The lowest and the highest count of epochs that a member may have.
+        batch_size: The same for the batch size.
+        learning_rate: The same for the learning rate.
+    """
 
     population: Annotated[int, Field(strict=True, ge=2)] | None
     interval: Size
@@ -50,6 +64,15 @@ class SearchConfig:
 
 @dataclass(frozen=True, config=CLOSED, kw_only=True)
 class _BaseConfig:
+    """The settings that every run has.
+
+    Attributes:
+        seed: On one CPU with one count of threads, a seed gives the same weights each time. With an encoder, that takes
+            the same cached vectors too.
+        overwrite: Replace the run in `hydra.run.dir`, once the new model is whole.
+        optimized_metric: What a job returns to a sweeper. `null` is `valid/mean_f1`.
+    """
+
     dataset: DatasetConfig
     features: FeaturesConfig
     seed: Annotated[Count, Field(lt=2**32)]
@@ -80,7 +103,14 @@ class LinearConfig(_BaseConfig):
 
 @dataclass(frozen=True, config=CLOSED, kw_only=True)
 class Config(_BaseConfig):
-    """The settings of a run that trains a network, in the sections of conf/config.yaml."""
+    """The settings of a run that trains a network, in the sections of conf/config.yaml.
+
+    Attributes:
+        init_from: A saved model to go on from, as a warm start.
+        callbacks: Lightning's callbacks, each as `+callbacks.NAME._target_=CLASS`. `callbacks=best` keeps the best
+            epoch's weights.
+        logger: Further loggers, each as `+logger.NAME._target_=CLASS`, or `logger=csv`.
+    """
 
     model: ModelConfig
     trainer: TrainerConfig

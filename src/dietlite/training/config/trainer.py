@@ -52,9 +52,16 @@ _NOT_IN_A_GRAPH = ("precision", "gradient_clip_val", "accumulate_grad_batches", 
 
 @dataclass(frozen=True, config=CLOSED)
 class TrainerConfig:
-    """`arguments` has all keys that are not named here. They go to the `Trainer` as they are."""
+    """The settings under `trainer`. `arguments` has all keys that are not named here, for Lightning's `Trainer`.
 
-    accelerator: str  # cpu or cuda
+    Attributes:
+        accelerator: `auto`, `cpu`, or `gpu`, which is the same as `cuda`.
+        max_epochs: Exactly this many epochs, with no early stop. `null` leaves it to `model.training`.
+        devices: The GPUs or CPU processes that share each batch.
+        graph: On CUDA, record the step once and replay it as a graph.
+    """
+
+    accelerator: str
     max_epochs: Size | None
     devices: Size = 1
     graph: bool = False

@@ -49,12 +49,24 @@ def fit(
     test: Source | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Trains into `run_dir`, and returns the contents of its `metrics.json`.
+    """Trains a model, as `dietlite train` does.
 
-    `settings` has the keys of the command line: `{"dataset": "atis", "model.layers": 1}`.
-    `train`, `valid` and `test` are each paths, `Example`s, dicts, a DataFrame or a Dataset. They replace that split of
-    the data set. With `train`, the data set is `files` unless the settings name another.
-    `force` lets the run replace files in `run_dir` that dietlite did not write, though never its own input.
+    Args:
+        run_dir: The run's folder. A run that was stopped there resumes.
+        settings: The overrides of the command line, such as `{"dataset": "atis", "model.layers": 1}`.
+        train: Whatever `read` takes. It replaces the data set's training split. The data set is then `files`, unless
+            the settings name another.
+        valid: The same for the validation split.
+        test: The same for the test split.
+        force: Lets the run replace files in `run_dir` that dietlite did not write, though never its own input.
+
+    Returns:
+        The contents of the run's `metrics.json`.
+
+    Raises:
+        ConfigError: If a setting is unknown, out of range, or could have no effect.
+        DataError: If the examples are missing or malformed.
+        TrainingError: If the run cannot start or go on.
     """
     cfg, sources = _compose(settings or {}, {"train": train, "valid": valid, "test": test})
     folder = open_folder(cfg, Path(run_dir), force, sources.values())
@@ -68,7 +80,14 @@ def build(
     valid: Source | None = None,
     test: Source | None = None,
 ) -> "tuple[DietModule, NluDataModule]":
-    """A module and its data, for a `Trainer` of your own. The arguments are those of `dietlite.fit`."""
+    """Makes a module and its data, for a `Trainer` of your own.
+
+    Args:
+        settings: As in `dietlite.fit`, without those for the Trainer, such as `callbacks`.
+        train: As in `dietlite.fit`.
+        valid: The same.
+        test: The same.
+    """
     from dietlite.training.config import parse_config  # here, so that `fit` explains a mistake without importing torch
     from dietlite.training.datamodule import prepare_data
     from dietlite.training.module import DietModule
