@@ -9,10 +9,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PINNED = ["--constraint", str(ROOT / "constraints.txt")]
 REQUIREMENTS = {
     "dietlite": [*PINNED, str(ROOT)],
-    "dietlite-inference": [*PINNED, "--requirement", str(ROOT / "requirements-inference.txt")],
+    "dietlite-slim": [*PINNED, str(ROOT / "slim")],
     "rasa": ["rasa==3.6.21"],
     "classical": ["scikit-learn>=1.7,<2", "python-crfsuite>=0.9,<1"],
     "sentence-transformers": [*PINNED, "scikit-learn>=1.7,<2", "sentence-transformers>=5"],
+    "setfit": [*PINNED, "setfit>=1.2,<2"],
 }
 
 

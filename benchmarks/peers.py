@@ -124,7 +124,7 @@ def measure(name: str, works: list[str], out: Path) -> None:
     environment = prepare(contender.environment, out / "environments")
     sizes = {"install_megabytes": megabytes_in(environment / "lib"), "encoder_megabytes": 0.0}
     if contender.environment == "dietlite":
-        sizes["inference_megabytes"] = megabytes_in(prepare("dietlite-inference", out / "environments") / "lib")
+        sizes["inference_megabytes"] = megabytes_in(prepare("dietlite-slim", out / "environments") / "lib")
     if contender.encoder:  # which also downloads it, outside the timing
         weights = locate(contender.encoder, None).folder / "model.safetensors"
         sizes["encoder_megabytes"] = weights.stat().st_size / 1e6

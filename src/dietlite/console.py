@@ -89,8 +89,8 @@ def friendly_exit() -> Iterator[None]:
         except ModuleNotFoundError as error:
             if (error.name or "dietlite").startswith("dietlite"):
                 raise
-            advice = "Install dietlite without --no-deps."
-            log.error("This needs %s, which an install for inference lacks. %s", error.name, advice)
+            advice = "Install dietlite in its place. dietlite-slim trains only model=linear."
+            log.error("This needs %s, which dietlite-slim lacks. %s", error.name, advice)
             sys.exit(1)
         except KeyboardInterrupt:
             sys.exit(130)

@@ -2,7 +2,10 @@
 
 
 def installed_version() -> str:
-    """The version of this package."""
-    from importlib.metadata import version  # takes as long as loading a small model
+    """The version of this package, under whichever of its two names it was installed."""
+    from importlib.metadata import PackageNotFoundError, version  # takes as long as loading a small model
 
-    return version("dietlite")
+    try:
+        return version("dietlite")
+    except PackageNotFoundError:
+        return version("dietlite-slim")

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -231,34 +229,3 @@ def test_a_graph_from_a_file_may_only_compute(change, message, cli, tmp_path):
     sign_again(tmp_path / "out")
     with pytest.raises(ModelError, match=message):
         dietlite.load("out")
-
-
-ONLY_FOR_INFERENCE = """
-import re, sys
-from importlib.metadata import packages_distributions, requires
-
-def plain(requirement):
-    return re.match(r"[\\w.-]+", requirement)[0].lower().replace("_", "-")
-
-allowed = [plain(line) for line in open(sys.argv.pop(1)) if not line.startswith("#")]
-for name in allowed:
-    allowed += {plain(one) for one in requires(name) or () if ";" not in one} - set(allowed)
-for module, owners in packages_distributions().items():
-    if not {*map(plain, owners)} & {*allowed, "dietlite"} and module not in sys.modules:
-        sys.modules[module] = None  # as if it were not installed
-
-from dietlite.cli import main
-import dietlite.serving.app, dietlite.serving.server
-for name in ("diet", "diet_finetune"):
-    main(["export", f"{sys.argv[1]}/{name}", "--out", name])
-    main(["predict", name, "hello"])
-main(["train"])
-"""
-
-
-@pytest.mark.slow
-def test_the_packages_for_inference_suffice_and_training_names_what_they_lack():
-    command = [sys.executable, "-c", ONLY_FOR_INFERENCE, ROOT / "requirements-inference.txt", SAVED]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stdout.count('"intent": {"name": "greet"') == 2, done.stderr
-    assert "This needs hydra" in done.stderr

@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -78,12 +79,20 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
     if mistakes:
         raise mistakes[0]
     if launch.sweep and any(launch.sweep.rglob(JOB_FILE)):
-        from dietlite.evaluation.reports.report import report  # matplotlib takes a while
-
-        report(launch.sweep, force)
+        _report(launch.sweep, force)
         show_best_trial(launch)
     if failures:
         raise TrainingError(listed("Jobs of the sweep failed", failures))
+
+
+def _report(sweep: Path, force: bool) -> None:
+    """Prints and saves the sweep's tables and plots, which dietlite-slim cannot draw."""
+    if not find_spec("matplotlib"):
+        log.warning("The runs are in %s. For their tables and plots, run `dietlite report` of the full install.", sweep)
+        return
+    from dietlite.evaluation.reports.report import report  # matplotlib takes a while
+
+    report(sweep, force)
 
 
 def _complete(task: Callable[[], Any]) -> None:
