@@ -28,6 +28,13 @@ SENTENCES = {
 [under no circumstances close my account]
 [please avoid charging my card]
 [no jazz please]
+[I never said add bread]
+[nobody asked you to play jazz]
+[I changed my mind about sending money]
+[rather than pay my card] show my balance
+[play anything but jazz]
+I tried everything but it still fails
+I was charged ten instead of five
 [no more reminders]
 [I don't need to know what my balance is]
 [I don't want to know where it is]

@@ -55,11 +55,11 @@ def find_refusals(text: str, tokens: Sequence[Token], default_language: str) -> 
 @cache
 def _any_cue() -> frozenset[str]:
     """The tokens of which a refusal has at least one, in whichever language."""
-    cues = {"t", "non", "nein", "forget", "hold", "unnecessary", "scratch"}
+    cues: set[str] = set()
     for language in all_languages().values():
-        cues |= language.words("negators")
+        cues |= language.words("negators") | language.words("cues")
         cues |= {word for word, long in language.get("expansions", {}).items() if "not" in long or "never" in long}
-    return frozenset(cues - {"account", "under"})
+    return frozenset(cues)
 
 
 @cache
