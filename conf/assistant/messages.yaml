@@ -18,7 +18,7 @@ inference:
 
 model:
   training:
-    min_steps: 300
+    min_steps: 200
     max_steps: 4000
     patience: 3
     restyled: 0.2

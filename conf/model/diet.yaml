@@ -9,7 +9,7 @@ mask_loss: false
 sparse_width: 128
 sparse_matches_dense: false
 sparse_relu: false
-sparse_dropout: 0.7
+sparse_dropout: 0.65
 word_dropout: 0.15
 embedding_dropout: 0.0
 normalize_inputs: true
@@ -21,7 +21,7 @@ width: 128
 heads: 4
 feed_forward: 256
 max_offset: 5
-dropout: 0.15
+dropout: 0.1
 # Gains 0.7 on exact spans.
 mix_neighbours: true
 absolute_positions: false
@@ -42,16 +42,15 @@ crf: dietlite
 constrained_loss: true
 
 training:
-  # 28 gain 0.35 over 16. 8 take half the time, and cost 0.8 on intents and 0.6 on entities.
-  epochs: 18
+  # More epochs gain little, and want more dropout and a lower rate: with 18, take 0.7, 0.15 and 0.004.
+  epochs: 11
   # Scores as 64 does, in 12% less time.
   batch_size: 128
   # Batches that grow score the same, with more time and memory.
   last_batch_size: null
   min_batches: 75
   balanced_batches: false
-  # 0.006 gains nothing.
-  learning_rate: 0.004
+  learning_rate: 0.006
   sparse_learning_rate: 0.3
   encoder_learning_rate: null
   tune_subwords: false

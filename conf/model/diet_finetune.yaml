@@ -5,6 +5,8 @@ defaults:
   - _self_
 
 probe_share: 0.0  # the probe is for a frozen encoder
+sparse_dropout: 0.7
+dropout: 0.15
 
 training:
   probe_below: null

@@ -15,7 +15,7 @@ from dietlite.training.config import parse_config
 from dietlite.training.hydra_app.compose import compose, to_job
 from dietlite.training.hydra_app.config_files import CONF
 
-ASSISTANT = {"features.spelling": True, "inference.ridge": True, "model.training.min_steps": 300}
+ASSISTANT = {"features.spelling": True, "inference.ridge": True, "model.training.min_steps": 200}
 PLAIN = {"features.spelling": False, "inference.ridge": False, "model.training.restyled": 0}
 # Some choices of files, and settings that they give only together.
 CASES = {
