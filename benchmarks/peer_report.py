@@ -14,7 +14,7 @@ from matplotlib.ticker import NullFormatter
 from measuring import at_least, verdict
 
 from dietlite import Entity, Example, Intent, Prediction
-from dietlite.evaluation.reports.plotting import legend_entries
+from dietlite.evaluation.reports.plots import legend_entries
 from dietlite.evaluation.reports.tables import to_markdown
 from dietlite.evaluation.scores import score
 from dietlite.evaluation.significance import p_value, terms

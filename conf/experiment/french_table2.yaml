@@ -2,6 +2,7 @@
 # F1 and concept error rate of the thirteen encoders, each with a search of its own.
 defaults:
   - override /model: token_classifier
+  - override /paper_table: french
 
 model:
   intent_loss: false  # the paper has no intents

@@ -2,6 +2,7 @@
 # Time, energy and CO2 of the thirteen encoders, for an epoch and for inference.
 defaults:
   - override /model: token_classifier
+  - override /paper_table: french
 
 model:
   intent_loss: false  # the paper has no intents

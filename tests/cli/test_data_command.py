@@ -6,16 +6,19 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
-from helpers import ROOT, write_files
+from helpers import ROOT, json_lines, write_files, write_jsonl
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from seqeval.metrics import f1_score
 
 from dietlite import Example, Span
 from dietlite.corpus import Place, Record, Resources
 from dietlite.data.splits import deal_folds, hold_out_spare, split_stratified
+from dietlite.evaluation.significance import ratio, terms
 from dietlite.formats import inspect, read_corpus, read_examples
 from dietlite.formats.examples import make_example
 from dietlite.formats.writers import WRITERS, write
+from dietlite.storage.run_folder import read_predictions
 
 CASES = ROOT / "tests/cases"
 AWKWARD = [*"ab é成😀'\"[](){}#:,;|=-\\\t\n\r\x00\u2028\ufeff\ud800", "\\u0041", "null", "O", "[a](b)", "text"]
@@ -175,3 +178,19 @@ def test_validation_rows_are_taken_only_where_they_can_be_spared():
     valid = hold_out_spare(common + common[:1000] + rare)[1]
     assert len(valid) == 225
     assert set(valid) <= set(common[1000:])
+
+
+def test_predictions_become_the_columns_that_conlleval_reads(cli, tmp_path):
+    rows = json_lines((ROOT / "tests/saved/v5/diet/predictions.jsonl").read_text("utf-8"))
+    gold = {"text": "-X- l'New York", "intent": None, "entities": [{"start": 6, "end": 14, "entity": "to city"}]}
+    found = [{"start": 10, "end": 14, "entity": "city", "confidence_entity": 1.0}]
+    path = write_jsonl(tmp_path / "mine.jsonl", [*rows, rows[0] | {"entities": found, "gold": gold}])
+    status, out, _ = cli("data", "convert", path, "--to", "conll")
+    assert status == 0
+    assert out.endswith("\n\n_-X- O O\nl' O O\nNew B-to_city O\nYork I-to_city B-city\n")
+    sentences = [[line.split(" ") for line in sentence.splitlines()] for sentence in out.split("\n\n")]
+    columns = ([[line[column] for line in sentence] for sentence in sentences] for column in (1, 2))
+    assert f1_score(*columns) == pytest.approx(ratio(terms(*read_predictions(path))["entity_exact"].sum(axis=0)))
+
+    path.write_text(path.read_text() + "{cut")
+    assert f"line {len(rows) + 2}: expected a reply" in cli("data", "convert", path, "--to", "conll")[2]

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dietlite import Entity, Example, Intent, Prediction, Span
-from dietlite.evaluation.matching import align, concept_errors
 from dietlite.evaluation.significance import interval, p_value, ratio, terms
+from dietlite.papers.concepts import align, concept_errors
 
 sequences = st.lists(st.sampled_from("abc"), max_size=7)
 
@@ -54,7 +54,7 @@ def test_a_wrong_value_counts_only_with_values_and_a_turn_without_concepts_can_h
     errors = concept_errors(examples, found)
     assert (errors["cer"]["rate"], errors["cver"]["rate"]) == (0.5, 1)
     rates = {name: ratio(one.sum(axis=0)) for name, one in terms(examples, found).items()}
-    assert rates == pytest.approx({"intent": 2 / 3, "entity_exact": 0.4, "cer": 0.5})
+    assert [rates[name] for name in ("intent", "entity_exact", "cer")] == pytest.approx([2 / 3, 0.4, 0.5])
 
 
 def accuracy(*rights):

@@ -9,6 +9,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from dietlite import Example, Intent, Prediction, Span
 from dietlite.evaluation.matching import Outcome
 from dietlite.evaluation.scores import count_outcomes, logged_scores, score
+from dietlite.evaluation.significance import ratio, terms
 from dietlite.labels import Labels
 from dietlite.text.tags import TagSet, to_chunks
 from dietlite.training.metrics import ScoresMetric
@@ -91,3 +92,23 @@ def test_a_label_unseen_in_training_is_a_mistake_and_a_missing_intent_is_not_cou
     scores = score(examples, [Prediction("", guess=Intent("a", 1))] * 3, LABELS)
     assert scores["intent"]["accuracy"] == 0.5
     assert scores["entity_exact"]["labels"] == {"new": {"precision": 0, "recall": 0, "f1": 0, "support": 1}}
+
+
+def test_a_frame_is_right_if_its_intent_and_all_its_entities_are():
+    city = Span(0, 4, "a", role="to")
+    answers = [("a", (city,)), ("b", (city,)), ("a", ()), ("a", (Span(0, 4, "a"),)), ("a", (city, Span(5, 6, "b")))]
+    predictions = [Prediction("", entities=entities, guess=Intent(name, 1)) for name, entities in answers]
+    frame = score([Example("", "a", (city,))] * 5, predictions, LABELS)["frame"]
+    assert frame["accuracy"] == frame["micro"]["f1"] == 0.2
+    assert "frame" not in score([Example("", "a")] * 5, predictions, LABELS)
+    assert "frame" not in score([Example("", None, (city,))] * 5, predictions, LABELS)
+
+
+@given(tagged_pairs, intent_pairs)
+def test_what_the_tests_of_significance_resample_adds_up_to_the_scores(sentences, intents):
+    rows = list(zip(*sides([[("B-a", "B-a")], *sentences]), intents, strict=False))
+    examples = [Example("", gold, spans(tags)) for tags, _, (gold, _) in rows]
+    predictions = [Prediction("", entities=spans(tags), guess=Intent(name, 1)) for _, tags, (_, name) in rows]
+    by_sentence = terms(examples, predictions)
+    for task, scores in score(examples, predictions, LABELS).items():
+        assert ratio(by_sentence[task].sum(axis=0)) == pytest.approx(scores["micro"]["f1"])

@@ -17,12 +17,12 @@ from helpers import only_check_jobs, write_files
 import dietlite
 from dietlite import DataError, Example, Span
 from dietlite.data import french
-from dietlite.evaluation.reports.published import french_figures
 from dietlite.files import sha256_of
 from dietlite.formats import inspect
 from dietlite.formats.inline import to_inline
+from dietlite.papers.energy import Meter, mean_cost
+from dietlite.papers.french import scores_for
 from dietlite.storage.groups import find_runs
-from dietlite.training.callbacks.energy import Meter, mean_cost
 
 CLASSIFIER = {"model": "token_classifier", "model.width": 32, "trainer.accelerator": "cpu", "trainer.max_epochs": 1}
 XML = """<?xml version="1.0" encoding="ISO-8859-1"?>
@@ -135,9 +135,7 @@ def test_each_table_plans_the_papers_thirteen_encoders_on_both_corpora(table, cl
     only_check_jobs(monkeypatch)
     assert cli("train", f"experiment=french_table{table}", "dataset=media" if table == 3 else "seed=0")[0] == 0
     jobs = [run.job.settings for run in find_runs(Path("outputs"))]
-    assert len({(job["dataset.name"], job["features.encoder"]) for job in jobs if french_figures(job)}) == 13 * (
-        4 - table
-    )
+    assert len({(job["dataset.name"], job["features.encoder"]) for job in jobs if scores_for(job)}) == 13 * (4 - table)
     assert {(job["search.population"], job["costs.energy"]) for job in jobs} == {
         (8, False) if table == 2 else (None, True)
     }
@@ -170,9 +168,39 @@ def test_table_3_meters_offline_whatever_codecarbons_own_config_says(licensed, t
         one.numel() for one in transformers.AutoModel.from_pretrained(tiny_bert).parameters()
     )
     assert "estimated (ram)" in out
+    assert "CPU (training), CPU (inference)" in out
     assert not re.search(r" 0 (Wh|g)", out)
     assert Path("outputs/french_table3/energy.png").stat().st_size
     assert not list(Path().rglob("emissions*"))
+
+
+def test_the_papers_models_and_its_ratios_of_costs_stand_beside_ours(cli):
+    for encoder, seconds in {"qwant/fralbert-base": 2, "FacebookAI/xlm-roberta-large": 9}.items():
+        settings = {"dataset._target_": "dietlite.data.french.media", "dataset.labels": "relax"}
+        settings |= {"model.kind": "token_classifier", "features.encoder": encoder}
+        cost = {"seconds": seconds, "watt_hours": None, "grams": None}
+        costs = {"parameters": 13e6, "megabytes": 52, "sources": {}, "epoch": cost, "inference": cost, "training": cost}
+        metrics = {"features": [encoder], "seconds": 1, "valid": {}, "test": {}, "device": "cuda", "costs": costs}
+        job = {"settings": settings, "choices": {}, "data": ""}
+        write_files(Path("runs", encoder), {"job.json": json.dumps(job), "metrics.json": json.dumps(metrics)})
+    out = cli("report", "runs", "--latex")[1]
+    assert "FrALBERT base & MLM, SOP & Wikipedia, 4 GB & 32,005 & SentencePiece & 13 (12) & 52 (50)" in out
+    assert f"xlm-roberta-large & 4.50 ({196.74 / 72.65:.2f}) & n/a ({1155.15 / 474.69:.2f}) & 4.50 (" in out
+    assert "GPU (training), CPU (inference)" in out
+    assert scores_for(settings) == (89.9, 8.0)
+    assert scores_for(settings | {"dataset.labels": "full"}) is None
+
+
+def test_massive_is_tested_in_another_locale(data_folder, cli):
+    for locale in ("fr-FR", "de-DE"):
+        rows = [{"partition": part, "intent": "a", "utt": f"{locale} {part}"} for part in ("train", "dev", "test")]
+        lines = [json.dumps(row | {"annot_utt": row["utt"]}) for row in rows]
+        write_files(data_folder, {f"massive/{locale}.jsonl": "\n".join(lines)})
+    splits = french.massive("fr-FR", test_locale="de-DE")
+    texts = [one.text for one in (*splits.train, *splits.valid, *splits.test)]
+    assert texts == ["fr-FR train", "fr-FR dev", "de-DE test"]
+    config = cli("train", "dataset=massive", "dataset.test_locale=de-DE", "--cfg", "job", "--resolve")[1]
+    assert "name: massive fr-FR to de-DE\n" in config
 
 
 def test_a_meter_that_gives_nothing_is_not_a_zero(monkeypatch):

@@ -7,10 +7,10 @@ import pytest
 from helpers import TINY
 
 import dietlite
+from dietlite.papers.search import Population
+from dietlite.training import search as rounds
 from dietlite.training.config.run import SearchConfig
 from dietlite.training.module import DietModule
-from dietlite.training.search import rounds
-from dietlite.training.search.population import Population
 
 SEARCH = {
     **TINY,
@@ -74,7 +74,7 @@ def test_members_train_on_with_copied_weights_and_their_own_settings(monkeypatch
     assert history[3 + worst]["learning_rate"] != history[best]["learning_rate"]
     assert max(turn["files"] for turn in turns) <= 5
     assert len(list(Path("run/checkpoints/search").iterdir())) == 1
-    found = [scores["micro"]["f1"] for scores in metrics["valid"].values()]
+    found = [metrics["valid"][task]["micro"]["f1"] for task in ("intent", "entity_overlap", "entity_exact")]
     assert sum(found) / len(found) == pytest.approx(max(step["score"] for step in history))
     assert "- epochs 1 to " in cli("report", "run")[1]
 

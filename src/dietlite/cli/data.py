@@ -1,6 +1,7 @@
 """`dietlite data check|convert|split|add`."""
 
 import argparse
+import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -18,9 +19,14 @@ from dietlite.evaluation.review.project import Project, add_labels
 from dietlite.files import require_writable, write_text
 from dietlite.formats import inspect, read_corpus
 from dietlite.formats.writers import WRITERS, format_for, write
+from dietlite.formats.writers.conll import write_predictions
+from dietlite.formats.writers.losses import Losses
 from dietlite.outputs import require_replaceable
+from dietlite.storage.run_folder import read_predictions
 
 log = logging.getLogger(__name__)
+
+_LONGEST_REPLY = 10**6  # bytes
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -68,9 +74,12 @@ def convert(options: argparse.Namespace) -> None:
         require_writable(out.parent)
         if source.is_file():
             require_replaceable([out], [source], force=True)  # `_save` decides on other files
-    corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
     to = options.to or (out and format_for(out.suffix)) or "jsonl"
-    text = _written(corpus.records, corpus.resources, to)
+    if to == "conll" and source.is_file() and _holds_predictions(source):
+        text = _for_conlleval(source)
+    else:
+        corpus = read_corpus(options.path, options.skip_bad_rows, options.encoding, options.columns)
+        text = _written(corpus.records, corpus.resources, to)
     if out:
         _save({out: text}, [source], options.force)
         log.info("Saved in %s", out)
@@ -113,6 +122,24 @@ def add(options: argparse.Namespace) -> None:
     show(f"{project.labels}: " + (", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) or "0 added"))
     if not counts.keys() & {"added", "changed", "left out"}:
         log.warning("Nothing was new. A browser may have given the latest download a name such as labelled (1).jsonl.")
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether this is a run's predictions.jsonl, under whichever name."""
+    try:
+        with path.open("rb") as file:
+            first = json.loads(file.readline(_LONGEST_REPLY))
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(first, dict) and isinstance(first.get("gold"), dict) and "intent_ranking" in first
+
+
+def _for_conlleval(path: Path) -> str:
+    losses = Losses()
+    text = write_predictions(*read_predictions(path), losses)
+    if lost := losses.describe():
+        log.warning("%s", listed("conll cannot hold these, so they are left out", lost))
+    return text
 
 
 def _written(records: Sequence[Record], resources: Resources, to: str) -> str:

@@ -57,7 +57,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for report.html and evaluation.json")
     parser.add_argument("--folds", metavar="N", type=int, help="train N models, each without one share of DATA")
     explanation = (
-        f"fail below this F1, from 0 to 1, in any task or in one of {', '.join(ALL_TASK_NAMES)}; "
+        f"fail below this F1, from 0 to 1, in any task but frame, or in one of {', '.join(ALL_TASK_NAMES)}; "
         f"{_SERVED}=X fails below this share of right answers after the fallback"
     )
     parser.add_argument("--min-score", metavar="[TASK=]X", type=_minimum, action="append", default=[], help=explanation)
@@ -130,7 +130,7 @@ def _check_gates(options: argparse.Namespace, assessment: Mapping[str, Any]) -> 
     failures = []
     shortfalls: list[str] = []
     for named, least in options.min_score:
-        tasks = [named] if named else assessment["scores"]
+        tasks = [named] if named else [task for task in assessment["scores"] if task != "frame"]
         shortfalls += filter(None, [_shortfall(task, least, assessment) for task in tasks])
     if shortfalls:
         failures.append(listed("Below --min-score", shortfalls))

@@ -16,12 +16,7 @@ def main(arguments: Sequence[str]) -> None:
     add_force(parser)
     options = parser.parse_args(arguments)
 
-    # Imported here, since scipy and matplotlib each take a while.
-    if options.latex:
-        from dietlite.evaluation.reports.paper import report_in_latex
+    from dietlite.evaluation.reports.report import report, report_in_latex  # scipy and matplotlib each take a while
 
-        report_in_latex(options.folder.expanduser(), options.force)
-    else:
-        from dietlite.evaluation.reports.report import report
-
-        report(options.folder.expanduser(), options.force)
+    write = report_in_latex if options.latex else report
+    write(options.folder.expanduser(), options.force)

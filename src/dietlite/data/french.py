@@ -10,8 +10,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from dietlite.corpus import Corpus
 from dietlite.data.download import Published, cache_folder, data_folder, fetch, find_supplied
-from dietlite.data.splits import PARTS, Splits
+from dietlite.data.splits import Splits
 from dietlite.data.user_files import read_splits
 from dietlite.errors import DataError
 from dietlite.files import staged
@@ -23,6 +24,7 @@ from dietlite.schema import Example
 log = logging.getLogger(__name__)
 
 Locale = Annotated[str, Field(pattern="^[a-z]{2}-[A-Z]{2}$")]
+Locales = Locale | Annotated[list[Locale], Field(min_length=1)]
 
 _ARCHIVE = "amazon-massive-dataset-1.1.tar.gz"
 _MASSIVE = Published(
@@ -38,11 +40,19 @@ _MEDIA_XML = (  # for training, validation and testing
 )
 
 
-def massive(locale: Locale | Annotated[list[Locale], Field(min_length=1)]) -> Splits:
-    """FitzGerald et al. (2023), in one locale or in several at once."""
+def massive(locale: Locales, test_locale: Locales | None = None) -> Splits:
+    """FitzGerald et al. (2023), in one locale or in several at once.
+
+    With `test_locale`, only the test split is in that locale, so that nothing of it steers the training.
+    """
+    corpus = _read_massive(locale)
+    tested_on = _read_massive(test_locale) if test_locale else corpus
+    return Splits(corpus.examples_of("train"), corpus.examples_of("valid"), tested_on.examples_of("test"))
+
+
+def _read_massive(locale: str | Sequence[str]) -> Corpus:
     locales = [locale] if isinstance(locale, str) else locale
-    corpus = read_corpus([find_supplied(f"massive/{one}.jsonl") or _unpacked(one) for one in locales])
-    return Splits(*map(corpus.examples_of, PARTS))
+    return read_corpus([find_supplied(f"massive/{one}.jsonl") or _unpacked(one) for one in locales])
 
 
 def _unpacked(locale: str) -> Path:

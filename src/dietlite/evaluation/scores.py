@@ -7,9 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, get_args
 
-from dietlite.evaluation.matching import Outcome, Rule, concept_errors, match_spans
+from dietlite.evaluation.matching import Outcome, Rule, has_intent, is_frame_right, match_spans
 from dietlite.evaluation.significance import interval, terms
 from dietlite.labels import Labels
+from dietlite.papers.concepts import concept_errors
 from dietlite.schema import FALLBACK, Example, Prediction, join_intents, split_intents
 
 TASK_NAMES = {"intent": "intent", "entity_overlap": "entity, overlap", "entity_exact": "entity, exact span"}
@@ -17,7 +18,9 @@ ALL_TASK_NAMES = TASK_NAMES | {
     "entity_role": "entity with role",
     "entity_group": "entity with group",
     "intent_set": "all intents of a text",
+    "frame": "frame accuracy",
 }
+REPORTED_TASKS = TASK_NAMES | {"frame": "frame accuracy"}  # the columns of a report on many runs
 MEAN_F1 = "valid/mean_f1"  # the one figure by which a search and a sweep go, unless they are told another
 _MEASURES = ("precision", "recall", "f1")
 
@@ -42,7 +45,21 @@ def count_outcomes(examples: Sequence[Example], predictions: Sequence[Prediction
             for rule in get_args(Rule):
                 outcomes = match_spans(example.entities, prediction.entities, rule)
                 counts.update((f"entity_{rule}", *outcome) for outcome in outcomes)
+            if labels.intents:
+                counts.update(("frame", *outcome) for outcome in _match_frames(example, prediction))
     return counts
+
+
+def _match_frames(example: Example, prediction: Prediction) -> Iterator[tuple[str, Outcome]]:
+    """Frames count under their gold intent. A wrong one is both missed and spurious, so that F1 is the accuracy."""
+    if not has_intent(example, prediction):
+        return
+    label = example.intent or FALLBACK
+    if is_frame_right(example, prediction):
+        yield label, Outcome.FOUND
+    else:
+        yield label, Outcome.MISSED
+        yield label, Outcome.SPURIOUS
 
 
 def _match_intents(gold: str | None, predicted: str | None) -> Iterator[tuple[str, Outcome]]:
@@ -83,6 +100,10 @@ def summarize(counts: Counts) -> Scores:
         scores["intent"] = {"accuracy": of_texts["micro"]["recall"], **scores["intent"]}
     else:
         scores.pop("intent_set", None)  # no example has an intent
+    if "frame" in scores and "intent" in scores and "entity_exact" in scores:
+        scores["frame"] = {"accuracy": scores["frame"]["micro"]["recall"], **scores["frame"]}
+    else:
+        scores.pop("frame", None)
     return scores
 
 
@@ -145,8 +166,12 @@ def format_scores(title: str, scores: Mapping[str, Any], errors: Mapping[str, An
     """The lines of a short table for the terminal."""
     lines = [f"{title:<24}{'precision':>10}{'recall':>10}{'F1':>10}{'macro F1':>10}"]
     for task, of_task in scores.items():
+        if task == "frame":
+            continue
         figures = [*(of_task["micro"][measure] for measure in _MEASURES), of_task["macro"]["f1"]]
         lines.append(f"{ALL_TASK_NAMES[task]:<24}" + "".join(f"{100 * figure:>10.2f}" for figure in figures))
+    if "frame" in scores:
+        lines.append(f"frame accuracy {100 * scores['frame']['accuracy']:.2f} (the intent and all entities right)")
     if errors:
         cer = errors["cer"]
         edits = ", ".join(f"{name} {cer[name]:,}" for name in ("substitutions", "deletions", "insertions"))

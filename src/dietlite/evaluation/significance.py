@@ -4,13 +4,15 @@ Accuracy, F1 and CER are each a ratio of two sums over sentences. So a sentence 
 and the terms are what is resampled.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.evaluation.matching import Outcome, concept_edits, match_spans
-from dietlite.schema import Example, Prediction
+from dietlite.evaluation.matching import Outcome, Rule, has_intent, is_frame_right, match_spans
+from dietlite.papers.concepts import concept_edits
+from dietlite.schema import Example, Prediction, split_intents
 
 Terms = NDArray[np.float64]  # [sentences, 2]: each one's part of the numerator and of the denominator
 _DRAWS = 2000
@@ -18,26 +20,47 @@ _TINY = 1e-12
 
 
 def terms(examples: Sequence[Example], predictions: Sequence[Prediction]) -> dict[str, Terms]:
-    """Returns the terms of `intent` (accuracy), `entity_exact` (F1) and `cer`, where the examples have such labels."""
-    accuracy = []
-    f1 = []
-    cer = []
-    for gold, predicted in zip(examples, predictions, strict=True):
-        has_intent = predicted.intents is not None or bool(gold.intent and predicted.guess.name)
-        accuracy.append((has_intent and predicted.has_guessed(gold.intent), has_intent))
+    """Returns the terms of each score for which the examples have labels.
 
-        outcomes = match_spans(gold.entities, predicted.entities, "exact")
-        hits = sum(outcome is Outcome.FOUND for _, outcome in outcomes)
-        f1.append((2 * hits, len(gold.entities) + len(predicted.entities)))
-        cer.append((sum(concept_edits(gold, predicted)), len(gold.entities)))
-
-    by_score = {}
-    if any(has_intent for _, has_intent in accuracy):
-        by_score["intent"] = np.array(accuracy, float)
+    `intent` and `frame` are accuracies. `intent_f1` differs from `intent` where a text may have several intents.
+    """
+    pairs = list(zip(examples, predictions, strict=True))
+    scorers: dict[str, Callable[[Example, Prediction], tuple[int, int]]] = {}
+    if any(has_intent(*pair) for pair in pairs):
+        scorers |= {"intent": _intent_accuracy, "intent_f1": _intent_f1}
     if any(example.entities for example in examples):
-        by_score["entity_exact"] = np.array(f1, float)
-        by_score["cer"] = np.array(cer, float)
-    return by_score
+        scorers["entity_overlap"] = partial(_span_f1, "overlap")
+        scorers["entity_exact"] = partial(_span_f1, "exact")
+        scorers["cer"] = _concept_error_rate
+        if "intent" in scorers:
+            scorers["frame"] = _frame_accuracy
+    return {name: np.array([scorer(*pair) for pair in pairs], float) for name, scorer in scorers.items()}
+
+
+def _intent_accuracy(gold: Example, predicted: Prediction) -> tuple[int, int]:
+    return (predicted.has_guessed(gold.intent), 1) if has_intent(gold, predicted) else (0, 0)
+
+
+def _intent_f1(gold: Example, predicted: Prediction) -> tuple[int, int]:
+    if predicted.intents is None:
+        return _intent_accuracy(gold, predicted)
+    wanted = split_intents(gold.intent)
+    found = split_intents(predicted.guess.name)
+    return 2 * len(wanted & found), len(wanted) + len(found)
+
+
+def _span_f1(rule: Rule, gold: Example, predicted: Prediction) -> tuple[int, int]:
+    outcomes = [outcome for _, outcome in match_spans(gold.entities, predicted.entities, rule)]
+    hits = outcomes.count(Outcome.FOUND)
+    return 2 * hits, hits + len(outcomes)
+
+
+def _concept_error_rate(gold: Example, predicted: Prediction) -> tuple[int, int]:
+    return sum(concept_edits(gold, predicted)), len(gold.entities)
+
+
+def _frame_accuracy(gold: Example, predicted: Prediction) -> tuple[int, int]:
+    return (is_frame_right(gold, predicted), 1) if has_intent(gold, predicted) else (0, 0)
 
 
 def ratio(sums: Terms) -> NDArray[np.float64]:
@@ -55,13 +78,14 @@ def interval(sentences: Terms) -> list[float]:
     return np.quantile(ratio(sums[has_denominator]), [0.025, 0.975]).tolist()
 
 
-def p_value(first: Terms, second: Terms) -> float:
+def p_value(first: Terms, second: Terms, draws: int = _DRAWS) -> float:
     """Compares two systems on the same sentences, by the paired randomization test.
 
-    Returns how often swapping their answers at random gives a difference as large as the observed one.
+    Returns how often swapping their answers at random gives a difference as large as the observed one. That is never
+    below one in `draws`.
     """
     differences, counts = np.unique(second - first, axis=0, return_counts=True)
-    swapped_counts = np.random.default_rng(0).binomial(counts, 0.5, (_DRAWS, len(counts)))
+    swapped_counts = np.random.default_rng(0).binomial(counts, 0.5, (draws, len(counts)))
     shifts = swapped_counts @ differences
 
     first_sums = first.sum(axis=0)
@@ -69,7 +93,7 @@ def p_value(first: Terms, second: Terms) -> float:
     observed = abs(ratio(first_sums) - ratio(second_sums))
     drawn = np.abs(ratio(first_sums + shifts) - ratio(second_sums - shifts))
     as_large = (drawn >= observed - _TINY).sum().item()
-    return (as_large + 1) / (_DRAWS + 1)
+    return (as_large + 1) / (draws + 1)
 
 
 def sign_test(wins: int, losses: int) -> float:

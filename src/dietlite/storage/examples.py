@@ -8,7 +8,7 @@ from dietlite.corpus import Place, Record
 from dietlite.errors import DataError
 from dietlite.files import to_json
 from dietlite.outputs import write_output
-from dietlite.schema import Example
+from dietlite.schema import Example, Span
 
 EXAMPLES_FILE = "training_examples.jsonl"
 
@@ -33,7 +33,7 @@ def find_examples(model: Path) -> Path | None:
 
 
 def read_examples(model: Path) -> list[Record] | None:
-    """The texts and intents that a model was trained on, or None. One without a place of its own has its line here."""
+    """The examples that a model was trained on, or None. One without a place of its own has its line here."""
     path = find_examples(model)
     if path is None:
         return None
@@ -42,7 +42,8 @@ def read_examples(model: Path) -> list[Record] | None:
         try:
             row = json.loads(line)
             place = Place(row["file"], row["line"]) if "file" in row else Place(EXAMPLES_FILE, number)
-            records.append(Record(Example(row["text"], row["intent"]), place))
+            spans = tuple(Span(**span) for span in row.get("entities", ()))
+            records.append(Record(Example(row["text"], row["intent"], spans), place))
         except (ValueError, KeyError, TypeError) as error:
             raise DataError(f"{path} is damaged in line {number}. Copy it again, or delete it.") from error
     return records

@@ -46,6 +46,15 @@ class Run:
         """What tells the run from the others of its group."""
         return self.fold, self.job.settings.get("seed")
 
+    def score(self, split: str, task: str, measure: str = "f1") -> float | None:
+        """Returns a task's micro average in percent, or the rate of `cer` or `cver`. None if the run lacks it."""
+        if not self.metrics:
+            return None
+        if task in self.metrics[split]:
+            return 100 * self.metrics[split][task]["micro"][measure]
+        errors = self.metrics.get("concept_errors", {}).get(split, {})  # an earlier release's run has none
+        return 100 * errors[task]["rate"] if task in errors else None
+
 
 @dataclass(frozen=True)
 class Group:
@@ -73,9 +82,9 @@ class Group:
         return "test"
 
     def scores(self, task: str, measure: str = "f1") -> list[float]:
-        """Returns the micro average in percent, for each finished run that has the task."""
-        by_run = [metrics[self.split] for metrics in self.finished]
-        return [100 * tasks[task]["micro"][measure] for tasks in by_run if task in tasks]
+        """Returns the score of each finished run that has the task."""
+        by_run = [run.score(self.split, task, measure) for run in self.runs]
+        return [score for score in by_run if score is not None]
 
 
 def find_runs(folder: Path) -> list[Run]:
@@ -148,6 +157,8 @@ def _differ_in_data(run: Run, other: Run) -> bool:
         return False
     if run.metrics["features"] != other.metrics["features"]:
         return True
+    if run.job.settings.get("dataset.shots") and run.fold_and_seed != other.fold_and_seed:
+        return False  # each seed draws its own shots
     return run.fold == other.fold and run.job.data != other.job.data
 
 

@@ -81,9 +81,8 @@ class RunFolder:
     def read_predictions(self) -> tuple[list[Example], list[Prediction]]:
         """The test examples, and as much of the replies as scores need. Both are empty if they cannot be read."""
         try:
-            rows = [json.loads(line) for line in self.predictions.read_bytes().splitlines()]
-            return [_to_example(row["gold"]) for row in rows], [_to_prediction(row) for row in rows]
-        except (OSError, ValueError, LookupError, TypeError):
+            return read_predictions(self.predictions)
+        except (OSError, DataError):
             return [], []
 
     def read_job(self) -> Job:
@@ -217,6 +216,20 @@ def read_json(path: Path) -> dict[str, Any]:
         raise TrainingError(f"{path} is damaged: {error}. Train into another folder.") from error
 
 
+def read_predictions(path: Path) -> tuple[list[Example], list[Prediction]]:
+    """Reads a predictions.jsonl: the examples, and as much of the replies as scores need."""
+    examples = []
+    predictions = []
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            row = json.loads(line)
+            examples.append(_to_example(row["gold"]))
+            predictions.append(_to_prediction(row))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise DataError(f"{path}, line {number}: expected a reply with its example under gold.") from error
+    return examples, predictions
+
+
 def _to_example(gold: Mapping[str, Any]) -> Example:
     spans = tuple(Span(**span) for span in gold["entities"])
     return Example(gold["text"], gold["intent"], spans, tuple(gold.get("expect", ())))
@@ -227,8 +240,8 @@ def _to_prediction(reply: Mapping[str, Any]) -> Prediction:
     guess = Intent(intent.get("full_retrieval_intent_name", intent["name"]), intent["confidence"])
     entities = []
     for entity in reply["entities"]:
-        confidence = entity["confidence_entity"]
-        entities.append(Entity(entity["start"], entity["end"], entity["entity"], confidence=confidence))
+        details = {"role": entity.get("role"), "group": entity.get("group"), "confidence": entity["confidence_entity"]}
+        entities.append(Entity(entity["start"], entity["end"], entity["entity"], **details))
     intents = None
     if "intents" in reply:
         intents = tuple(Intent(one["name"], one["confidence"]) for one in reply["intents"])

@@ -52,7 +52,7 @@ class RunTensorBoard(TensorBoardLogger):
 
     def log_confusion(self, split: str, pairs: Mapping[tuple[str, str], int], step: int) -> None:
         """Logs the confusion matrix of the intents as a picture."""
-        from dietlite.evaluation.reports.confusion import (
+        from dietlite.evaluation.reports.plots import (
             draw_confusion,  # matplotlib takes a while, and small data has no scores
         )
 

@@ -31,7 +31,7 @@ from dietlite.training.inputs import Sources, read_inputs
 from dietlite.training.loggers import RunTensorBoard, finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import Results, has_finished, measure
-from dietlite.training.search.rounds import Search
+from dietlite.training.search import Search
 from dietlite.training.trainer import Plan, build_trainer, plan_run
 
 log = logging.getLogger(__name__)

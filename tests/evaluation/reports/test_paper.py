@@ -1,17 +1,21 @@
-"""`dietlite report --latex`, its paired tests, and the learning curve."""
+"""`dietlite report --latex`: its tests of significance, its tables by label, and the learning curve."""
 
 import json
-import shutil
 from math import sqrt
 from pathlib import Path
 
 import pytest
+from helpers import write_jsonl
 from matplotlib.figure import Figure
-from scipy.stats import t
+from scipy.stats import t, ttest_ind
 
-from dietlite.evaluation.reports.latex import escape_latex
-from dietlite.evaluation.reports.learning_curve import draw_curves, find_curves
+from dietlite.evaluation.reports.plots import draw_curves, find_curves
+from dietlite.evaluation.reports.tables import escape_latex
+from dietlite.evaluation.scores import score
+from dietlite.labels import Labels
+from dietlite.schema import Example, Intent, Prediction
 from dietlite.storage.groups import find_runs, group_runs
+from dietlite.text.tags import TagSet
 
 NLU = {
     "dataset._target_": "dietlite.data.corpora.nlu_benchmark",
@@ -49,20 +53,102 @@ def latex(cli):
     return run
 
 
+def write_seeds(layers, rights, changes=(), data="same"):
+    """Writes a run for each seed, which has that many of 200 test sentences right. It gets the rarest intent first."""
+    intents = ["rare"] * 10 + ["usual"] * 40 + ["common"] * 150
+    for seed, right in enumerate(rights):
+        folder = Path("runs", f"{layers}-{seed}")
+        folder.mkdir(parents=True)
+        settings = NLU | {"dataset._target_": "mine.corpus", "model.layers": layers, "seed": seed} | dict(changes)
+        job = {"settings": settings, "choices": {"dataset": "mine"}, "data": data.format(seed=seed)}
+        (folder / "job.json").write_text(json.dumps(job))
+        gold = [Example(f"text {index}", intent) for index, intent in enumerate(intents)]
+        guesses = [Intent(name, 1.0) for name in intents[:right] + ["wrong"] * (200 - right)]
+        found = [Prediction(one.text, guess, guess=guess) for one, guess in zip(gold, guesses, strict=True)]
+        test = score(gold, found, Labels(tuple(set(intents)), TagSet((), "bio")))
+        metrics = {"features": ["sparse"], "seconds": 1, "valid": {}, "test": test, "examples": {"train": 200}}
+        (folder / "metrics.json").write_text(json.dumps(metrics))
+        replies = [reply.to_dict() | {"gold": one.to_dict()} for one, reply in zip(gold, found, strict=True)]
+        write_jsonl(folder / "predictions.jsonl", replies)
+        write_jsonl(folder / "training_examples.jsonl", [one.to_dict() for one in gold])
+
+
 def test_the_published_figure_stands_beside_ours_and_folds_are_paired(latex):
-    write_runs("a", [80, 90, 70, 99])
+    write_runs("a", [80, 90, 70])
     write_runs("b", [79, 86, 68, None], {"model.mask_loss": True})
     write_runs("c", [79, 88, 68], {"model.mask_loss": True}, seed=1)
     out = latex()
-    assert r"false & 4 & 84.75 $\pm$ 12.53 (87.10) \\" in out
+    assert r"false & 3 & 80.00 $\pm$ 10.00 (87.10) \\" in out
     assert "% Not finished, and not counted: b4" in out
-    # The three shared folds differ by 1, 3 and 2: a mean of 2, and a standard deviation of 1.
+    # The folds differ by 1, 3 and 2: a mean of 2, and a standard deviation of 1.
     chance = 2 * t.sf(2 * sqrt(3), df=2)
-    assert rf"true & 3 folds & $-$2.00 (p = {chance:.3f}) \\" in out
-    assert r"false & 3 folds & best \\" in out
+    assert rf"true & folds & $-$2.00 (p = {chance:.3f}) \\" in out
+    assert "paired t-test" in out and "randomization" not in out
 
 
-def test_rows_on_other_data_or_with_one_shared_fold_are_not_paired(latex):
+def test_noise_between_seeds_is_not_significant_and_the_difference_is_the_tables(latex):
+    write_seeds(1, [124, 0])
+    write_seeds(2, [111, 112])
+    out = latex()
+    chance = ttest_ind([62, 0], [55.5, 56], equal_var=False).pvalue
+    assert "1 & 2 & 31.00 " in out and "2 & 2 & 55.75 " in out
+    assert f"1 & seeds and sentences & $-$24.75 (p = {chance:.3f})" in out
+    assert "t-test on the runs' scores" in out
+
+
+def test_seeds_that_agree_do_not_make_one_sentence_significant(latex):
+    write_seeds(1, [150, 150, 150])
+    write_seeds(2, [151, 151, 151])
+    assert "$-$0.50 (p = 1.000)" in latex()
+
+
+def test_one_run_is_held_against_the_spread_of_the_other_rows_seeds(latex):
+    write_seeds(1, [100, 180, 140])
+    write_seeds(2, [110])
+    assert f"(p = {ttest_ind([50, 90, 70], [55]).pvalue:.3f})" in latex()
+
+
+def test_p_values_are_corrected_for_all_pairs_of_rows(latex):
+    write_seeds(1, [180, 190, 170])
+    write_seeds(2, [140, 150, 160])
+    write_seeds(3, [100, 110, 120])
+    out = latex()
+    near, far = (ttest_ind([90, 95, 85], other, equal_var=False).pvalue for other in ([70, 75, 80], [50, 55, 60]))
+    assert f"$-$35.00 (p = {3 * far:.3f})" in out
+    assert f"$-$15.00 (p = {2 * near:.3f})" in out
+    assert "Holm" in out
+
+
+def test_single_runs_are_paired_by_their_sentences_and_the_caption_says_so(latex):
+    write_seeds(1, [150])
+    write_seeds(2, [100], {"dataset.train": "other.csv"})
+    out = latex()
+    assert r"2 & sentences & $-$25.00 (p \textless{} 0.001)" in out
+    assert "leaves out the noise between seeds" in out
+
+
+def test_shots_that_each_seed_draws_are_one_row_without_a_published_figure(latex, cli):
+    snips = {"dataset._target_": "dietlite.data.corpora.snips", "dataset.shots": 5}
+    write_seeds(1, [100, 120, 140], snips, data="drawn by {seed}")
+    assert "3 & 60.00 $\\pm$ 10.00 \\\\" in latex()
+
+
+def test_systems_are_compared_on_rare_and_frequent_labels(latex, cli):
+    write_seeds(1, [10, 10])
+    write_seeds(2, [50, 200])
+    out = latex()
+    assert r"model.layers & rare & middle & frequent \\" in out
+    assert r"2 & 100.00 $\pm$ 0.00 & 100.00 $\pm$ 0.00 & 50.00 $\pm$ 70.71 \\" in out
+    assert "1 rare (10), 1 middle (40), 1 frequent (150)" in out
+    assert r"usual & 40 & 0.0 & 100.0 \\" in out
+    assert cli("report", "runs")[0] == 0
+    assert Path("runs/by_intent.csv").read_text().splitlines()[:2] == [
+        "intent,support,model.layers=1,model.layers=2",
+        "common,150,0.0,50.0",
+    ]
+
+
+def test_rows_on_other_data_or_other_folds_are_not_paired(latex):
     write_runs("a", [80, 90])
     write_runs("b", [70, 71], {"dataset._target_": "mine.corpus"})
     write_runs("c", [60], {"model.mask_loss": True})
@@ -73,19 +159,6 @@ def test_a_difference_that_never_varies_is_not_taken_for_certain(latex):
     write_runs("a", [80, 90])
     write_runs("b", [79, 89], {"model.mask_loss": True})
     assert "(p = 0.500)" in latex()
-
-
-def test_runs_without_folds_are_paired_by_their_sentences(demo_run, latex):
-    shutil.copytree(demo_run, "runs/good")
-    worse = shutil.copytree(demo_run, Path("runs/worse"))
-    job = json.loads((worse / "job.json").read_text())
-    job["settings"]["model.layers"] = 7
-    (worse / "job.json").write_text(json.dumps(job))
-    rows = [json.loads(line) for line in (worse / "predictions.jsonl").read_text("utf-8").splitlines()]
-    (worse / "predictions.jsonl").write_text("\n".join(json.dumps(row | {"entities": []}) for row in rows))
-    line = latex().splitlines()[-5]
-    assert line.startswith(f"7 & {len(rows)} sentences & best & $-$")
-    assert line.endswith(r"(p \textless{} 0.001) \\")
 
 
 def test_a_users_text_is_never_a_command(latex):

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from dietlite.cli import main
-from dietlite.evaluation.reports.published import published_for
+from dietlite.papers.diet import published_for
 
 NLU = {
     "dataset._target_": "dietlite.data.corpora.nlu_benchmark",

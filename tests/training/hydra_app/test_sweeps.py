@@ -13,7 +13,7 @@ from tensorboard.plugins.base_plugin import TBContext
 from tensorboard.plugins.hparams.backend_context import Context
 
 import dietlite
-from dietlite.evaluation.reports.published import published_for
+from dietlite.papers.diet import ENTITIES_ALONE, INTENTS_ALONE, published_for
 from dietlite.storage.groups import find_runs
 from dietlite.training import run
 from dietlite.training.hydra_app.overrides import folder_name
@@ -100,10 +100,11 @@ def test_tensorboard_compares_runs_that_have_different_tasks(cli):
     ("table", "more", "expected"),
     [
         (1, [], {"DIET, sparse + ConveRT": 10}),
+        (2, ["dataset.fold=1"], {"DIET, sparse + ConveRT": 1, None: 2}),
         (
             2,
-            ["dataset.fold=1"],
-            dict.fromkeys([f"DIET, sparse + ConveRT{task}" for task in ("", ", intents alone", ", entities alone")], 1),
+            ["dataset.fold=1", "model=diet_paper"],
+            dict.fromkeys(["DIET, sparse + ConveRT", INTENTS_ALONE.name, ENTITIES_ALONE.name], 1),
         ),
         (
             3,
@@ -122,7 +123,7 @@ def test_each_experiment_plans_the_rows_of_its_table(table, more, expected, cli,
     only_check_jobs(monkeypatch)
     assert cli("train", f"experiment=diet_table{table}", *more)[0] == 0
     runs = find_runs(Path(f"outputs/diet_table{table}"))
-    assert Counter(published_for(one.job.settings).name for one in runs) == expected
+    assert Counter(getattr(published_for(one.job.settings), "name", None) for one in runs) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The report on a folder of runs: which sections it prints, and which files it saves."""
+"""The report on a folder of runs, as Markdown or as LaTeX: which tables it has, and which files it saves."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,18 +6,21 @@ from functools import partial
 from pathlib import Path
 
 from dietlite.console import show
-from dietlite.evaluation.reports import costs, french, lineage, scores
-from dietlite.evaluation.reports.chart import draw_chart
-from dietlite.evaluation.reports.columns import distinct_labels
-from dietlite.evaluation.reports.energy import draw_energy
-from dietlite.evaluation.reports.learning_curve import draw_curves, find_curves
-from dietlite.evaluation.reports.tables import Cell, escape, to_csv
-from dietlite.outputs import require_replaceable, staged_output
+from dietlite.errors import TrainingError
+from dietlite.evaluation.reports import by_label, costs, paired, scores
+from dietlite.evaluation.reports.plots import draw_chart, draw_curves, draw_energy, find_curves
+from dietlite.evaluation.reports.rows import Row, distinct_labels, to_rows
+from dietlite.evaluation.reports.tables import Cell, Table, escape, latex_comment, to_csv, to_latex, to_markdown
+from dietlite.outputs import require_replaceable, staged_output, write_output
+from dietlite.papers.french import CORPORA_MODULE
+from dietlite.papers.search import describe_lineage
 from dietlite.storage.groups import Group, Run, find_runs, group_runs
+from dietlite.storage.run_folder import RunFolder, read_json
 
 log = logging.getLogger(__name__)
 
 _LONGEST_REASON = 300  # characters
+_LABEL_FILES = {"by_intent.csv": "intent", "concepts.csv": "entity_exact"}
 
 
 def report(folder: Path, force: bool = False) -> None:
@@ -37,17 +40,42 @@ def report(folder: Path, force: bool = False) -> None:
     log.info("Saved %s in %s", ", ".join(writers), folder)
 
 
+def report_in_latex(folder: Path, force: bool = False) -> None:
+    """Prints the tables on all runs below `folder` for a paper, and saves them there as report.tex."""
+    require_replaceable([folder / "report.tex"], force=force, advice="Move it, or add --force.")
+    runs = find_runs(folder)
+    rows = to_rows(folder, [group for group in group_runs(runs) if group.finished])
+    parts = [latex_comment(r"These tables need \usepackage{booktabs}.")]
+    parts += [latex_comment(f"Not finished, and not counted: {run.name}") for run in runs if not run.metrics]
+    parts += [to_latex(table) for table in (*scores.latex_tables(rows), *_further_tables(rows)) if table.rows]
+    text = "\n\n".join(parts)
+    show(text)
+    write_output(folder / "report.tex", text + "\n")
+    log.info("Saved report.tex in %s", folder)
+
+
 def _sections(folder: Path, groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:
-    labels = distinct_labels(groups)
-    is_french = french.applies(groups)
-    if groups:
-        yield from scores.sections(groups, labels)
-    if is_french:
-        yield from french.sections(folder, groups, labels)
-    if is_french or _is_metered(groups):
-        yield from costs.sections(groups, labels)
-    yield from lineage.sections(folder, groups)
+    rows = to_rows(folder, groups)
+    if rows:
+        yield from scores.markdown_sections(rows)
+    for table in _further_tables(rows):
+        if table.rows:
+            yield to_markdown(table.rows)
+            yield escape(table.caption)
+    yield from _lineage_sections(folder, groups)
     yield from _unfinished_sections(groups, runs)
+
+
+def _further_tables(rows: Sequence[Row]) -> Iterator[Table]:
+    """Those that follow the scores, in both formats."""
+    groups = [row.group for row in rows]
+    yield paired.table(rows)
+    if _is_french(groups):
+        yield paired.french_table(rows)
+    if _has_label_tables(groups):
+        yield from by_label.tables(rows)
+    if _is_french(groups) or _is_metered(groups):
+        yield from costs.tables(rows)
 
 
 def _writers(groups: Sequence[Group]) -> dict[str, Callable[[Path], None]]:
@@ -60,8 +88,9 @@ def _writers(groups: Sequence[Group]) -> dict[str, Callable[[Path], None]]:
     }
     if curves := find_curves(groups):
         writers["learning_curve.png"] = partial(draw_curves, curves)
-    if french.applies(groups) and (concepts := french.concept_rows(list(zip(groups, labels, strict=True)))):
-        writers["concepts.csv"] = partial(_write_csv, concepts)
+    for name, task in _LABEL_FILES.items():
+        if _has_label_tables(groups) and (lines := by_label.label_rows(groups, task)):
+            writers[name] = partial(_write_csv, lines)
     if _is_metered(groups):
         writers["energy.png"] = partial(draw_energy, groups, labels)
     return writers
@@ -73,6 +102,28 @@ def _write_csv(rows: Sequence[Mapping[str, Cell]], path: Path) -> None:
 
 def _is_metered(groups: Sequence[Group]) -> bool:
     return any(costs.is_metered(group) for group in groups)
+
+
+def _is_french(groups: Sequence[Group]) -> bool:
+    """Whether some group has a corpus of the French benchmark, or its model."""
+    return any(
+        str(group.settings.get("dataset._target_")).startswith(CORPORA_MODULE) or "model.kind" in group.settings
+        for group in groups
+    )
+
+
+def _has_label_tables(groups: Sequence[Group]) -> bool:
+    return len(groups) > 1 or _is_french(groups)
+
+
+def _lineage_sections(folder: Path, groups: Sequence[Group]) -> Iterator[str]:
+    """Yields a Markdown list for each finished search."""
+    for run in (run for group in groups for run in group.runs if run.metrics):
+        try:
+            items = [f"- {line}" for line in describe_lineage(read_json(RunFolder(folder / run.name).search))]
+        except (OSError, TrainingError, LookupError, TypeError):  # it was no search, or its record is damaged
+            continue
+        yield "\n".join([f"Lineage of {escape(run.name)}:\n", *items])
 
 
 def _unfinished_sections(groups: Sequence[Group], runs: Sequence[Run]) -> Iterator[str]:

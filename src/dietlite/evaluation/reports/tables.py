@@ -1,9 +1,9 @@
-"""Writes rows of cells as Markdown and as CSV. Whatever a cell holds, it stays text: never markup or a formula."""
+"""Writes rows of cells as Markdown, LaTeX and CSV. Whatever a cell holds stays text: never markup or a formula."""
 
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -13,6 +13,24 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NARROWEST_COLUMN = 3  # Markdown's rule under the header has at least three dashes
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "{}$&#_%"},
+        **{character: f"{{{character}}}" for character in "[]*"},  # at a row's start, they would belong to the \\ above
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+        "±": r"$\pm$",
+        "−": "$-$",
+        "×": r"$\times$",
+        "★": r"$\star$",
+    }
+)
 
 
 class Table(NamedTuple):
@@ -43,7 +61,7 @@ def escape(text: str) -> str:
 
 def to_markdown(rows: Sequence[Mapping[str, str]]) -> str:
     """Returns a table that is padded, so that it reads in a terminal too. A column without content is left out."""
-    columns = filled_columns(rows)
+    columns = _filled_columns(rows)
     lines = [[escape(column) for column in columns]]
     for row in rows:
         lines.append([escape(row.get(column, "")) for column in columns])
@@ -63,7 +81,7 @@ def to_csv(rows: Sequence[Mapping[str, Cell]]) -> str:
     return output.getvalue()
 
 
-def filled_columns(rows: Sequence[Mapping[str, str]]) -> list[str]:
+def _filled_columns(rows: Sequence[Mapping[str, str]]) -> list[str]:
     """Returns the columns in which some row has content."""
     return [column for column in _columns(rows) if any(row.get(column) for row in rows)]
 
@@ -88,3 +106,38 @@ def _without_formula(cell: Cell) -> Cell:
     if text.lstrip().startswith(_FORMULA_STARTS):
         return f"'{text}"  # a spreadsheet shows what follows an apostrophe as text
     return text
+
+
+def escape_latex(text: str) -> str:
+    """Returns the text as one line that LaTeX prints literally."""
+    escaped = printable(text).translate(_LATEX_ESCAPES)
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
+
+
+def latex_comment(text: str) -> str:
+    """Returns the text as one line that LaTeX passes over."""
+    return f"% {printable(text)}"
+
+
+def to_latex(table: Table) -> str:
+    """Returns a floating table in the style of booktabs. A column without content is left out."""
+    columns = _filled_columns(table.rows)
+    lines = [
+        r"\begin{table*}",
+        r"\centering\small",
+        rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
+        r"\toprule",
+        _latex_line(columns),
+        r"\midrule",
+    ]
+    for row in table.rows:
+        lines.append(_latex_line(row.get(column, "") for column in columns))
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escape_latex(table.caption)}}}", r"\end{table*}"]
+    return "\n".join(lines)
+
+
+def _latex_line(cells: Iterable[str]) -> str:
+    escaped = " & ".join(map(escape_latex, cells))
+    if escaped.startswith("("):  # booktabs would take it for an option of the rule above
+        escaped = "{}" + escaped
+    return escaped + r" \\"

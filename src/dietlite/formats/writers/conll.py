@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from dietlite.corpus import Record, Resources
 from dietlite.formats.writers.losses import UNPRINTABLE, Losses
-from dietlite.schema import Example
+from dietlite.schema import Example, Prediction, Span
 from dietlite.text.tags import align, to_span, to_tags
 from dietlite.text.tokenizer import Token
 
 _WORD = re.compile(r"\S+")
 _READ_AS_COMMENT = re.compile(r"-DOCSTART-$|#(intent|text)[=:]", re.IGNORECASE)
+_READ_AS_BOUNDARY = re.compile(r"^-(X|DOCSTART)-$")  # by conlleval
 
 
 def write_conll(records: Sequence[Record], resources: Resources, losses: Losses) -> str:
@@ -23,7 +24,7 @@ def write_conll(records: Sequence[Record], resources: Resources, losses: Losses)
     sentences = []
     for record in records:
         example = record.example
-        words = _words(example)
+        words = _words(example.text, example.entities)
         labels = [example.intent or "", *(span.entity for span in example.entities)]
         if UNPRINTABLE.search(example.text + "".join(labels)) or re.search("[\n\t]", "".join(labels)):
             losses.leave_out(record, "with a control character")
@@ -34,14 +35,30 @@ def write_conll(records: Sequence[Record], resources: Resources, losses: Losses)
     return "\n".join(sentences)
 
 
-def _words(example: Example) -> list[Token]:
+def write_predictions(examples: Sequence[Example], predictions: Sequence[Prediction], losses: Losses) -> str:
+    """Returns what conlleval reads: a word, its gold tag and its predicted tag on each line, and no comments."""
+    sentences = []
+    for number, (example, prediction) in enumerate(zip(examples, predictions, strict=True), 1):
+        words = _words(example.text, [*example.entities, *prediction.entities])
+        columns = [[_READ_AS_BOUNDARY.sub(r"_\g<0>", UNPRINTABLE.sub("\ufffd", word.text)) for word in words]]
+        for spans in (example.entities, prediction.entities):
+            chunks = align(spans, words)
+            if len(chunks) < len(spans):
+                losses.note("entities within other entities", f"(line {number})")
+            tags = to_tags(chunks, len(words), "bio")
+            columns.append([re.sub(r"\s", "_", UNPRINTABLE.sub("_", tag)) for tag in tags])
+        sentences.append("".join(" ".join(cells) + "\n" for cells in zip(*columns, strict=True)))
+    return "\n".join(sentences)
+
+
+def _words(text: str, spans: Sequence[Span]) -> list[Token]:
     """Splits the text at spaces, and wherever an entity begins or ends."""
-    cuts = {0, len(example.text)}
-    for span in example.entities:
+    cuts = {0, len(text)}
+    for span in spans:
         cuts.update((span.start, span.end))
     words = []
     for start, end in pairwise(sorted(cuts)):
-        words += [Token(match[0], *match.span()) for match in _WORD.finditer(example.text, start, end)]
+        words += [Token(match[0], *match.span()) for match in _WORD.finditer(text, start, end)]
     return words
 
 

@@ -11,9 +11,9 @@ from torch import nn
 from dietlite.features.encoders.protocol import Encoder
 from dietlite.files import megabytes_in
 from dietlite.model import load
+from dietlite.papers.energy import Cost, Meter, mean_cost, total_cost
 from dietlite.pipeline.network import Network
 from dietlite.storage.saved_model import read_model
-from dietlite.training.callbacks.energy import Cost, Meter, mean_cost, total_cost
 from dietlite.training.config.run import CostsConfig
 
 

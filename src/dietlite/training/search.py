@@ -11,9 +11,9 @@ from random import Random
 from pytorch_lightning.loggers import Logger
 
 from dietlite.errors import TrainingError
-from dietlite.evaluation.reports.lineage import describe_lineage
 from dietlite.evaluation.scores import MEAN_F1
 from dietlite.files import to_json, write_text
+from dietlite.papers.search import Member, Population, describe_lineage
 from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.training.checkpoint_files import read_checkpoint
 from dietlite.training.config import Config
@@ -21,7 +21,6 @@ from dietlite.training.config.run import SearchConfig
 from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fitting import fit
 from dietlite.training.module import DietModule
-from dietlite.training.search.population import Member, Population
 from dietlite.training.trainer import Plan, build_trainer
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
-"""Published figures, in percent, and which of them belongs beside a job.
+"""The DIET paper's figures in percent, those of the systems that it compares with, and which belong beside a job.
 
-Those of NLU-Benchmark are from Tables 1 to 4 of the DIET paper; Joint BERT's are from Chen, Zhuo and Wang (2019), and
-BANKING77's from Casanueva et al. (2020). Those of MEDIA and ATIS-FR are from Table 2 of the French benchmark.
+NLU-Benchmark's are from its Tables 1 to 4, Joint BERT's from Chen, Zhuo and Wang (2019), and BANKING77's from
+Casanueva et al. (2020).
 """
 
 from collections.abc import Mapping
@@ -32,8 +32,10 @@ HERMIT = Published("HERMIT", {"intent": Score(87.55, 87.41, 87.70), "entity_over
 _FINE_TUNED = Published(
     "DIET, fine-tuned BERT", {"intent": _accuracy(89.67), "entity_overlap": Score(85.73, 86.78, 84.71)}
 )
-_INTENT_ONLY = Published("DIET, sparse + ConveRT, intents alone", {"intent": _accuracy(90.90)})
-_ENTITY_ONLY = Published("DIET, sparse + ConveRT, entities alone", {"entity_overlap": Score(82.57, 83.32, 81.85)})
+INTENTS_ALONE = Published("DIET, ConveRT, no transformer layers, intents alone", {"intent": _accuracy(90.90)})
+ENTITIES_ALONE = Published(
+    "DIET, sparse + ConveRT, mask loss, entities alone", {"entity_overlap": Score(82.57, 83.32, 81.85)}
+)
 _TABLE_3 = {  # intent and entity, without the mask loss and with it
     "sparse": ((87.10, Score(83.88)), (88.19, Score(85.12))),
     "GloVe": ((89.20, Score(84.34)), (88.78, Score(85.06))),
@@ -43,59 +45,30 @@ _TABLE_3 = {  # intent and entity, without the mask loss and with it
     "ConveRT": ((89.76, Score(86.06)), (90.15, Score(85.76))),
     "sparse + ConveRT": ((89.89, Score(87.38, 87.62, 87.15)), (89.47, Score(86.04))),
 }
-_OTHER_CORPORA = {  # by corpus and shots
-    ("atis", None): Published("Joint BERT", {"intent": _accuracy(97.5), "entity_exact": Score(96.1)}),
-    ("snips", None): Published("Joint BERT", {"intent": _accuracy(98.6), "entity_exact": Score(97.0)}),
-    ("banking77", None): Published("USE + ConveRT", {"intent": _accuracy(93.36)}),
-    ("banking77", 10): Published("USE + ConveRT", {"intent": _accuracy(85.19)}),
+_OTHER_CORPORA = {
+    "atis": Published("Joint BERT", {"intent": _accuracy(97.5), "entity_exact": Score(96.1)}),
+    "snips": Published("Joint BERT", {"intent": _accuracy(98.6), "entity_exact": Score(97.0)}),
+    "banking77": Published("USE + ConveRT", {"intent": _accuracy(93.36)}),
 }
-_FRENCH_CORPORA = ("media", "atis_fr")
-_FRENCH = {  # F1 and CER on each of those
-    "flaubert/flaubert_base_cased": ((89.0, 8.1), (92.5, 5.3)),
-    "camembert/camembert-large": ((89.2, 7.8), (94.1, 3.3)),
-    "camembert/camembert-base-ccnet": ((89.9, 7.5), (94.0, 3.7)),
-    "almanach/camembert-base": ((89.3, 7.9), (93.9, 3.7)),
-    "camembert/camembert-base-oscar-4gb": ((89.7, 8.3), (93.6, 3.7)),
-    "camembert/camembert-base-ccnet-4gb": ((89.7, 8.3), (93.8, 3.8)),
-    "camembert/camembert-base-wikipedia-4gb": ((90.0, 8.4), (92.5, 4.2)),
-    "qwant/fralbert-base": ((89.8, 8.6), (92.8, 4.3)),
-    "FacebookAI/xlm-roberta-base": ((89.5, 8.5), (92.5, 4.3)),
-    "FacebookAI/xlm-roberta-large": ((89.9, 8.0), (92.7, 4.4)),
-    "google-bert/bert-base-multilingual-cased": ((88.9, 8.7), (93.6, 5.0)),
-    "distilbert/distilbert-base-multilingual-cased": ((87.5, 10.1), (88.1, 6.0)),
-    "Geotrend/bert-base-fr-cased": ((88.8, 8.1), (93.3, 5.3)),
-}
+_BANKING77_TEN_SHOTS = Published("USE + ConveRT", {"intent": _accuracy(85.19)})
 _ENCODERS = {"google-bert/bert-base-uncased": "BERT", "bert-base-uncased": "BERT", "convert": "ConveRT"}
 
 
 def published_for(settings: Mapping[str, Any]) -> Published | None:
     """Returns the published result that compares with a job of these settings, if there is one."""
-    if _is_on_part_of_data(settings):
-        return None
     corpus = str(settings.get("dataset._target_")).removeprefix("dietlite.data.corpora.")
+    if corpus == "banking77" and settings.get("dataset.shots") == 10 and settings.get("dataset.fraction") in (None, 1):
+        return _BANKING77_TEN_SHOTS
+    if is_on_part_of_data(settings):
+        return None
     if corpus == "nlu_benchmark":
         return _in_diet_paper(settings)
-    # Not a lookup, because a user's own corpus may have a list as its `shots`.
-    for key, published in _OTHER_CORPORA.items():
-        if key == (corpus, settings.get("dataset.shots")):
-            return published
-    return None
+    return _OTHER_CORPORA.get(corpus)
 
 
-def french_figures(settings: Mapping[str, Any]) -> dict[str, str]:
-    """Returns the French benchmark's F1 and CER as cells for a table, or nothing if the job is not one of its own."""
-    corpus = str(settings.get("dataset._target_")).removeprefix("dietlite.data.french.")
-    encoder = str(settings.get("features.encoder"))
-    if settings.get("model.kind") != "token_classifier" or corpus not in _FRENCH_CORPORA or encoder not in _FRENCH:
-        return {}
-    if _is_on_part_of_data(settings):
-        return {}
-    f1, cer = _FRENCH[encoder][_FRENCH_CORPORA.index(corpus)]
-    return {"published F1": str(f1), "published CER": str(cer)}
-
-
-def _is_on_part_of_data(settings: Mapping[str, Any]) -> bool:
-    return settings.get("dataset.fraction") not in (None, 1)
+def is_on_part_of_data(settings: Mapping[str, Any]) -> bool:
+    """Whether a job trains on less than its corpus's training split."""
+    return settings.get("dataset.fraction") not in (None, 1) or settings.get("dataset.shots") is not None
 
 
 def _in_diet_paper(settings: Mapping[str, Any]) -> Published | None:
@@ -111,10 +84,11 @@ def _in_diet_paper(settings: Mapping[str, Any]) -> Published | None:
             return _FINE_TUNED
         return None
 
-    if not has_both_tasks:  # Table 2
-        if features != "sparse + ConveRT" or has_mask_loss:
-            return None
-        return _INTENT_ONLY if has_intents else _ENTITY_ONLY
+    if not has_both_tasks:  # Table 2, in which each task has the setting that was best for it
+        if has_intents:
+            is_papers_setting = features == "ConveRT" and settings.get("model.layers") == 0 and not has_mask_loss
+            return INTENTS_ALONE if is_papers_setting else None
+        return ENTITIES_ALONE if features == "sparse + ConveRT" and has_mask_loss else None
 
     if features not in _TABLE_3:
         return None

@@ -1,13 +1,30 @@
 """The bookkeeping of population-based training (Jaderberg et al., 2017): who trains next, and who copies whom."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 from random import Random
-from typing import Any, Self
-
-from dietlite.training.config.run import SearchConfig
+from typing import Any, Protocol, Self
 
 _FACTORS = (0.8, 1.25)  # by which a copy's settings differ from its model's
+_member_and_settings = itemgetter("member", "epochs", "batch_size", "learning_rate")
+
+
+class SearchSpace(Protocol):
+    """The settings under `search`. Each pair is the lowest and the highest value that a member may have."""
+
+    @property
+    def population(self) -> int | None: ...
+    @property
+    def interval(self) -> int: ...
+    @property
+    def epochs(self) -> tuple[int, int]: ...
+    @property
+    def batch_size(self) -> tuple[int, int]: ...
+    @property
+    def learning_rate(self) -> tuple[float, float]: ...
 
 
 @dataclass(frozen=True)
@@ -39,7 +56,7 @@ class Population:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def draw(cls, settings: SearchConfig, seed: int) -> Self:
+    def draw(cls, settings: SearchSpace, seed: int) -> Self:
         """A new population with random settings. The rates are drawn on a log scale."""
         random = Random(f"{seed}/population")
         lowest, highest = map(math.log, settings.learning_rate)
@@ -61,7 +78,7 @@ class Population:
         """The names of the files that are still needed."""
         return {member.checkpoint for member in (*self.members, self.best) if member and member.checkpoint}
 
-    def is_over(self, settings: SearchConfig) -> bool:
+    def is_over(self, settings: SearchSpace) -> bool:
         """Whether every member has had all its epochs, or the rounds have reached the most that one may have."""
         is_spent = self.round * settings.interval >= settings.epochs[1]
         return is_spent or all(member.done >= member.epochs for member in self.members)
@@ -77,7 +94,7 @@ class Population:
         if self.best is None or score > (self.best.score or 0):
             self.best = member
 
-    def advance(self, settings: SearchConfig, seed: int) -> None:
+    def advance(self, settings: SearchSpace, seed: int) -> None:
         """Goes to the next turn. After a round, each of the worst quarter becomes a varied copy of one of the best."""
         self.turn += 1
         if self.turn < len(self.members):
@@ -94,7 +111,7 @@ class Population:
             self.members[loser] = _perturbed(self.members[winner], settings, random)
 
 
-def _perturbed(member: Member, settings: SearchConfig, random: Random) -> Member:
+def _perturbed(member: Member, settings: SearchSpace, random: Random) -> Member:
     def near(value: float, ends: tuple[float, float]) -> float:
         return min(max(value * random.choice(_FACTORS), ends[0]), ends[1])
 
@@ -105,3 +122,19 @@ def _perturbed(member: Member, settings: SearchConfig, random: Random) -> Member
         batch_size=round(near(member.batch_size, settings.batch_size)),
         learning_rate=near(member.learning_rate, settings.learning_rate),
     )
+
+
+def describe_lineage(search: Mapping[str, Any]) -> Iterator[str]:
+    """Yields a line for each stretch of epochs under one member and its settings. `search` is from search.json."""
+    history = search["history"]
+    ancestry = [history[index] for index in search["best"]["ancestry"]]
+    for (member, epochs, batch_size, rate), stretch in groupby(ancestry, key=_member_and_settings):
+        turns = list(stretch)
+        first = turns[0]
+        last = turns[-1]
+        yield (
+            f"epochs {first['from'] + 1} to {last['to']} of {epochs} as member {member}, with batches of {batch_size} "
+            f"and a rate of {rate:.2g}: {100 * last['score']:.2f}"
+        )
+    total = sum(turn["to"] - turn["from"] for turn in history)
+    yield f"the search took {total} epochs in all"
