@@ -1,4 +1,4 @@
-"""A Sphinx extension that puts the commands' help and the settings' tables in place of `<!-- generated: ... -->`."""
+"""A Sphinx extension that generates the reference of the commands and of the settings."""
 
 import inspect
 import io
@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
+from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -37,6 +38,8 @@ SECTIONS = [
     ("costs", "costs.", [CostsConfig]),
 ]
 OWN_DATA = ["dataset=files", "dataset.train=PATH"]
+SETTINGS_PAGE = Path(__file__).with_name("settings.md")
+SETTINGS_MARK = "<!-- `make docs` writes all that follows. Edit the docstrings, and not these tables. -->\n"
 
 
 def commands(*words: str) -> Iterator[str]:
@@ -91,10 +94,17 @@ def written(value: Any) -> str:
     return f"`{value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}`"
 
 
-def fill_in(_app: Any, _page: str, source: list[str]) -> None:
-    generators = {"commands": commands, "settings": settings}
-    source[0] = re.sub(r"(?m)^<!-- generated: (\w+) -->$", lambda mark: "\n".join(generators[mark[1]]()), source[0])
+def fill_in_commands(_app: Any, page: str, source: list[str]) -> None:
+    if page == "docs/commands":
+        source[0] += "\n".join(["", *commands()])
+
+
+def rewrite_settings_page(_app: Any) -> None:
+    """The tables go into the file itself, since a checkout has no other list of the settings and their meanings."""
+    introduction, _ = SETTINGS_PAGE.read_text("utf-8").split(SETTINGS_MARK)
+    SETTINGS_PAGE.write_text(introduction + SETTINGS_MARK + "\n".join(settings()) + "\n", "utf-8")
 
 
 def setup(app: Any) -> None:
-    app.connect("source-read", fill_in)
+    app.connect("builder-inited", rewrite_settings_page)
+    app.connect("source-read", fill_in_commands)
