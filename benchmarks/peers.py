@@ -21,7 +21,7 @@ from dietlite import Splits
 from dietlite.corpus import Place, Record, Resources
 from dietlite.data import corpora
 from dietlite.data.download import cache_folder
-from dietlite.data.splits import SplitsWithResources, deal_folds
+from dietlite.data.splits import SplitsWithResources, assign_folds
 from dietlite.features.encoders.hub import locate
 from dietlite.files import megabytes_in, write_text
 from dietlite.formats import read_corpus
@@ -52,7 +52,7 @@ class Contender(NamedTuple):
 def financial_demo() -> list[Splits]:
     """Returns the folds that `dietlite evaluate --folds` would make."""
     corpus = read_corpus(Path(os.environ.get("DIETLITE_DATA", ""), "assistants/financial-demo"))
-    dealt = list(zip(corpus.examples, deal_folds(corpus.examples, FOLDS, seed=0), strict=True))
+    dealt = list(zip(corpus.examples, assign_folds(corpus.examples, FOLDS, seed=0), strict=True))
     folds: list[Splits] = []
     for test_fold in range(FOLDS):
         train = [example for example, fold in dealt if fold != test_fold]

@@ -51,7 +51,7 @@ class Model:
 
     @property
     def intents(self) -> list[str]:
-        """The intents of the examples that the model learnt from, in alphabetical order."""
+        """The intents that the model has learnt, in alphabetical order."""
         ranker = self.pipeline.find(IntentRanker)
         return sorted(set(self.labels.intents) - ({FALLBACK} if ranker and ranker.hides_fallback else set()))
 
@@ -101,7 +101,7 @@ class Model:
             expect: The entity types that the bot has just asked for, such as `["city"]`.
             now: What "tomorrow" counts from, as a `datetime` or in ISO 8601. By default it is the clock's time.
             locale: How this message writes dates and amounts, such as `de_DE`. By default it is the model's.
-            timezone: Where its writer is, such as `Europe/Berlin`. By default it is the model's.
+            timezone: The time zone of its dates, such as `Europe/Berlin`. By default it is the model's.
 
         Raises:
             DataError: If the text is too long, or an argument names what the model does not have.
@@ -125,10 +125,10 @@ class Model:
         Args:
             texts: The messages, such as a list or a column of a table.
             allow: As in `parse`, for all texts; or a list that has one such list, or None, for each text.
-            expect: The same.
+            expect: As in `parse`, for all texts or for each, like `allow`.
             now: As in `parse`, for all texts; or a list that has one for each text.
-            locale: The same.
-            timezone: The same.
+            locale: As in `parse`, for all texts or for each, like `now`.
+            timezone: As in `parse`, for all texts or for each, like `now`.
 
         Returns:
             A prediction for each text, in their order.
@@ -143,7 +143,7 @@ class Model:
             texts: The messages, such as a list or a column of a table.
 
         Returns:
-            An array with a row for each text. That of a blank text has zeros.
+            An array with a row for each text. A blank text gets zeros.
         """
         network = self.pipeline.find(Network)
         if network is None:
@@ -218,15 +218,15 @@ def load(
         threshold: The confidence below which the answer is `nlu_fallback`. With 0 it never is.
         trust_code: Lets a model with a transformer or a component of its own import and run that code.
         builtin: The built-in values to find, such as `["time", "number"]`.
-        locale: How messages write those, such as `fr_FR`.
-        timezone: Where their writers are, such as `Europe/Paris`.
+        locale: How messages write dates and amounts, such as `fr_FR`.
+        timezone: The time zone of their dates, such as `Europe/Paris`.
         split: Whether to divide a message into its requests.
         disable: The names of components to leave out, such as `["negation"]`.
         llm_url: A server that speaks OpenAI's chat protocol, such as `http://127.0.0.1:8080/v1`. Messages that would
             fall back are sent there for a second opinion, with any key in `DIETLITE_LLM_KEY`.
         llm_model: The name of that server's model.
         llm_timeout: The seconds to wait for its answer. The default is 10.
-        mask: Whether cards, IBANs, e-mail addresses and phone numbers are hidden from it.
+        mask: Whether cards, IBANs, e-mail addresses and phone numbers are hidden from the LLM.
 
     Where `threshold`, `builtin`, `locale` or `timezone` is None, the model keeps what it was saved with.
 

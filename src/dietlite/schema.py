@@ -83,7 +83,7 @@ class Intent:
 
     Attributes:
         name: It is None if the text is blank or the model knows no intents.
-        confidence: From 0 to 1. That of `nlu_fallback` is the threshold.
+        confidence: From 0 to 1. For `nlu_fallback` it is the threshold.
         full_name: Such as `faq/hours`, where `name` is the retrieval intent `faq`.
     """
 
@@ -104,10 +104,10 @@ class Entity(Span):
     """A predicted entity. It also has the fields of a `Span`.
 
     Attributes:
-        value: The text, or its synonym. That of a built-in value may be a number, or an interval's `from` and `to`.
+        value: The text, or its synonym. A built-in value may be a number, or an interval's `from` and `to`.
         confidence: From 0 to 1.
-        role_confidence: That of its role, if it has one.
-        group_confidence: That of its group, if it has one.
+        role_confidence: The confidence of its role, if it has one.
+        group_confidence: The confidence of its group, if it has one.
         by_pattern: Whether a regex or a lookup table found it.
         by_synonym: Whether a synonym or a listed value has replaced the text.
         builtin_text: The text at the span, if it is a built-in value.
@@ -204,7 +204,7 @@ class Response:
 
     @property
     def confidence(self) -> float:
-        """That of the best label, among the labels of `intent`."""
+        """The confidence of the best label, among the labels of `intent`."""
         return self.ranking[0].confidence
 
     def to_dict(self) -> dict[str, Any]:

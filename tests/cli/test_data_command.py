@@ -13,7 +13,7 @@ from seqeval.metrics import f1_score
 
 from dietlite import Example, Span
 from dietlite.corpus import Place, Record, Resources
-from dietlite.data.splits import deal_folds, hold_out_spare, split_stratified
+from dietlite.data.splits import assign_folds, hold_out_spare, split_stratified
 from dietlite.evaluation.significance import ratio, terms
 from dietlite.formats import inspect, read_corpus, read_examples
 from dietlite.formats.examples import make_example
@@ -165,7 +165,7 @@ def test_a_split_loses_no_label_and_shares_no_text(found):
 
 def test_folds_are_even_spread_rare_labels_and_keep_copies_together():
     found = [Example(f"text {n}", f"intent {min(n // 2, 6)}") for n in range(99)] + [Example("Text  98", "intent 6")]
-    dealt = deal_folds(found, 5, seed=0)
+    dealt = assign_folds(found, 5, seed=0)
     assert all(18 <= size <= 22 for size in Counter(dealt).values())
     assert all(dealt[n] != dealt[n + 1] for n in range(0, 12, 2))
     assert dealt[98] == dealt[99]

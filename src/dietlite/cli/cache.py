@@ -13,7 +13,7 @@ from dietlite.features.vector_files import TABLES_FILES, tables_folder
 def main(arguments: Sequence[str]) -> None:
     """Runs `dietlite cache`."""
     parser = ArgumentParser(prog="dietlite cache", description="Shows or clears the cached vectors.")
-    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show", help="the default is show")
     clearing = parser.parse_args(arguments).action == "clear"
     for folder, names in ((encodings_folder(), ENCODINGS_FILES), (tables_folder(), TABLES_FILES)):
         files = _cached_files(folder, names)

@@ -20,7 +20,7 @@ from dietlite.text.tokenizer import wording
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds the arguments that only `check` has."""
     parser.add_argument("test", metavar="TEST", type=Path, nargs="?", help="test data, to compare with PATH")
-    parser.add_argument("--test", dest="named_test", metavar="TEST", type=Path, help="the same")
+    parser.add_argument("--test", dest="named_test", metavar="TEST", type=Path, help="another way to give TEST")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
 

@@ -57,10 +57,10 @@ def _parser() -> argparse.ArgumentParser:
         "Exits with 1 if the new one is significantly worse, or has lost an intent or an entity type."
     )
     parser = ArgumentParser(prog="dietlite compare", description=description)
-    parser.add_argument("old", metavar="OLD", type=Path, help="a run's folder, or the model folder inside it")
-    parser.add_argument("new", metavar="NEW", type=Path)
+    parser.add_argument("old", metavar="OLD", type=Path, help="the run or model that is in use")
+    parser.add_argument("new", metavar="NEW", type=Path, help="the run or model that is to replace it")
     parser.add_argument("data", metavar="DATA", type=Path, help="examples that neither was trained on")
-    parser.add_argument("--out", metavar="DIR", type=Path, help="for comparison.html and comparison.json")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="the folder for comparison.html and .json")
     parser.add_argument("--strict", action="store_true", help="fail also if a single intent is significantly worse")
     parser.add_argument("--json", action="store_true", help="print the comparison as JSON")
     add_out_of_scope(parser)

@@ -42,9 +42,11 @@ def main(arguments: Sequence[str]) -> None:
 
     splitter = _add_action(actions, split, "write a train and a test file, with each intent in both")
     splitter.add_argument("--to", choices=WRITERS, help="the default is the format of PATH, where possible")
-    splitter.add_argument("--out", metavar="DIR", type=Path, default=Path("train_test_split"), help="%(default)s")
-    splitter.add_argument("--test-share", metavar="X", type=share, default=0.2, help="%(default)s")
-    splitter.add_argument("--seed", type=int, default=0, help="%(default)s")
+    explanation = "the folder for both files; the default is %(default)s"
+    splitter.add_argument("--out", metavar="DIR", type=Path, default=Path("train_test_split"), help=explanation)
+    explanation = "the share of each intent's examples to test on; the default is %(default)s"
+    splitter.add_argument("--test-share", metavar="X", type=share, default=0.2, help=explanation)
+    splitter.add_argument("--seed", type=int, default=0, help="chooses those examples; the default is %(default)s")
     splitter.add_argument("--force", action="store_true", help="replace files that exist; never PATH")
 
     summary = "add the labels of a review to your project, which keeps those of earlier weeks"

@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     description = "Tells what each component changed, which words speak for which intent, and the nearest examples."
     parser = ArgumentParser(prog="dietlite explain", description=description)
     parser.add_argument("run", metavar="RUN", type=Path, help="a run's folder. A model by itself has no examples")
-    parser.add_argument("text", metavar="TEXT")
+    parser.add_argument("text", metavar="TEXT", help="the message to explain")
     explanation = "the entity types that the bot has just asked for"
     add_expect(parser, explanation)
     add_allow(parser, "the intents that make sense now")

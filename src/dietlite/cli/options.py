@@ -64,7 +64,7 @@ def add_out_of_scope(parser: argparse.ArgumentParser) -> None:
 
 def add_file_layout(parser: argparse.ArgumentParser) -> None:
     """Adds the flags for a file whose encoding or columns are not the usual ones."""
-    parser.add_argument("--encoding", metavar="NAME", help="of files that are not Unicode, such as cp1251")
+    parser.add_argument("--encoding", metavar="NAME", help="the encoding of files that are not Unicode, such as cp1251")
     explanation = "the columns or keys, as in text=body,intent=topic; or their numbers from 1, if there is no header"
     parser.add_argument("--columns", metavar="ROLE=NAME,...", help=explanation)
 
@@ -94,11 +94,13 @@ def add_parsing(parser: argparse.ArgumentParser) -> None:
     """Adds the flags for built-in values and for splitting."""
     explanation = f"find these values too: any of {', '.join(DIMENSIONS)}; or all, or none. The default is the model's"
     parser.add_argument("--builtin", metavar="A,B", help=explanation)
-    explanation = f"of built-in values, such as fr_FR. The default is the model's, or {DEFAULT_LOCALE}"
+    explanation = f"the locale of built-in values, such as fr_FR. The default is the model's, or {DEFAULT_LOCALE}"
     parser.add_argument("--locale", metavar="NAME", help=explanation)
-    explanation = "of built-in values, such as Europe/Paris. The default is the model's, or this machine's"
+    explanation = (
+        "the time zone of built-in values, such as Europe/Paris. The default is the model's, or this machine's"
+    )
     parser.add_argument("--timezone", metavar="NAME", help=explanation)
-    parser.add_argument("--split", action="store_true", help="divide a message into its requests, as its parts")
+    parser.add_argument("--split", action="store_true", help="list a message's requests in the reply's parts")
 
 
 def add_llm(parser: argparse.ArgumentParser) -> None:
@@ -106,7 +108,7 @@ def add_llm(parser: argparse.ArgumentParser) -> None:
     explanation = "send what would fall back to this server, such as http://127.0.0.1:8080/v1, with DIETLITE_LLM_KEY"
     parser.add_argument("--llm-url", metavar="URL", help=explanation)
     parser.add_argument("--llm-model", metavar="NAME", help="the model on that server")
-    explanation = f"to wait for its answer; the default is {DEFAULT_TIMEOUT:g}"
+    explanation = f"how long to wait for the LLM; the default is {DEFAULT_TIMEOUT:g}"
     parser.add_argument("--llm-timeout", metavar="SECONDS", type=float, help=explanation)
     explanation = "send and log cards, IBANs, e-mail addresses and phone numbers as they were typed"
     parser.add_argument("--no-mask", dest="mask", action="store_false", help=explanation)

@@ -92,8 +92,9 @@ def _host_name(written: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = ArgumentParser(prog="dietlite serve", description="Answers over HTTP, as Rasa's server does.")
     parser.add_argument("model", metavar="MODEL", help="a run's folder, or the model folder inside it")
-    parser.add_argument("--port", "-p", metavar="N", type=int, default=5005, help="%(default)s; 0 takes a free one")
-    parser.add_argument("--host", default="127.0.0.1", help="%(default)s; 0.0.0.0 is every interface")
+    explanation = "the port to listen on; the default is %(default)s, and 0 takes a free one"
+    parser.add_argument("--port", "-p", metavar="N", type=int, default=5005, help=explanation)
+    parser.add_argument("--host", default="127.0.0.1", help="the default is %(default)s; 0.0.0.0 is every interface")
     parser.add_argument("--workers", metavar="N", type=int, default=1, help="processes, each with its own model")
     explanation = "ask clients for it. DIETLITE_TOKEN does the same, and is hidden from other users"
     parser.add_argument(

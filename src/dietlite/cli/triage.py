@@ -56,10 +56,10 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's folder, or the model folder inside it")
     explanation = "the file of `serve --message-log`, one such as .csv or .jsonl, or one with a text on each line"
     parser.add_argument("log", metavar="LOG", type=Path, help=explanation)
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="for review.html and review.csv")
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder for the review's files")
     explanation = "the folder that you train on. What it has, and what was left out before, is not chosen again"
     parser.add_argument("--project", metavar="DIR", type=Path, help=explanation)
-    parser.add_argument("--count", metavar="N", type=int, default=100, help="how many to choose; %(default)s")
+    parser.add_argument("--count", metavar="N", type=int, default=100, help="how many; the default is %(default)s")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_force(parser)
     add_file_layout(parser)

@@ -1,4 +1,4 @@
-"""An intent's name and its description as further examples of it. They matter most where it has few, or none."""
+"""Turns an intent's name and description into training examples. They matter most where it has few, or none."""
 
 import logging
 import re

@@ -17,7 +17,7 @@ _ADDRESS = re.compile(r"\S*(?:@|://|www\.)\S*")
 
 @dataclass(frozen=True)
 class Privacy:
-    """Both sets have words that only one example has, as `letters_of` gives them."""
+    """The words that a saved model must hide. Only one example has each. They are as `letters_of` gives them."""
 
     rare: frozenset[str] = field(default_factory=frozenset)  # never stored in clear
     secret: frozenset[str] = field(default_factory=frozenset)  # nor are their n-grams, from which they could be spelt
@@ -25,7 +25,10 @@ class Privacy:
 
 
 def find_private_words(examples: Sequence[Example], listed: Iterable[str]) -> Privacy:
-    """The `listed` values are the user's own choice, and are not private."""
+    """Finds the rare words, names, numbers and addresses that only one example has.
+
+    The `listed` values are the user's own choice, and are not private.
+    """
     distinct = list({wording(example.text): example for example in examples}.values())
     sentences = [tokenize(example.text) for example in distinct]
     language = guess_language(letters_of(token.text) for tokens in sentences for token in tokens)

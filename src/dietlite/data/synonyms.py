@@ -1,4 +1,4 @@
-"""Which wording stands for which value, for each entity type."""
+"""Entity synonyms: for each entity type, which wording stands for which value."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +13,10 @@ Claims = dict[tuple[str, str], Counter[str]]  # by entity type and wording: how 
 
 
 def gather_claims(examples: Sequence[Example], resources: Resources) -> Claims:
-    """A value in an example holds for its own type. It outranks the `synonym:` lists, which name no type."""
+    """Counts the values that the data gives to each wording of each entity type.
+
+    A value in an example holds for its own type. It outranks the `synonym:` lists, which name no type.
+    """
     claims: Claims = defaultdict(Counter)
     for example in examples:
         for span in example.entities:
@@ -26,12 +29,12 @@ def gather_claims(examples: Sequence[Example], resources: Resources) -> Claims:
     in_examples = set(claims)
     wordings = _wordings_by_type(examples, resources.lookups)
     types_of = _types_by_wording(wordings)
-    kin = {one: {other for other in wordings if _are_kin(wordings[one], wordings[other])} for one in wordings}
+    related = {one: {other for other in wordings if _are_related(wordings[one], wordings[other])} for one in wordings}
     for value, forms in resources.synonyms.items():
         keys = {wording(form) for form in (value, *forms)}
         # A list is for the types that have its value, or failing that one of its forms.
         owners = types_of.get(wording(value)) or {entity for key in keys for entity in types_of.get(key, ())}
-        for entity in sorted(owners.union(*(kin[owner] for owner in owners))) or [ANY_TYPE]:
+        for entity in sorted(owners.union(*(related[owner] for owner in owners))) or [ANY_TYPE]:
             for key in keys:
                 if (entity, key) not in in_examples:
                     claims[entity, key][value] += 1
@@ -39,7 +42,7 @@ def gather_claims(examples: Sequence[Example], resources: Resources) -> Claims:
 
 
 def to_table(claims: Claims) -> dict[str, dict[str, str]]:
-    """Of several values, the one that is given most often wins, and then the first."""
+    """Chooses one value for each type and wording: the commonest, and of equals the first."""
     table: dict[str, dict[str, str]] = defaultdict(dict)
     for (entity, key), values in sorted(claims.items()):
         table[entity][key] = values.most_common(1)[0][0]
@@ -56,7 +59,7 @@ def conflicts(claims: Claims) -> Iterator[str]:
 
 
 def _wordings_by_type(examples: Sequence[Example], lookups: Mapping[str, Sequence[str]]) -> dict[str, set[str]]:
-    """All that each type is known to have."""
+    """The wordings of each entity type, from its examples and its lookup table."""
     wordings: dict[str, set[str]] = defaultdict(set)
     for example in examples:
         for span in example.entities:
@@ -75,8 +78,11 @@ def _types_by_wording(wordings: Mapping[str, Iterable[str]]) -> dict[str, set[st
     return dict(types)
 
 
-def _are_kin(first: set[str], second: set[str]) -> bool:
-    """As `from_city` and `to_city` are: they share a quarter of the smaller's wordings, and at least two."""
+def _are_related(first: set[str], second: set[str]) -> bool:
+    """Whether two types are related, as `from_city` and `to_city` are.
+
+    They must share two wordings, and a quarter of the smaller set.
+    """
     return len(first & second) >= max(min(len(first), len(second)) / 4, 2)
 
 
@@ -92,23 +98,26 @@ def find_listed_values(examples: Sequence[Example], resources: Resources) -> dic
             own = [form for form in (value, *forms) if synonyms[entity].get(wording(form)) == value]
             if own:
                 listed.setdefault(entity, []).extend(own)
-    return {name: _with_the_examples_bounds(name, values, examples) for name, values in listed.items()}
+    return {name: _without_other_bounds(name, values, examples) for name, values in listed.items()}
 
 
-def _with_the_examples_bounds(entity: str, values: list[str], examples: Sequence[Example]) -> list[str]:
-    """Without `credit account`, if the examples mostly mark only `credit` there. It would teach the other bounds."""
+def _without_other_bounds(entity: str, values: list[str], examples: Sequence[Example]) -> list[str]:
+    """Drops listed values whose bounds contradict the examples.
+
+    If those mostly mark only `credit` in "credit account", the listed `credit account` would teach other bounds.
+    """
     keys = {wording(value) for value in values if " " in value}
     votes: Counter[str] = Counter()
     for example in examples if keys else ():
         tokens = tokenize(example.text)
         for span in (span for span in example.entities if span.entity == entity):
-            for start, end in _stretches_around(span, tokens):
+            for start, end in _spans_around(span, tokens):
                 if (key := wording(example.text[start:end])) in keys:
                     votes[key] += 1 if (start, end) == (span.start, span.end) else -1
     return [value for value in values if votes[wording(value)] >= 0] if votes else values
 
 
-def _stretches_around(span: Span, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+def _spans_around(span: Span, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
     """The span itself, and the span with up to three more tokens on either side."""
     starts = [token.start for token in tokens if token.start < span.start][-3:]
     ends = [token.end for token in tokens if token.end > span.end][:3]

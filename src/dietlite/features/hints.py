@@ -1,4 +1,4 @@
-"""What is known of a token besides its spelling: its shape, the patterns that match there, and what the bot expects."""
+"""Hand-made token features, called hints: a word's shape, the patterns that match at it, and the expected types."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -21,9 +21,10 @@ def expect_hint(entity_type: str) -> str:
 
 
 class Hints:
-    """`featured` names the patterns that the network sees. The others are kept for extraction.
+    """Numbers the hints, and finds those of a sentence.
 
-    An expected type is featured like a pattern that matches the whole message.
+    `featured` names the patterns that the network sees. The others are only for extraction. An expected entity type
+    counts as a pattern that matches the whole message.
     """
 
     def __init__(self, shapes: bool, patterns: Patterns, featured: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ Lists = Mapping[str, Sequence[str]]
 
 
 def to_phrases(entries: Iterable[str]) -> list[str]:
-    """A lookup table as `Patterns` takes it: each entry's tokens, with a space between them."""
+    """Tokenizes a lookup table's entries as `Patterns` takes them: with a space between tokens, and no duplicates."""
     phrases = dict.fromkeys(_to_phrase(entry) for entry in entries)
     return [phrase for phrase in phrases if phrase]
 
@@ -44,7 +44,7 @@ class Lookup:
             first = phrase.partition(" ")[0]
             self._longest[first] = max(self._longest.get(first, 0), phrase.count(" ") + 1)
 
-    def is_small_word(self, tokens: Sequence[Token], index: int) -> bool:
+    def is_stop_word(self, tokens: Sequence[Token], index: int) -> bool:
         """Whether a token is spelt like an entry, and is the stop word rather than that entry."""
         return tokens[index].text.lower() in self._codes and not _is_capitalized_apart(tokens, index)
 
@@ -53,7 +53,7 @@ class Lookup:
         first = 0
         while first < len(words):
             stop = self._end_of_match(words, first) if words[first] in self._longest else None
-            if stop == first + 1 and self.is_small_word(tokens, first):
+            if stop == first + 1 and self.is_stop_word(tokens, first):
                 stop = None
             if stop:
                 yield tokens[first].start, tokens[stop - 1].end
@@ -80,7 +80,10 @@ def _is_capitalized_apart(tokens: Sequence[Token], index: int) -> bool:
 
 
 class Patterns:
-    """Unless `ignore_case` says otherwise, regexes heed case and lookup tables do not. `Lookup` has the rest."""
+    """A user's regexes and lookup tables. Unless `ignore_case` is given, regexes heed case and lookups do not.
+
+    `Lookup` explains `loose` and `stop_words`.
+    """
 
     def __init__(
         self,
@@ -100,11 +103,11 @@ class Patterns:
             name: Lookup(phrases, ignore_case is not False, loose, stop_words) for name, phrases in lookups.items()
         }
 
-    def is_small_word(self, span: Span, tokens: Sequence[Token]) -> bool:
+    def is_stop_word(self, span: Span, tokens: Sequence[Token]) -> bool:
         """Whether a span is a stop word that the lookup table of its type has as a code, such as `me` for `ME`."""
         table = self._tables.get(span.entity)
         places = (index for index, token in enumerate(tokens) if (token.start, token.end) == (span.start, span.end))
-        return table is not None and any(table.is_small_word(tokens, index) for index in places)
+        return table is not None and any(table.is_stop_word(tokens, index) for index in places)
 
     def only(self, regexes: Collection[str], lookups: Collection[str], ignore_case: bool) -> Self:
         """The patterns of these names. This object's own lookup tables must ignore case, as they do by default."""
@@ -118,7 +121,7 @@ class Patterns:
         return chosen
 
     def find(self, text: str, tokens: Sequence[Token]) -> list[Span]:
-        """Each match has its pattern's name as its type. Those of different patterns may overlap."""
+        """A span for each match, with its pattern's name as its type. Matches of different patterns may overlap."""
         matches = []
         for name, pattern in self._compiled:
             matches += [Span(start, end, name) for start, end in find_spans(pattern, text)]

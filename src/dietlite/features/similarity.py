@@ -13,7 +13,7 @@ READ_CHARACTERS = 500  # of each text, which bounds the memory
 
 
 class TermIndex:
-    """An inverted index of some texts."""
+    """An inverted index over the TF-IDF vectors of some texts."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._size = len(texts)
@@ -21,29 +21,33 @@ class TermIndex:
         hashes = np.concatenate([own for own, _ in bags])
         order = np.argsort(hashes, kind="stable")
         self._hashes = hashes[order]
-        self._owners = np.repeat(np.arange(len(bags), dtype=np.int32), [len(own) for own, _ in bags])[order]
+        self._documents = np.repeat(np.arange(len(bags), dtype=np.int32), [len(own) for own, _ in bags])[order]
 
-        _, holders = np.unique(self._hashes, return_counts=True)
-        values = np.concatenate([counts for _, counts in bags])[order] * np.repeat(self._idf(holders), holders)
-        lengths = np.sqrt(np.bincount(self._owners, values * values))
-        self._values = (values / lengths[self._owners]).astype(np.float32)
+        _, document_counts = np.unique(self._hashes, return_counts=True)
+        values = np.concatenate([counts for _, counts in bags])[order] * np.repeat(
+            self._idf(document_counts), document_counts
+        )
+        lengths = np.sqrt(np.bincount(self._documents, values * values))
+        self._values = (values / lengths[self._documents]).astype(np.float32)
 
     def similarities(self, text: str) -> Floats32:
-        """For each of the index's texts, a number from 0 for nothing in common with `text` to 1 for the same words."""
+        """The cosine similarity of `text` to each indexed text, from 0 to 1."""
         hashes, counts = _count_terms(text)
         starts = self._hashes.searchsorted(hashes, side="left")
-        holders = self._hashes.searchsorted(hashes, side="right") - starts
-        values = counts * self._idf(holders)
+        document_counts = self._hashes.searchsorted(hashes, side="right") - starts
+        values = counts * self._idf(document_counts)
         values /= np.linalg.norm(values) or 1
 
         # The positions in the index of all those terms: for each, a run that counts up from its start.
-        positions = np.arange(holders.sum()) + np.repeat(starts - (holders.cumsum() - holders), holders)
-        products = self._values[positions] * np.repeat(values, holders)
-        return np.bincount(self._owners[positions], products, minlength=self._size).astype(np.float32)
+        positions = np.arange(document_counts.sum()) + np.repeat(
+            starts - (document_counts.cumsum() - document_counts), document_counts
+        )
+        products = self._values[positions] * np.repeat(values, document_counts)
+        return np.bincount(self._documents[positions], products, minlength=self._size).astype(np.float32)
 
-    def _idf(self, holders: NDArray[np.intp]) -> Floats32:
-        """The inverse document frequency of terms that this many texts have."""
-        return (np.log((self._size + 1) / (holders + 1)) + 1).astype(np.float32)
+    def _idf(self, document_counts: NDArray[np.intp]) -> Floats32:
+        """The inverse document frequency of terms with these document frequencies."""
+        return (np.log((self._size + 1) / (document_counts + 1)) + 1).astype(np.float32)
 
 
 def _count_terms(text: str) -> tuple[NDArray[np.uint32], Floats32]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class WeightedTerms(NamedTuple):
-    """A message's terms. An unknown one has no value, but adds to the vector's length as the rarest one would."""
+    """A message's TF-IDF values. An unknown term has the value 0, but adds to the norm as the rarest would."""
 
     rows: NDArray[np.intp]
     values: Floats32
@@ -28,10 +28,10 @@ class TfIdf(NamedTuple):
     idf: Floats32  # [terms + 1]; the last is that of an unknown term
 
     @classmethod
-    def fit(cls, messages: Sequence[Terms], most: int, telltale: NDArray[np.uint32]) -> Self:
-        """Keeps the `most` commonest terms. Of the `telltale` ones, it keeps only those that two messages have."""
+    def fit(cls, messages: Sequence[Terms], most: int, private: NDArray[np.uint32]) -> Self:
+        """Keeps the `most` commonest terms. A `private` term is kept only if two messages have it."""
         hashes, counts = np.unique(np.concatenate([np.unique(one.hashes) for one in messages]), return_counts=True)
-        candidates = np.flatnonzero((counts > 1) | ~np.isin(hashes, telltale))
+        candidates = np.flatnonzero((counts > 1) | ~np.isin(hashes, private))
         kept = np.sort(candidates[np.argsort(-counts[candidates], kind="stable")[:most]])
         idf = np.log((len(messages) + 1) / (np.append(counts[kept], 0) + 1)) + 1
         return cls(hashes[kept], idf.astype(np.float32))
@@ -42,14 +42,14 @@ class TfIdf(NamedTuple):
         return row if self.hashes[row] == term else None
 
     def weigh(self, terms: Terms) -> WeightedTerms:
-        """One message's terms, in their order."""
+        """The TF-IDF value of each of a message's terms, before normalization."""
         rows = np.minimum(self.hashes.searchsorted(terms.hashes), len(self.hashes) - 1)
         is_known = self.hashes[rows] == terms.hashes
         values = terms.weights * np.where(is_known, self.idf[rows], self.idf[-1])
         return WeightedTerms(rows, values * is_known, values * values)
 
     def to_matrix(self, messages: Sequence[Terms]) -> "csr_array":
-        """`[messages, terms]`, with each row divided by its length."""
+        """The sparse TF-IDF matrix, `[messages, terms]`, with L2-normalized rows."""
         from scipy.sparse import csr_array  # prediction need not wait for it
 
         weighted = [self.weigh(one) for one in messages]

@@ -1,7 +1,7 @@
-"""What a linear CRF knows of a token: its word, affixes and shape, and the same of the tokens around it.
+"""The features of a linear CRF: the word, affixes and shape of each token in a window.
 
-Features are hashed, so that a saved model does not spell them out. Saved models depend on these rules, so changing
-them takes a new format version.
+Features are hashed, so that a saved model does not spell them out. Saved models depend on these rules, so changing them
+takes a new format version.
 """
 
 import re
@@ -28,7 +28,7 @@ _EDGE = [hash_of("edge")] * len(_PROPERTIES)  # stands before and after a senten
 
 
 class _Templates:
-    """Each is a property at an offset from the token, such as `word-1`, or a pair of such."""
+    """Feature templates. Each is a property at an offset from the token, such as `word-1`, or a pair of such."""
 
     def __init__(self, *names: str) -> None:
         parts = [part for name in names for part in [*name.split(), "nothing+0"][:2]]

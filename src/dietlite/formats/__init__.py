@@ -35,7 +35,7 @@ def read(
         source: A file or folder, a list of them, or rows in memory: `Example` objects, dicts, a pandas DataFrame or a
             Hugging Face Dataset.
         skip_bad_rows: Whether faulty rows are left out with a warning.
-        encoding: That of files that are not Unicode, such as `cp1251`. By default it is detected.
+        encoding: The encoding of files that are not Unicode, such as `cp1251`. By default it is detected.
         columns: The columns or keys, where they are not the usual ones, as in `{"text": "body", "intent": "topic"}`.
 
     Raises:
@@ -89,7 +89,7 @@ def read_messages(path: Path, encoding: str | None = None, columns: Columns | No
 
 
 def read_message_corpus(path: Path, encoding: str | None = None, columns: Columns | None = None) -> Corpus:
-    """The same as a corpus."""
+    """As `read_messages`, but returns the whole `Corpus`."""
     collector = Collector(path, encoding=encoding, columns=parse_columns(columns), wants_labels=False)
     _read_path(path, collector)
     corpus = collector.finish()

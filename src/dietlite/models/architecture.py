@@ -41,7 +41,7 @@ class Architecture(Tasks):
 
     Attributes:
         width: The width of the network's states.
-        dropout: The dropout inside it.
+        dropout: The dropout inside the network.
     """
 
     # The settings that give the weights their meaning. `init_from` takes these from the earlier model.
@@ -75,7 +75,7 @@ class DietArchitecture(Architecture):
         label_width: The width of the space in which sentences and intents are compared.
         negatives: The wrong intents that are drawn for each example. `null` takes all.
         two_sided_loss: As in the authors' code, the intent and mask losses also draw other inputs as negatives.
-        label_smoothing: That of the intent loss.
+        label_smoothing: The label smoothing of the intent loss.
         pool_tokens: The sentence is CLS plus the mean of its tokens, not CLS alone.
         shallow_width: The width of a second, shallow network, which reads a bag of features for the intent and five
             tokens for a tag. It has its own losses, and a third of the weight in the mean of the logits. 0 leaves it

@@ -93,14 +93,28 @@ class Component(ABC):
         """
 
     def initialize(self, pipeline: "Pipeline") -> None:  # noqa: B027
-        """Builds what is needed to run but is not saved, such as an index. It is called after fitting and loading."""
+        """Builds what is needed to run but is not saved, such as an index. It is called after fitting and loading.
+
+        Args:
+            pipeline: The model that it is part of. `pipeline.labels.intents` has the intents in the order of
+                `doc.logits`.
+        """
 
     def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:  # noqa: B027
-        """Tunes itself on validation examples. Their `docs` have been through all components before this one."""
+        """Tunes itself on the validation split.
+
+        Args:
+            docs: A doc for each example, which has been through all components before this one.
+            examples: The examples, with their gold labels.
+        """
 
     @abstractmethod
     def __call__(self, docs: Sequence[Doc]) -> None:
-        """Changes the docs in place. None of them is blank. Several threads may call it at once."""
+        """Changes the docs in place. Several threads may call it at once.
+
+        Args:
+            docs: A batch of messages, of which none is blank.
+        """
 
     def has_work(self) -> bool:
         """Whether it could ever change a doc. One that could not is left out of the model."""

@@ -27,12 +27,12 @@ class Doc:
         text: The message as it was typed. All offsets count in it.
         expect: The entity types that the bot has just asked for.
         now: What "tomorrow" counts from. None is the clock's time.
-        locale: Of the built-in values. None is the model's.
-        timezone: Of the built-in values. None is the model's.
+        locale: The locale of its built-in values. None is the model's.
+        timezone: The time zone of its built-in values. None is the model's.
         allow: The intents that make sense now, by their full names too. None is all.
         ruled_out: The types that the bot has asked for, but that the message cannot be.
         typed: The tokens as they were typed.
-        tokens: The same with their spelling corrected.
+        tokens: The tokens with their spelling corrected.
         features: The arrays that the network reads.
         entities: Those found so far, in the order of the text.
         logits: The evidence for each of the model's intents. The classifiers add to it.
@@ -85,17 +85,29 @@ class Doc:
     trace: list[dict[str, Any]] | None = None
 
     def note(self, reason: str) -> None:
-        """Says in the trace why the running component does what it does. Without a trace, nothing happens."""
+        """Adds a reason to the running component's entry in the trace. Without a trace, nothing happens.
+
+        Args:
+            reason: A few words for people, such as `no example is this long`.
+        """
         if self.trace:
             self.trace[-1]["reason"] = reason
 
     def reject(self, reason: FallbackReason) -> None:
-        """Before `intent_ranker`: leaves no intent any confidence to speak of, and gives the fallback its reason."""
+        """Marks the message as out of scope, so that it will fall back. Call it before `intent_ranker` has run.
+
+        Args:
+            reason: What the reply's `fallback_reason` is to be, such as `unfamiliar`.
+        """
         self.in_scope = min(self.in_scope, _REJECTED)
         self.objection = reason
 
     def fall_back(self, reason: FallbackReason) -> None:
-        """Makes `nlu_fallback` the answer. As in Rasa, its confidence is the threshold."""
+        """Makes `nlu_fallback` the answer. As in Rasa, its confidence is the threshold.
+
+        Args:
+            reason: The reply's `fallback_reason`, such as `unfamiliar`.
+        """
         self.intent = Intent(FALLBACK, self.threshold)
         self.fallback_reason = reason
 

@@ -66,7 +66,7 @@ class EntityRuler(Component):
 
     def __call__(self, docs: Sequence[Doc]) -> None:
         for doc in docs:
-            doc.entities = [one for one in doc.entities if not self._patterns.is_small_word(one, doc.typed)]
+            doc.entities = [one for one in doc.entities if not self._patterns.is_stop_word(one, doc.typed)]
             if matches := self._patterns.find(doc.text, doc.typed):
                 # Of two as long, the network's entity wins, since it has read the context.
                 found = [one for one in doc.entities if not _is_enumeration(one, matches, doc.text)]

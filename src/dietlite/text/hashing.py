@@ -10,7 +10,7 @@ Hashes = NDArray[np.int64]
 
 
 def hash_of(name: str) -> int:
-    """64 bits, so that no two names share a hash. Saved models depend on it."""
+    """A stable 64-bit hash, so that collisions are negligible. Saved models depend on it."""
     digest = blake2b(name.encode("utf-8", "surrogatepass"), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 

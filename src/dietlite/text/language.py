@@ -88,7 +88,7 @@ def to_pattern(written: str) -> regex.Pattern[str]:
 
 @cache
 def all_languages() -> dict[str, Language]:
-    """By their codes."""
+    """Every language of `languages.toml`, by its code."""
     sections = tomllib.loads(files(__package__).joinpath("languages.toml").read_text("utf-8"))
     return {code: Language(code, entries) for code, entries in sections.items()}
 

@@ -123,7 +123,7 @@ def _digits(text: str) -> int:
 
 
 def _plain(character: str) -> str:
-    """One character for one: ASCII for a digit of any script, for any space or dash, and for a full-width form."""
+    """Maps any script's digit, any space or dash, and a full-width form to one ASCII character."""
     if character.isdecimal():
         return str(int(character))
     if _LIKE_A_SPACE.match(character):

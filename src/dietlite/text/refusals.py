@@ -1,4 +1,4 @@
-"""Finds what a message refuses, as "block my card" in "I'm not trying to block my card, just show it".
+"""Negation scope: finds what a message refuses, as "block my card" in "I'm not trying to block my card".
 
 A negation that reports a fault, as in "I did not get my invoice", is no refusal: its writer still wants the invoice.
 `languages.toml` has each language's patterns, which match the words of one clause with a space between them.

@@ -1,4 +1,4 @@
-"""When two spellings are the same word: accents and apostrophes left out, and slips of the finger."""
+"""Spelling: folding case, accents and apostrophes, and finding the word that a typo stands for."""
 
 import unicodedata
 from collections import defaultdict
@@ -22,7 +22,7 @@ _PLAIN_LETTERS = str.maketrans(
 
 
 def plain_apostrophes(word: str) -> str:
-    """`normalize`, and `'` for whatever a keyboard offers as an apostrophe."""
+    """Normalizes a word, and replaces each look-alike of an apostrophe by `'`."""
     return normalize(word.translate(_ONE_APOSTROPHE))
 
 
@@ -35,12 +35,12 @@ def fold(word: str) -> str:
 
 
 def letters_of(word: str) -> str:
-    """`fold`, and without apostrophes: the same for `Can't` and `cant`."""
+    """Folds a word and drops its apostrophes, so that `Can't` and `cant` become equal."""
     return fold(word).replace("'", "")
 
 
 def is_slip(typed: str, meant: str) -> bool:
-    """Whether they differ only in two swapped neighbours or in doubled letters, which seldom makes another word."""
+    """Whether the words differ only by a transposition or by doubled letters, which seldom makes another word."""
     if _without_doubles(typed) == _without_doubles(meant):
         return True
     if len(typed) != len(meant):
@@ -99,7 +99,7 @@ def is_word(token: Token) -> bool:
 
 
 def written_words(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
-    """Each token by itself, except that those of `can't` or `l'hôtel` come together."""
+    """Groups tokens into words. Each stands alone, except that those of `can't` or `l'hôtel` come together."""
     first = 0
     while first < len(tokens):
         stop = first + 1

@@ -81,6 +81,7 @@ class TagSet:
 
     @cached_property
     def names(self) -> list[str]:
+        """The tags in the order of their ids."""
         prefixes = _PREFIXES[self.scheme]
         return [OUTSIDE, *(f"{prefix}-{entity}" for entity in self.entities for prefix in prefixes)]
 
@@ -93,10 +94,11 @@ class TagSet:
         return [self._ids.get(tag, 0) for tag in to_tags(chunks, length, self.scheme)]
 
     def decode(self, ids: Iterable[int]) -> list[Chunk]:
+        """The entities that a sentence's tag ids mark."""
         return to_chunks(map(self.names.__getitem__, ids))
 
     def allowed(self) -> NDArray[np.bool_]:
-        """`[previous, tag]`: `allows` for all pairs at once."""
+        """`[previous, tag]`: a mask of the transitions that the tagging scheme allows."""
         if self.scheme == "bare":
             return np.ones((len(self.names), len(self.names)), bool)
         place = np.array([name[0] for name in self.names])

@@ -31,7 +31,13 @@ _FOLDED = str.maketrans("‘’ʼ“”", "'''\"\"", "\xad\u2060\ufe0e\ufe0f")
 
 
 class Token(NamedTuple):
-    """A word, a number or a sign, at `start:end` of its text."""
+    """A word, a number or a sign.
+
+    Attributes:
+        text: Its characters.
+        start: The offset of its first character in the message.
+        end: The offset after its last character.
+    """
 
     text: str
     start: int
@@ -60,5 +66,5 @@ def normalize(word: str) -> str:
 
 
 def wording(text: str) -> str:
-    """The same for texts that have the same words."""
+    """A key for finding duplicates: the text's normalized tokens, with a space between them."""
     return normalize(" ".join(_TOKEN.findall(text)))

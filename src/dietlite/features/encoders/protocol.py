@@ -61,8 +61,9 @@ class Encoder(Protocol):
             tokens: The tokens of each.
 
         Returns:
-            For each text, the vectors of its tokens, `[tokens, width]`, and of the sentence, `[width]`. Token vectors
-            may have a half, a third, ... of the width. They are then repeated, as the paper does ConveRT's.
+            Sequence[tuple[ArrayLike, ArrayLike]]: For each text, the vectors of its tokens, `[tokens, width]`, and of
+            the sentence, `[width]`. Token vectors may have a half, a third, ... of the width. They are then repeated,
+            as the paper does ConveRT's.
         """
 
 

@@ -156,8 +156,8 @@ class InferenceConfig:
         entity_temperature: Above 1, it moves entities' confidences towards one half.
         builtin: The built-in values to find, such as `[time,number]`, or `all`.
         types: The dimension of each learnt entity type whose value is to be worked out, such as `{guests:number}`.
-        locale: That of built-in values. `null` is `en_US`.
-        timezone: That of built-in values. `null` is that of the machine that predicts.
+        locale: The locale of built-in values. `null` is `en_US`.
+        timezone: The time zone of built-in values. `null` is that of the machine that predicts.
         components: Components of your own, each as `+inference.components.NAME._target_=CLASS`.
     """
 

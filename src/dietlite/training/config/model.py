@@ -23,10 +23,10 @@ class BaseRecipe:
         variants: Augmentation: the share with other entity values, and with values alone as answers. Small data gets
             more.
         gibberish: Augmentation: the share of random keystrokes, as the intent `nlu_fallback`.
-        off_topic: Half of those are unknown words among common ones. It is for models without `inference.ridge`.
+        off_topic: Half of the gibberish is unknown words among common ones. It is for `inference.ridge=false`.
         help_rare_intents: Opposite intents lend each other sentences, and each intent gets as many restyled copies as
             any other.
-        temperature: That of the intents' confidences, where the validation examples are too few to fit one.
+        temperature: The softmax temperature of the intents, where validation examples are too few to fit one.
     """
 
     epochs: Size
@@ -51,20 +51,20 @@ class Recipe(BaseRecipe):
         last_batch_size: Batches grow evenly to this size. `null` keeps the size.
         min_batches: Batches shrink, by half at most, so that an epoch has this many.
         balanced_batches: Each batch has its share of each intent, and rare intents recur.
-        learning_rate: That of the dense weights.
-        sparse_learning_rate: That of row-wise Adagrad on the sparse layers. `null` treats them as dense weights.
+        learning_rate: The learning rate of the dense weights.
+        sparse_learning_rate: The rate of row-wise Adagrad on the sparse layers. `null` treats them as dense weights.
         encoder_learning_rate: AdamW's rate for the pretrained encoder. `null` keeps it frozen.
         tune_subwords: Fine-tuning also changes the encoder's table of subwords.
         warmup: The share of training in which the rates rise.
         cosine_decay: The rates then fall to 0.
-        weight_decay: AdamW's.
+        weight_decay: AdamW's weight decay.
         l2: The paper's L2 penalty.
-        l2_everywhere: It acts on every weight in every step, and not only where the task's gradient is positive.
+        l2_everywhere: That penalty acts on every weight in every step, not only where the gradient is positive.
         probe_below: The probe is left out unless the intents have fewer examples than this, on average. `null` always
             keeps it.
         optimizer: A `_target_` of your own, for the dense weights.
         scheduler: A `_target_` of your own, for their rate.
-        scheduler_interval: It steps after each `epoch`, or each `step`.
+        scheduler_interval: The scheduler steps after each `epoch`, or each `step`.
     """
 
     min_steps: Count

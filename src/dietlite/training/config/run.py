@@ -28,7 +28,7 @@ class CostsConfig:
     Attributes:
         energy: Also meter time, energy and CO2.
         runs: Over how many epochs, and passes of inference, the means are taken.
-        country: Its ISO code of three letters decides how much CO2 the energy stands for.
+        country: The country's ISO code of three letters. It decides how much CO2 the energy stands for.
     """
 
     energy: bool = False
@@ -44,8 +44,8 @@ class SearchConfig:
         population: How many models to train. `null` trains one, with the settings as given.
         interval: The epochs between two selections.
         epochs: The lowest and the highest count of epochs that a member may have.
-        batch_size: The same for the batch size.
-        learning_rate: The same for the learning rate.
+        batch_size: The lowest and the highest batch size.
+        learning_rate: The lowest and the highest learning rate.
     """
 
     population: Annotated[int, Field(strict=True, ge=2)] | None
@@ -67,8 +67,8 @@ class _BaseConfig:
     """The settings that every run has.
 
     Attributes:
-        seed: On one CPU with one count of threads, a seed gives the same weights each time. With an encoder, that takes
-            the same cached vectors too.
+        seed: The random seed. On one CPU with one count of threads, it gives the same weights each time. With an
+            encoder, that takes the same cached vectors too.
         overwrite: Replace the run in `hydra.run.dir`, once the new model is whole.
         optimized_metric: What a job returns to a sweeper. `null` is `valid/mean_f1`.
     """

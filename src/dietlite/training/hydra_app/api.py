@@ -56,8 +56,8 @@ def fit(
         settings: The overrides of the command line, such as `{"dataset": "atis", "model.layers": 1}`.
         train: Whatever `read` takes. It replaces the data set's training split. The data set is then `files`, unless
             the settings name another.
-        valid: The same for the validation split.
-        test: The same for the test split.
+        valid: The validation split, given like `train`.
+        test: The test split, given like `train`.
         force: Lets the run replace files in `run_dir` that dietlite did not write, though never its own input.
 
     Returns:
@@ -84,9 +84,12 @@ def build(
 
     Args:
         settings: As in `dietlite.fit`, without those for the Trainer, such as `callbacks`.
-        train: As in `dietlite.fit`.
-        valid: The same.
-        test: The same.
+        train: The training split, as in `dietlite.fit`.
+        valid: The validation split.
+        test: The test split.
+
+    Returns:
+        The `LightningModule`, with new weights, and the `LightningDataModule`.
     """
     from dietlite.training.config import parse_config  # here, so that `fit` explains a mistake without importing torch
     from dietlite.training.datamodule import prepare_data

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dietlite.corpus import Corpus
-from dietlite.data.splits import SplitsWithResources, deal_folds
+from dietlite.data.splits import SplitsWithResources, assign_folds
 from dietlite.errors import ConfigError
 from dietlite.evaluation.evaluate import predict_examples
 from dietlite.labels import Labels
@@ -31,7 +31,7 @@ def cross_validate(
         raise ConfigError(f"{taken[0]} does not go with --folds, which takes its splits from DATA.")
     cfg = compose(["dataset=files", "dataset.train=DATA", *map(from_command_line, overrides)])
     examples = corpus.examples
-    fold_of = deal_folds(examples, folds, seed=0)
+    fold_of = assign_folds(examples, folds, seed=0)
 
     predictions: dict[int, Prediction] = {}
     intents: set[str] = set()
