@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 from dietlite import Example, Span
 from dietlite.corpus import Resources
-from dietlite.data.augment import gibberish, restyled
+from dietlite.data.augmentation.noise import gibberish, restyled
 from dietlite.data.pieces import in_pieces
 from dietlite.features.hints import _SHAPES, Hints
 from dietlite.features.patterns import Lookup, Patterns, to_phrases

@@ -8,8 +8,7 @@ from pipelines import Believer, fitted, marked, run
 
 from dietlite import Example, Span
 from dietlite.arithmetic import unit_length
-from dietlite.features.terms import find_terms
-from dietlite.features.tfidf import TfIdf
+from dietlite.features.tfidf import TfIdf, find_terms
 from dietlite.pipeline import linear_classifier, ridge
 from dietlite.pipeline.calibrator import Calibrator
 from dietlite.pipeline.expected_slot import ExpectedSlot

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dietlite.features.terms import find_terms
+from dietlite.features.tfidf import find_terms
 from dietlite.labels import Floats32
 from dietlite.text.tokenizer import tokenize
 

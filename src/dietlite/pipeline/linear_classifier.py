@@ -18,8 +18,7 @@ from numpy.typing import NDArray
 from dietlite.arithmetic import unit_length
 from dietlite.data.privacy import Privacy
 from dietlite.features.encoders.convert import Precomputed
-from dietlite.features.terms import PAIR_WEIGHT, Terms, find_terms, spelling_hashes, word_hash
-from dietlite.features.tfidf import TfIdf
+from dietlite.features.tfidf import PAIR_WEIGHT, Terms, TfIdf, find_terms, spelling_hashes, word_hash
 from dietlite.labels import Floats, Floats32
 from dietlite.pipeline import ridge
 from dietlite.pipeline.calibrator import best_temperature, with_gold_intents

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Self
 
 from dietlite.arithmetic import softmax
-from dietlite.data.variants import find_answer_intents
+from dietlite.data.augmentation.substitution import find_answer_intents
 from dietlite.pipeline.component import Component, TrainingData
 from dietlite.pipeline.doc import Doc
 from dietlite.pipeline.expected_slot import GUESS_CONFIDENCE, MOST_ANSWER_WORDS

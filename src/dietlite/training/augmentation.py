@@ -6,11 +6,11 @@ from math import ceil
 from random import Random
 from typing import NamedTuple
 
-from dietlite.data.augment import gibberish, restyled
+from dietlite.data.augmentation.noise import gibberish, restyled
+from dietlite.data.augmentation.opposites import opposites
+from dietlite.data.augmentation.substitution import variants
 from dietlite.data.descriptions import named
-from dietlite.data.opposites import opposites
 from dietlite.data.pieces import in_pieces
-from dietlite.data.variants import variants
 from dietlite.features.patterns import Lists
 from dietlite.schema import FALLBACK, Example
 from dietlite.text.language import guess_language

@@ -10,7 +10,7 @@ from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
-from dietlite.data.variants import with_text
+from dietlite.data.augmentation.substitution import with_text
 from dietlite.schema import Example
 from dietlite.text.tokenizer import Token, normalize, tokenize, wording
 

@@ -1,12 +1,12 @@
-"""Made-up examples that teach a network to find entities by their context, and as answers to the bot's question."""
+"""Entity substitution: examples with other values, which teach a tagger to go by context and to read short answers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
-from dietlite.data.augment import common_words, restyle
-from dietlite.data.values import Values, WordMaker
+from dietlite.data.augmentation.entity_values import Values, WordMaker
+from dietlite.data.augmentation.noise import common_words, restyle
 from dietlite.schema import Example, Span
 from dietlite.text.tokenizer import is_unspaced, tokenize, wording
 
@@ -30,7 +30,7 @@ _BARE_FROM = 0.7  # the share of a text that its entities must cover to make it 
 def variants(
     examples: Sequence[Example], listed: Mapping[str, Sequence[str]], count: int, random: Random
 ) -> list[Example]:
-    """`count` made-up examples, or none if no example has an entity. `listed` has further values for each type."""
+    """`count` augmented examples, or none if no example has an entity. `listed` has further values for each type."""
     if not any(example.entities for example in examples):
         return []
     maker = _VariantMaker(examples, listed, random)

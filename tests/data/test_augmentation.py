@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from dietlite import Example, Span
-from dietlite.data.augment import gibberish
-from dietlite.data.opposites import opposites
-from dietlite.data.variants import find_answer_intents, variants
+from dietlite.data.augmentation.noise import gibberish
+from dietlite.data.augmentation.opposites import opposites
+from dietlite.data.augmentation.substitution import find_answer_intents, variants
 
 
 def example(text, intent, **values):

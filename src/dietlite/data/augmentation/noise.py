@@ -1,4 +1,4 @@
-"""Texts made up for training, since people type what no example shows: other punctuation or case, and nonsense.
+"""Noise, since people type what no example shows: other punctuation or case, and gibberish.
 
 A run that is resumed makes these again, so a change in how they draw random numbers needs a setting of its own.
 """
