@@ -1,6 +1,8 @@
 """Built-in values: times, durations, numbers, amounts and addresses, in Duckling's shape.
 
-`extractor` is the way in, and only `options` is quick to import. A text goes through these steps:
+As in Duckling, a *dimension* is a kind of value, such as `time`, and a *grain* is a time's precision, such as `day`.
+
+`extractor` is the entry point, and only `options` is quick to import. A text goes through these steps:
 
 1. `scanning` finds numbers, written dates, addresses and the words of its language, which are in `languages/`.
 2. `chart` combines them into phrases, by the rules in `grammar/`.

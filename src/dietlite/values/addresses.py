@@ -46,9 +46,9 @@ def urls(text: str) -> Iterator[Match]:
 
 
 def phone_numbers(text: str, region: str, unit_starts: Container[int]) -> Iterator[Match]:
-    """Each number that could be dialled from the region. It need not have been given out.
+    """Each number that could be dialled from the region, whether or not it is assigned.
 
-    `unit_starts` are the offsets of words such as "am" and "May", which claim the digits before them.
+    `unit_starts` are the offsets of words such as "am" and "May". The digits before those are no phone number.
     """
     for run in _DIGIT_RUN.finditer(text):
         digit_count = sum(map(str.isdecimal, run[0]))

@@ -52,7 +52,7 @@ def _read_part(written: str) -> _Part:
 
 
 def _opening_kinds(parts: Sequence[_Part]) -> frozenset[str]:
-    """The kinds of which one must come first for these parts to match. Empty if anything may."""
+    """The FIRST set of these parts: the kinds with which a match can begin. It is empty if any kind can."""
     kinds: set[str] = set()
     for part in parts:
         if _ANY_TOKEN in part.kinds:
@@ -65,7 +65,7 @@ def _opening_kinds(parts: Sequence[_Part]) -> frozenset[str]:
 
 
 class Rule:
-    """One pattern, and the function that works out the value of a phrase that fits it."""
+    """A grammar rule: a pattern, and the function that computes the value of a phrase that matches it."""
 
     def __init__(self, kind: str, parts: Sequence[_Part], build: Callable[..., Any]) -> None:
         self.kind = kind
@@ -80,9 +80,9 @@ class Rules(list[Rule]):
     """The rules of one subject."""
 
     def add(self, kind: str, *patterns: str) -> Callable[[Build], Build]:
-        """A decorator: each pattern makes a phrase of this kind, unless the function returns None as its value.
+        """A decorator that adds a rule for each pattern. Its phrases have this kind, and the function's value.
 
-        The function may also ask for `now` and `language`.
+        The function returns None to reject a match. Besides the pattern's values, it may take `now` and `language`.
         """
 
         def register(build: Build) -> Build:
@@ -97,11 +97,11 @@ class Rules(list[Rule]):
         return register
 
     def same(self, kind: str, *patterns: str) -> None:
-        """Each pattern makes a phrase of this kind, with the value of its one part in angle brackets."""
+        """Adds rules whose phrases pass on the value of their one part in angle brackets."""
         self.add(kind, *patterns)(lambda **values: next(iter(values.values())))
 
     def fixed(self, kind: str, value: Any, *patterns: str) -> None:
-        """Each pattern makes a phrase of this kind, with this value."""
+        """Adds rules whose phrases all have this value."""
         self.add(kind, *patterns)(lambda: value)
 
 
@@ -136,7 +136,7 @@ class Chart:
         return True
 
     def begun_by(self, first: Phrase, rules: Iterable[Rule], context: Mapping[str, Any]) -> Iterator[Phrase]:
-        """What these rules make of a phrase and of those that follow it."""
+        """Yields the phrases that these rules build from `first` and the phrases that follow it."""
         for rule in rules:
             first_values = {rule.first.name: first.value} if rule.first.name else {}
             for end, values in self._matches(rule.rest, first.end, first_values):
@@ -149,7 +149,7 @@ class Chart:
                     yield Phrase(rule.kind, first.start, end, value)
 
     def _matches(self, parts: Sequence[_Part], start: int, values: dict[str, Any]) -> list[tuple[int, dict[str, Any]]]:
-        """Each way in which the parts follow from `start` on: where it ends, and `values` with those of its parts."""
+        """Matches the parts from the token `start` on. Returns the end of each match, and its named values."""
         if not parts:
             return [(start, values)]
         part = parts[0]
@@ -173,7 +173,7 @@ class Chart:
 
 
 class Grammar:
-    """Rules, ready to parse with."""
+    """The rules, indexed by the kind of their first part."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._by_first_kind: dict[str, list[Rule]] = defaultdict(list)
@@ -183,7 +183,7 @@ class Grammar:
         self._rules_for = lru_cache(maxsize=4096)(self._possible_rules)
 
     def _possible_rules(self, first_kind: str, next_kinds: tuple[str, ...]) -> list[Rule]:
-        """The few rules that may match where a phrase of this kind comes before phrases of those."""
+        """The rules that can match a phrase of `first_kind` which is followed by one of `next_kinds`."""
         rules = self._by_first_kind.get(first_kind, ())
         return [rule for rule in rules if not rule.second_kinds or not rule.second_kinds.isdisjoint(next_kinds)]
 

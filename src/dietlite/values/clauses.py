@@ -1,4 +1,4 @@
-"""What a time's clause says about it: "I paid on Friday" looks back, and "wake me at 6" means the morning.
+"""Reads the clause around a time: "I paid on Friday" is in the past, and "wake me at 6" in the morning.
 
 The words that show it are the regular expressions under `[clauses]` in each language's file.
 """
@@ -19,29 +19,29 @@ _WORD = re.compile(r"[^\W\d]+")
 _REACH = 150  # how many characters before a time may bear on it. This keeps the time linear in the text's length
 
 
-class Setting(NamedTuple):
-    """The number of a time's clause, and what the clause says about it."""
+class Clause(NamedTuple):
+    """The number of the clause that a time stands in, and that clause's cues."""
 
     clause: int
     outlook: Outlook
 
 
-def settings_of(text: str, chosen: Sequence[Candidate], language: Language) -> dict[int, Setting]:
-    """The setting of each time among these candidates, by its start. They are in order and apart."""
+def find_clauses(text: str, chosen: Sequence[Candidate], language: Language) -> dict[int, Clause]:
+    """The clause of each time among `chosen`, by the time's start. `chosen` is sorted, and has no overlaps."""
     times = iter([one for one in chosen if one.dimension == "time"])
-    settings = {}
+    found = {}
     for number, clause in enumerate(_clauses(_masked(text, chosen), language)):
         for place in re.finditer(TIME, clause):
             time = next(times)
             before = clause[max(place.start() - _REACH, 0) : place.start()]
             after = clause[place.end() : place.end() + _REACH]
             tense = _tense(before, after, normalize(text[time.start : time.end]), language)
-            settings[time.start] = Setting(number, Outlook(tense, _unlikely_halves(f"{before} {after}", language)))
-    return settings
+            found[time.start] = Clause(number, Outlook(tense, _unlikely_halves(f"{before} {after}", language)))
+    return found
 
 
 def _masked(text: str, chosen: Sequence[Candidate]) -> str:
-    """The text in lower case, with a sign for each value, so that "3 p.m." and "May 2, 2019" end no clause."""
+    """Normalizes the text, with one placeholder for each value, so that the dots of "3 p.m." end no clause."""
     pieces = []
     position = 0
     for one in chosen:
@@ -69,7 +69,7 @@ def _clauses(masked: str, language: Language) -> Iterator[str]:
 
 
 def _tense(before: str, after: str, phrase: str, language: Language) -> Literal["coming", "recent", "past"]:
-    """The verbs before a time decide. Those after it count only if the time opens its clause."""
+    """The tense of a time's clause. The verbs before it decide, or those after it if the time opens the clause."""
     clause = f"{before}{TIME}{after}"
     reach = len(before) if _WORD.search(before) else len(clause)
     past = [verb for verb in language.clauses["past"].finditer(clause) if verb.start() <= reach]

@@ -23,7 +23,7 @@ class Clock:
     is_usually_pm: bool = False  # and mostly does
 
     def on(self, midnight: datetime) -> list[Period]:
-        """Its one or two readings on the day that begins at this moment."""
+        """Its one or two readings on the day that begins at `midnight`."""
         hours: dict[int, HalfDay | None] = {self.hour: None}
         if self.is_ambiguous:
             hours = {self.hour: "small hours" if self.is_usually_pm else "am", self.hour + 12: "pm"}
@@ -38,7 +38,7 @@ class Clock:
         return Time("day", self.on)
 
     def at_minute(self, minute: int) -> "Clock | None":
-        """So many minutes from this full hour. None if it has its minutes already."""
+        """This full hour plus `minute` minutes. None if the clock has its minutes already."""
         return replace(self, minute=minute, grain="minute") if self.grain == "hour" else None
 
     def during(self, part: str) -> "Clock":
@@ -66,7 +66,7 @@ def _hour_during(hour: int, part: str) -> int:
 
 
 def moved_into(period: Period, part: str) -> Period:
-    """A time of day, as it is meant in this part of its day."""
+    """Reads a time of day as one in this part of its day: 7:00 becomes 19:00 in the evening."""
     step = timedelta(hours=Clock(period.start.hour).later_in(part).hour - period.start.hour)
     return replace(period, start=period.start + step, end=period.end + step, half_day=None)
 
@@ -79,7 +79,7 @@ def daily_hours(first: int, last: int) -> Time:
 
 
 def daily_range(first: Clock, last: Clock) -> Time:
-    """From one time of day to the next at which the clock shows the other."""
+    """The interval from `first` to the next `last` after it, on every day."""
     grain = finer(first.grain, last.grain)
     step = timedelta(seconds=SECONDS[grain])
 

@@ -41,7 +41,7 @@ class Duration:
         return round(sum(count * SECONDS[unit] for count, unit in self.parts) / SECONDS[self.unit])
 
     def after(self, moment: datetime, direction: int = 1) -> datetime:
-        """So long after this moment, or before it if `direction` is -1."""
+        """The moment plus this duration, or minus it if `direction` is -1."""
         if self.skips_weekends:
             return _after_workdays(moment, self.count, direction)
         for count, unit in self.parts:
@@ -50,7 +50,7 @@ class Duration:
 
 
 def duration_of(count: float, unit: str) -> Duration | None:
-    """So many units, in a smaller one if they are not whole. None if that is negative, or longer than any use."""
+    """A duration of `count` units, in a smaller unit if `count` is not whole. None if negative or over 500 years."""
     skips_weekends = unit == "workday"
     if unit in _IN_DAYS:
         count *= _IN_DAYS[unit]

@@ -1,4 +1,4 @@
-"""Which end of a longer phrase a part of it stands for: in "3 to 7 May", "3" is the 3rd of May."""
+"""Resolves a learnt entity that covers one end of a range: in "3 to 7 May", "3" is the 3rd of May."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,8 +10,8 @@ from dietlite.values.times import SECONDS, Outlook, Period, Time, add, once, uni
 _SHARED_SCALES = (1, 100, 10**3, 10**6, 10**9)
 
 
-def end_meant(whole: Any, readings: Sequence[Any], now: datetime, outlook: Outlook) -> Time | Amount | None:
-    """The end of the phrase's value `whole` that one of the part's own readings bears out, if there is one."""
+def matching_end(whole: Any, readings: Sequence[Any], now: datetime, outlook: Outlook) -> Time | Amount | None:
+    """The end of the range `whole` that agrees with one of the entity's own `readings`, or None."""
     if isinstance(whole, AmountRange):
         ends = [end for end in (whole.least, whole.most) if end]
         sums = [reading.value for reading in readings if isinstance(reading, Amount)][:1]
@@ -35,7 +35,7 @@ def _end_of_period(whole: Period, readings: Sequence[Period]) -> Period | None:
     for reading in points:
         if has_clock and SECONDS[reading.grain] < SECONDS["day"]:
             for end in ends:
-                if _on_the_dial(end) == _on_the_dial(reading.start):
+                if _twelve_hour_time(end) == _twelve_hour_time(reading.start):
                     return unit_at(end, reading.grain)
     same_number = [end for end in ends for day in days if end.day == day.day]
     same_weekday = [end for end in ends for day in days if end.weekday() == day.weekday()]
@@ -44,5 +44,5 @@ def _end_of_period(whole: Period, readings: Sequence[Period]) -> Period | None:
     return None
 
 
-def _on_the_dial(moment: datetime) -> tuple[int, int]:
+def _twelve_hour_time(moment: datetime) -> tuple[int, int]:
     return moment.hour % 12, moment.minute

@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
 
-from dietlite.values.clauses import settings_of
-from dietlite.values.ends import end_meant
+from dietlite.values.clauses import find_clauses
+from dietlite.values.ends import matching_end
 from dietlite.values.grammar import DIMENSION_OF_ANY_KIND, DIMENSION_OF_KIND, DIMENSION_OF_LATENT_KIND
 from dietlite.values.language import language_of
-from dietlite.values.parsing import Candidate, Parse, apart
+from dietlite.values.parsing import Candidate, Parse, non_overlapping
 from dietlite.values.shapes import details_of
 from dietlite.values.sharing import share_among_alternatives, share_days
 from dietlite.values.times import AHEAD, Outlook
@@ -51,25 +51,25 @@ class Extractor:
 
 
 class ParsedText:
-    """A text's values, to ask for by dimension or by place."""
+    """The values of one text, which can be listed by dimension or resolved for a span."""
 
     def __init__(self, parse: Parse) -> None:
         self._parse = parse
         self._chosen = share_among_alternatives(parse)
         self._outlooks: dict[int, Outlook] = {}
         if any(one.dimension == "time" for one in self._chosen):
-            settings = settings_of(parse.text, self._chosen, parse.language)
-            self._outlooks = {start: setting.outlook for start, setting in settings.items()}
-            self._chosen = share_days(parse, self._chosen, settings)
+            clauses = find_clauses(parse.text, self._chosen, parse.language)
+            self._outlooks = {start: clause.outlook for start, clause in clauses.items()}
+            self._chosen = share_days(parse, self._chosen, clauses)
 
     def values(self, dimensions: Collection[str], expected: Collection[str] = ()) -> list[Value]:
         """The values of these dimensions, in order. They do not overlap, but for one that is only `expected`."""
         chosen = [one for one in self._chosen if one.dimension in dimensions]
         if len(chosen) < len(self._chosen):
             inside = [one for one in self._parse.sure if one.dimension in dimensions and one.dimension in _FOUND_INSIDE]
-            chosen = self._parse.without_fragments(apart(chosen + inside))
+            chosen = self._parse.without_fragments(non_overlapping(chosen + inside))
         for dimension in sorted(set(expected) - {one.dimension for one in chosen}):
-            chosen += self._answers(dimension)[:1]
+            chosen += self._latent_candidates(dimension)[:1]
 
         values = []
         for one in sorted(chosen, key=lambda one: one.start):
@@ -91,7 +91,7 @@ class ParsedText:
         outlook = self._outlooks.get(around[0].start, AHEAD) if around else AHEAD
         alone = self._parse.of(self._parse.text[start:end])
         own = [one for one in alone.candidates(DIMENSION_OF_ANY_KIND) if one.dimension == dimension]
-        if covering and (meant := end_meant(covering[0].value, [one.value for one in own], now, outlook)):
+        if covering and (meant := matching_end(covering[0].value, [one.value for one in own], now, outlook)):
             return details_of(meant, now)
         sure = [one for one in own if one.kind in DIMENSION_OF_KIND]
         candidates = sure + covering + own + around
@@ -100,7 +100,7 @@ class ParsedText:
     def _details(self, candidate: Candidate) -> dict[str, Any] | None:
         return details_of(candidate.value, self._parse.now, self._outlooks.get(candidate.start, AHEAD))
 
-    def _answers(self, dimension: str) -> list[Candidate]:
-        """What may be of this dimension and counts nothing."""
+    def _latent_candidates(self, dimension: str) -> list[Candidate]:
+        """The latent candidates of this dimension, such as a bare "7" for a time, that no noun follows."""
         candidates = self._parse.candidates(DIMENSION_OF_LATENT_KIND)
         return [one for one in candidates if one.dimension == dimension and self._parse.is_before_pause(one.end)]

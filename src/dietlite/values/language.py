@@ -1,4 +1,4 @@
-"""A locale's words and habits: those of its file in `languages/`, and those that Babel knows."""
+"""A locale's vocabulary and conventions, from its file in `languages/` and from Babel."""
 
 import json
 import re

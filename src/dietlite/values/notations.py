@@ -71,7 +71,7 @@ def _dates(text: str, language: Language) -> Iterator[Match]:
 
 
 def _date(first: str, second: str, year: str | None, language: Language) -> WrittenDate:
-    """In the locale's order, unless only the other one makes a date."""
+    """Reads day and month in the locale's order, unless only the other order makes a date."""
     full_year = _year(year) if year else None
     if int(second) > 12 or (language.month_comes_first and int(first) <= 12):
         return WrittenDate(full_year, int(first), int(second))

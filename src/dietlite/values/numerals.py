@@ -73,7 +73,7 @@ def _numeral(written: str, start: int, end: int, decimal_symbol: str) -> Iterato
 
 
 def _value(written: str, decimal_symbol: str) -> float | None:
-    """The locale decides only what could be either, such as 1.000. Anywhere, 1.000,50 is a thousand and a half."""
+    """The value of a number in digits. The locale decides only ambiguous ones, such as 1.000, and not 1.000,50."""
     if written.isdecimal():
         return int(written)
     if _THOUSANDS.fullmatch(written) and written.count(decimal_symbol) != 1:
@@ -121,7 +121,7 @@ def in_words(words: Sequence[str], ands: Container[int], language: Language) -> 
 
 
 def counts_of_scales(phrases: Sequence[Phrase]) -> Iterator[Phrase]:
-    """The "three" of "three hundred", as a `numeral`. "Two to three hundred" is read by it.
+    """Yields the "three" of "three hundred" as a `numeral` of its own, for ranges such as "two to three hundred".
 
     An `inner_scale` is a scale only here: "trois cents" is 300, but "50 cents" is money.
     """
@@ -136,6 +136,6 @@ def counts_of_scales(phrases: Sequence[Phrase]) -> Iterator[Phrase]:
 
 
 def tidy(number: float) -> float:
-    """The number without the noise of binary fractions, and as an `int` if it is whole."""
+    """Rounds off floating-point noise, and returns an `int` if the number is whole."""
     number = round(number, 10)
     return int(number) if number == int(number) else number

@@ -29,7 +29,7 @@ def read_settings(
     timezone: str | None,
     prefix: str = "",
 ) -> dict[str, Any]:
-    """Those of the settings that are given, checked and in their proper spelling. `prefix` is for the errors."""
+    """Checks the settings that are not None, and returns them in canonical spelling. `prefix` is for errors."""
     settings: dict[str, Any] = {}
     if builtin is not None:
         settings["builtin"] = list(read_dimensions(builtin, f"{prefix}builtin"))
@@ -64,7 +64,7 @@ def read_dimension(written: str, setting: str) -> str:
 
 
 def read_locale(written: str, setting: str = "locale") -> str:
-    """A locale as `fr_FR`, from that, `fr-fr` or `fr`."""
+    """Reads `fr_FR`, `fr-fr` or `fr`, and returns `fr_FR`."""
     language, _, region = str(written).strip().replace("-", "_").partition("_")
     language = language.lower()
     regions = REGIONS.get(language, "").split()
@@ -87,7 +87,7 @@ def read_timezone(written: str, setting: str = "timezone") -> str:
 
 
 def read_now(written: object, setting: str = "now") -> datetime:
-    """The present, from a `datetime`, from ISO 8601, or from milliseconds since 1970 as Rasa and Duckling have it."""
+    """Reads the reference time: a `datetime`, ISO 8601, or milliseconds since 1970 as Rasa and Duckling have it."""
     problem = DataError(
         f"{setting} must be a time such as 2022-03-15T09:00 or 2022-03-15T09:00+01:00, or milliseconds since 1970, "
         f"in the years {_YEARS[0]} to {_YEARS[-1]}, but is {repr(written)[:60]}."

@@ -15,7 +15,7 @@ _RANK_OF_KIND = {kind: rank for rank, kind in enumerate(DIMENSION_OF_ANY_KIND)}
 
 
 class Candidate(NamedTuple):
-    """A phrase at `text[start:end]` that may be a value. With None as its `value`, it only keeps others out."""
+    """A phrase at `text[start:end]` that may be a value. If `value` is None, it only blocks overlapping ones."""
 
     dimension: str
     start: int
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 
 class Parse:
-    """All that a text's words may mean."""
+    """A text's chart, and its candidates. The `sure` ones are values even if the bot has not asked for one."""
 
     def __init__(self, text: str, language: Language, now: datetime) -> None:
         self.text = text
@@ -45,7 +45,7 @@ class Parse:
         self.sure = self.candidates(DIMENSION_OF_KIND)
 
     def of(self, text: str) -> "Parse":
-        """Another text's parse, in the same language and at the same time."""
+        """Parses another text, with the same language and reference time."""
         return Parse(text, self.language, self.now)
 
     def span(self, phrase: Phrase) -> tuple[int, int]:
@@ -67,7 +67,7 @@ class Parse:
     @cached_property
     def best(self) -> list[Candidate]:
         """The longest sure candidates that do not overlap, in the text's order."""
-        return self.without_fragments(apart(self.sure))
+        return self.without_fragments(non_overlapping(self.sure))
 
     def without_fragments(self, chosen: list[Candidate]) -> list[Candidate]:
         """The same candidates, but with no value where a word that changes it is left over beside it.
@@ -87,7 +87,7 @@ class Parse:
         return [one._replace(value=None) if one.start in fragments else one for one in chosen]
 
     def is_before_pause(self, end: int) -> bool:
-        """Whether what ends at this offset counts nothing: the "7" of "maybe 7?", but not of "7 people"."""
+        """Whether a pause follows this offset, as after the "7" of "maybe 7?" but not of "7 people"."""
         return end in self._ends_before_pauses
 
     @cached_property
@@ -95,18 +95,22 @@ class Parse:
         return {self.tokens[pause.start - 1].end for pause in self.chart.of_kind("pause") if pause.start > 0}
 
     def _is_all_that_is_said(self, phrase: Phrase) -> bool:
-        """As "May" is in "May, please"."""
-        return bool(self._substance) and phrase.start <= self._substance[0] and self._substance[-1] < phrase.end
+        """Whether the phrase is the whole message but for fillers, as "May" is in "May, please"."""
+        return (
+            bool(self._content_tokens)
+            and phrase.start <= self._content_tokens[0]
+            and self._content_tokens[-1] < phrase.end
+        )
 
     @cached_property
-    def _substance(self) -> list[int]:
+    def _content_tokens(self) -> list[int]:
         fillers = [*self.chart.of_kind("filler"), *self.chart.of_kind("stop")]
         filled = {index for filler in fillers for index in range(filler.start, filler.end)}
         return [index for index in range(len(self.tokens)) if index not in filled]
 
 
-def apart(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """Each candidate that overlaps none that was kept before it, in the text's order."""
+def non_overlapping(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Keeps each candidate that overlaps no earlier kept one, and returns them in the text's order."""
     kept = []
     taken: set[int] = set()
     for candidate in candidates:
@@ -118,7 +122,7 @@ def apart(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def by_character(chosen: Iterable[Candidate]) -> dict[int, Candidate]:
-    """The candidate at each offset that has one."""
+    """Maps each character's offset to the candidate that covers it."""
     return {offset: one for one in chosen for offset in range(one.start, one.end)}
 
 

@@ -36,7 +36,7 @@ def split(text: str, language: Language) -> list[Token]:
 
 
 def scan(text: str, tokens: Sequence[Token], language: Language) -> list[Phrase]:
-    """The text's smallest phrases. They may overlap."""
+    """The text's terminal phrases, from which the grammar builds. They may overlap."""
     words = [fold(token.text) for token in tokens]
     known = list(language.vocabulary.phrases_in(tokens, words))
     if text.isupper():  # then capitals do not tell TRY from the Turkish lira
@@ -101,7 +101,7 @@ def _without_hidden(phrases: list[Phrase]) -> list[Phrase]:
 
 
 def _without_codes(phrases: list[Phrase]) -> list[Phrase]:
-    """After "order number" or "reference is", digits are neither a date nor a phone number."""
+    """Drops dates and phone numbers after words such as "order number" or "reference is"."""
     code_starts = {end for _, end in _spans(phrases, "code_name")}
     if not code_starts:
         return phrases
@@ -112,7 +112,7 @@ def _without_codes(phrases: list[Phrase]) -> list[Phrase]:
 
 
 def _without_goods(phrases: list[Phrase], token_count: int) -> list[Phrase]:
-    """Pounds are no money in "two pounds of flour", and a few livres are books unless something costs them."""
+    """Drops currencies that are goods: "two pounds of flour", or a few "livres" unless something costs them."""
     pounds, books = _spans(phrases, "weight"), _spans(phrases, "book")
     if not (pounds or books):
         return phrases
@@ -134,7 +134,7 @@ def _without_goods(phrases: list[Phrase], token_count: int) -> list[Phrase]:
 
 
 def _with_its_side(phrase: Phrase, tokens: Sequence[Token], language: Language) -> Phrase:
-    """A sign that belongs to the number before it is like the currency's name: "20$ 30 times" has no $30."""
+    """Reads a currency sign that belongs to the number before it as a unit: "20$ 30 times" has no $30."""
     if phrase.kind != "currency_sign" or phrase.start == 0 or phrase.end == len(tokens):
         return phrase
     before, after = tokens[phrase.start - 1], tokens[phrase.end]
@@ -145,7 +145,7 @@ def _with_its_side(phrase: Phrase, tokens: Sequence[Token], language: Language) 
 
 
 def _stops(words: Sequence[str]) -> Iterator[Phrase]:
-    """Punctuation and the text's end. They show that a number before them counts nothing."""
+    """Punctuation and the text's end. A number before them counts no noun."""
     for index, word in enumerate(words):
         if word in _PUNCTUATION:
             is_within_number = word in ".:" and index + 1 < len(words) and words[index + 1].isdecimal()

@@ -11,7 +11,7 @@ from dietlite.values.times import AHEAD, SECONDS, Outlook, Period, Time, floor
 
 
 def details_of(value: Any, now: datetime, outlook: Outlook = AHEAD) -> dict[str, Any] | None:
-    """What Duckling calls the value, and Rasa `additional_info`. None for no value, or a time that never comes."""
+    """Duckling's JSON for a value, which Rasa calls `additional_info`. None if there is no value or no such date."""
     match value:
         case None:
             return None

@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dietlite.values.chart import Phrase
-from dietlite.values.clauses import Setting
+from dietlite.values.clauses import Clause
 from dietlite.values.language import fold
-from dietlite.values.parsing import Candidate, Parse, apart, by_character
+from dietlite.values.parsing import Candidate, Parse, by_character, non_overlapping
 from dietlite.values.times import Time, once, unit_at
 
 # What alternatives may be, from the smallest to the largest. The smaller they are, the more words they share.
@@ -29,7 +29,7 @@ class _Pair(NamedTuple):
 
 
 class _List(NamedTuple):
-    """Alternatives. Offsets count characters."""
+    """A list of alternatives, such as "3, 4 or 5". Offsets count characters."""
 
     items: list[tuple[int, int]]
     starts: list[int]  # of each item, with the words that it repeats
@@ -46,7 +46,7 @@ def share_among_alternatives(parse: Parse) -> list[Candidate]:
         return parse.best
     variants = [_variant(parse, lists, index) for index in range(max(len(one.items) for one in lists))]
     shared = [candidate for one in lists for candidate in _alternatives(one, variants)]
-    return apart([*shared, *parse.best])
+    return non_overlapping([*shared, *parse.best])
 
 
 def _lists(parse: Parse) -> list[_List]:
@@ -81,7 +81,7 @@ def _lists(parse: Parse) -> list[_List]:
 
 
 def _pairs(parse: Parse, chosen_at: Mapping[int, Candidate]) -> Iterator[_Pair]:
-    """The two alternatives around each link that no value has read, from left to right."""
+    """Yields the two alternatives around each link, such as "or", that is no part of a value, from left to right."""
     ending_at: dict[tuple[int, str], Phrase] = {}
     for kind in _ITEM_KINDS:
         for phrase in parse.chart.of_kind(kind):  # from right to left, so the longest stays
@@ -100,7 +100,10 @@ def _pairs(parse: Parse, chosen_at: Mapping[int, Candidate]) -> Iterator[_Pair]:
 
 
 def _seconds(parse: Parse, first: Phrase, link: Phrase) -> Iterator[Phrase]:
-    """The longest phrases of the first one's kind that follow the link, or words that it repeats."""
+    """Yields the possible second alternatives: phrases of the first one's kind after the link.
+
+    Repeated words may come between, as in "at 3 or at 4".
+    """
     words = parse.tokens
     for count in range(min(_MOST_REPEATED, first.start, len(words) - link.end) + 1):
         repeated = zip(words[first.start - count : first.start], words[link.end : link.end + count], strict=True)
@@ -118,7 +121,7 @@ def _are_alternatives(pair: _Pair) -> bool:
 
 
 def _variant(parse: Parse, lists: Sequence[_List], index: int) -> dict[int, Candidate]:
-    """The candidates at each offset, where each list is cut down to its item of this index."""
+    """Parses the text with each list cut down to its item `index`. Returns the candidates by original offset."""
     left_out: set[int] = set()
     for one in lists:
         start, end = one.items[min(index, len(one.items) - 1)]
@@ -148,18 +151,18 @@ def _alternatives(listed: _List, variants: Sequence[Mapping[int, Candidate]]) ->
     return found if len({one.dimension for one in found}) == 1 else []
 
 
-def share_days(parse: Parse, chosen: Sequence[Candidate], settings: Mapping[int, Setting]) -> list[Candidate]:
+def share_days(parse: Parse, chosen: Sequence[Candidate], clauses: Mapping[int, Clause]) -> list[Candidate]:
     """The candidates, where a time of day is on the day that its clause has named before.
 
     A time of day or a weekday beside a longer period, as in "next week at 3", has no value: its day is not known.
     """
     changed: dict[int, Time | None] = {}
     for earlier, later in pairwise(one for one in chosen if one.dimension == "time" and one.value):
-        setting = settings[earlier.start]
-        if setting != settings[later.start]:
+        clause = clauses[earlier.start]
+        if clause != clauses[later.start]:
             continue
         if earlier.kind == "moment" and later.value.cycle == "day":
-            for moment in earlier.value.readings(parse.now, setting.outlook)[:1]:
+            for moment in earlier.value.readings(parse.now, clause.outlook)[:1]:
                 changed[later.start] = once(unit_at(moment.start, "day")).narrowed_to(later.value)
         elif earlier.kind in _DAY_KINDS and later.value.cycle == "day":
             joined = f"{parse.text[earlier.start : earlier.end]} {parse.text[later.start : later.end]}"

@@ -1,4 +1,4 @@
-"""Stretches of time, and times that come round again, such as "Friday" and "3 March"."""
+"""Periods of time, and recurring times such as "Friday" and "3 March"."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -30,7 +30,10 @@ HalfDay = Literal["small hours", "am", "pm"]
 
 
 def add(moment: datetime, count: int, unit: str) -> datetime:
-    """Hours and less are time that passes. Days and more keep the time on the clock when daylight saving changes."""
+    """Adds `count` units to a moment.
+
+    Across a change of daylight saving, hours are elapsed time, while days and longer units keep the time on the clock.
+    """
     if count == 0:
         return moment
     if unit in _MONTHS:
@@ -66,7 +69,7 @@ def finer(first: str, second: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Period:
-    """From `start` up to, but without, `end`."""
+    """The half-open interval from `start` to `end`. `grain` is its precision, such as `hour` or `day`."""
 
     start: datetime
     end: datetime
@@ -84,7 +87,7 @@ def unit_at(moment: datetime, unit: str, offset: int = 0) -> Period:
 
 
 class Outlook(NamedTuple):
-    """What the words around a time say about which of its readings is meant."""
+    """What the words around a time say about its reading: the tense, and the unlikely halves of the day."""
 
     # "Recent" is for a plan that was made in the past. Its date is the coming one, unless it has only just been.
     tense: Literal["coming", "recent", "past"] = "coming"
@@ -100,7 +103,7 @@ AHEAD = Outlook()
 
 @dataclass(frozen=True, slots=True)
 class Time:
-    """What a phrase such as "Friday" may mean: some periods in each day, week, month or year."""
+    """All that a phrase such as "Friday" may mean: some periods in each cycle of a day, week, month or year."""
 
     cycle: str | None  # None if it does not come round again
     periods_in: Callable[[datetime], list[Period]]  # the cycle that begins at this moment
@@ -190,7 +193,7 @@ class Time:
         return self.each(narrow)
 
     def next_or_last(self, offset: int, now: datetime) -> "Time":
-        """Its period that is `offset` away. Next March and last March are not the present one."""
+        """The period that is `offset` cycles away. In March, "next March" and "last March" are not this one."""
         if offset == 0:
             return self
         present = [period for period in self.before(now) if period.end > now]
@@ -202,7 +205,7 @@ class Time:
 
 
 def once(*periods: Period) -> Time:
-    """A time that does not come round again."""
+    """A time that does not recur."""
     return Time(None, lambda _: list(periods))
 
 

@@ -1,6 +1,7 @@
 """The rules of all languages. A rule applies to a language if its file in `languages/` has words for each part.
 
-`chart.py` explains the patterns. A kind that begins with `bare_` could as well be something else, as "7" could.
+`chart.py` explains the patterns. A kind that begins with `bare_` is latent, as Duckling says: it could as well be
+something else, as "7" could. A rule's docstring gives an example of what it reads, or the reason for its condition.
 """
 
 from dietlite.values.chart import Grammar

@@ -56,7 +56,7 @@ def noon_or_midnight(named_hour: int) -> Clock:
 
 @rules.add("minute", "<minute:digits|spelled>")
 def minute_of_hour(minute: str | float) -> int | None:
-    """Two digits, or words."""
+    """Minutes are written as two digits, or in words."""
     is_minute = len(minute) == 2 if isinstance(minute, str) else isinstance(minute, int)
     return int(minute) if is_minute and int(minute) < 60 else None
 

@@ -63,7 +63,7 @@ def weekday_of_week(weekday: int, week: Time) -> Time:
 
 @rules.add("first", "<ordinal>")
 def first(ordinal: int) -> int | None:
-    """French counts its days, but for "le 1er"."""
+    """French dates use cardinal numbers, except for "le 1er"."""
     return ordinal if ordinal == 1 else None
 
 

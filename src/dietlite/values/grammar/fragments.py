@@ -19,7 +19,7 @@ rules.fixed("calendar_word", True, "weekday|month|weekend|season|holiday|part_of
 
 @rules.add("another", "<which>")
 def another(which: int) -> bool | None:
-    """Next or last. "This" changes nothing."""
+    """ "Next" and "last" change a value, and "this" does not."""
     return which != 0 or None
 
 

@@ -49,7 +49,7 @@ def without_currency(number: Scaled | float) -> Amount:
 
 @rules.add("leading_symbol", "symbol +sum")
 def touching_its_number() -> bool:
-    """A symbol that belongs to the number after it: "three $100 bills" has no $3."""
+    """Marks a symbol that belongs to the number after it, so that "three $100 bills" has no $3."""
     return True
 
 

@@ -120,7 +120,7 @@ def start_of_unit(unit: str, now: datetime, language: Language) -> Time | None:
 
 @rules.add("period", "the? <position> half_word of|in? <whole:any_month|year|relative_year|the_unit>")
 def half_of(position: int, whole: Time) -> Time:
-    """Of a month or a year. As in Duckling, the second half of a month begins on the 15th."""
+    """A half of a month or a year. As in Duckling, the second half of a month begins on the 15th."""
 
     def part(period: Period) -> list[Period]:
         if period.grain == "month":

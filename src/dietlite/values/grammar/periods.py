@@ -167,7 +167,7 @@ def numbered_week(number: int) -> Time | None:
 
 @rules.add("period", "the? weekend of <day>", "<day:yearless_date> weekend")
 def weekend_of(day: Time) -> Time:
-    """That of Easter Monday is the one before it."""
+    """The weekend of a day. For Easter Monday, that is the weekend before it."""
     return day.counted_from(
         lambda one: [replace(period, holiday=one.holiday) for period in weekend().around(one.start - INSTANT)]
     )

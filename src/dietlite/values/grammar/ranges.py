@@ -182,7 +182,7 @@ def bare_bound(bare_hours: Time, language: Language) -> Time | None:
 @rules.add("hours", "<side> <time:hour_bound>", "from <time:hour_bound> <side:side_after>")
 @rules.add("hours", "<time:hours> <side:side_after>")
 def beside(side: str, time: Time) -> Time:
-    """After the weekend is from its end on. After 5 pm is from 5 pm on."""
+    """An open interval: "after the weekend" begins at its end, and "after 5 pm" at 5 pm."""
 
     def opened(period: Period) -> list[Period]:
         start = period.end if period.shape == "interval" and side in ("after", "until", "by") else period.start
