@@ -47,7 +47,7 @@ class LabelledBatch:
         )
 
     def halves(self) -> tuple[Self, Self]:
-        """The shorter and the longer of two or more rows, with about as many tokens in each."""
+        """Splits two or more rows into the shorter and the longer ones, with about as many tokens in each half."""
         rows = sorted(self.rows, key=lambda row: len(row.tags))
         tokens_so_far = list(accumulate(len(row.tags) + 1 for row in rows))  # with CLS
         middle = min(bisect_left(tokens_so_far, tokens_so_far[-1] / 2) + 1, len(rows) - 1)
@@ -70,8 +70,8 @@ class LabelledBatch:
 class BatchLoader:
     """Makes each batch's tensors when its step comes.
 
-    It is no `DataLoader`, since under DDP Lightning would deal such a loader's batches out among the processes. Here
-    all processes take the steps that one would, each with its part of every batch.
+    It is not a `DataLoader`, since under DDP Lightning would distribute a `DataLoader`'s batches among the processes.
+    Here every process takes every step, on its part of the batch.
     """
 
     def __init__(self, batches: Sequence[Sequence[Row]], rank: int = 0, processes: int = 1) -> None:

@@ -28,7 +28,7 @@ _IN_TORCH_OPTIM = re.compile(r"torch\.optim\.(lr_scheduler\.)?[A-Z]\w*")
 
 @dataclass(frozen=True)
 class Blueprint:
-    """`pipeline` is the model to be saved, with all components fitted but for the network."""
+    """The arguments of a `DietModule`. `pipeline` is the model to be saved, with all but the network fitted."""
 
     pipeline: Pipeline
     recipe: Recipe
@@ -113,7 +113,7 @@ def _to_tensor(content: bytes) -> Tensor:
 
 
 def _named_code(node: Any) -> Iterator[str]:
-    """Each `_target_` in `node`, at any depth, but for torch's own optimizers and schedulers."""
+    """Finds each `_target_` in `node`, at any depth, except torch's own optimizers and schedulers."""
     if isinstance(node, Mapping):
         if "_target_" in node and not _IN_TORCH_OPTIM.fullmatch(str(node["_target_"])):
             yield str(node["_target_"])

@@ -14,7 +14,7 @@ from dietlite.files import staged
 
 
 class StagedCheckpointIO(TorchCheckpointIO):
-    """Writes a checkpoint beside its place and renames it. Lightning's own move is not always atomic."""
+    """Writes a checkpoint to a temporary file and renames it. Lightning's own move is not always atomic."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         content = io.BytesIO()

@@ -64,7 +64,7 @@ class NluDataModule(LightningDataModule):
 
     @property
     def batches_an_epoch(self) -> int:
-        """At the first batch size."""
+        """The number of batches in an epoch, at the first batch size."""
         return ceil(len(self._examples.draw(Random(0))) / self.batch_size)
 
     @property
@@ -93,11 +93,11 @@ class NluDataModule(LightningDataModule):
         return self._loader([[self.rows.train[index] for index in batch] for batch in indices])
 
     def val_dataloader(self) -> Any:
-        """Empty if there is no validation split."""
+        """The validation batches. There are none without a validation split."""
         return self._loader(self.valid_batches()) if self.rows.valid else []
 
     def test_dataloader(self) -> BatchLoader:
-        """The test split, in batches of like length."""
+        """The test split, batched by length."""
         return self._loader(_by_length(self._test_rows()))
 
     def predict_dataloader(self, texts: Sequence[str] | None = None) -> BatchLoader:
@@ -113,11 +113,11 @@ class NluDataModule(LightningDataModule):
         return self._loader([[rows[index] for index in batch] for batch in batches])
 
     def valid_batches(self) -> list[list[Row]]:
-        """The validation rows, in batches of like length."""
+        """The validation rows, batched by length."""
         return _by_length(self.rows.valid)
 
     def _epochs_of_growth(self) -> int:
-        """Over how many epochs the batches grow: all that there will be."""
+        """The number of epochs over which the batch size grows, which is the length of the training."""
         if self.total_epochs or not self.trainer:
             return self.total_epochs or self.epochs
         if (self.trainer.max_epochs or 0) > 0:

@@ -58,9 +58,9 @@ class _Group(NamedTuple):
 def process_group(
     size: int, device: torch.device, work: Callable[[int], Any], left_out: object = None
 ) -> Iterator[None]:
-    """While the block does the part of rank 0, a new process for each other rank calls `work` with it.
+    """Starts a process for each rank but 0, which calls `work(rank)`. The block itself is rank 0.
 
-    They get `work` by pickle, with None in place of the object `left_out`.
+    The processes get `work` by pickle, with None in place of the object `left_out`.
     """
     if size == 1:
         yield
@@ -127,7 +127,7 @@ def _raise_if_one_failed(followers: Followers, folder: Path, cause: Exception) -
 
 @contextmanager
 def _telling_lightning(threads: int) -> Iterator[None]:
-    """Without OMP_NUM_THREADS, Lightning divides the host's cores among its processes, whatever the CPU quota."""
+    """Sets OMP_NUM_THREADS. Without it, Lightning divides the host's cores, whatever the CPU quota."""
     if "OMP_NUM_THREADS" in os.environ:
         yield
         return
@@ -140,7 +140,7 @@ def _telling_lightning(threads: int) -> Iterator[None]:
 
 @contextmanager
 def _joined(rank: int, group: _Group) -> Iterator[None]:
-    """The processes meet in a file and talk over loopback, so that no port is open to the network."""
+    """Joins the process group through a file and over loopback, so that no port is open to the network."""
     if sys.platform != "win32":
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")

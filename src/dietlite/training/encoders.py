@@ -1,4 +1,4 @@
-"""The encoder that a config asks for, in each of its parts in a run."""
+"""Opens the pretrained encoder that a config asks for, frozen or to be fine-tuned."""
 
 import logging
 from collections import Counter
@@ -40,7 +40,7 @@ class EncoderUse:
 
     @property
     def takes_any_text(self) -> bool:
-        """A file of precomputed vectors knows only its own texts."""
+        """False for a file of precomputed vectors, which knows only its own texts."""
         return not isinstance(self.encoder, Precomputed)
 
 
@@ -70,7 +70,7 @@ def choose_encoder(
 
 
 def suggest_encoder(examples: Sequence[Example]) -> None:
-    """Says so if the intents have so few examples that a model without an encoder will miss much."""
+    """Logs the advice to use an encoder, if the intents have very few examples."""
     sizes = Counter(example.intent for example in examples if example.intent)
     if len(sizes) < 2 or median(sizes.values()) >= _FEW_EXAMPLES:
         return
@@ -138,7 +138,10 @@ def _use_pretrained(
 
 
 def _variant(encoder: "Pretrained") -> str:
-    """Names all else that the vectors depend on. The plainest case has no name, so that older entries stay valid."""
+    """The rest of the cache's key: the pooling, the runtime and the maximum length.
+
+    Defaults add nothing to it, so that older entries stay valid.
+    """
     pooling = encoder.pooling
     parts = [pooling.sentence]
     if pooling.layers != "last":

@@ -80,7 +80,7 @@ def _is_no_banner(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
-    """Hides Lightning's banners, and its advice on what is as it should be. What a user has asked for stays."""
+    """Hides Lightning's banners and needless warnings. Output that a user has asked for stays."""
     with warnings.catch_warnings(), ExitStack() as cleanup:
         warnings.simplefilter("ignore", PossibleUserWarning)
         warnings.filterwarnings("ignore", _NEEDLESS_WARNING)

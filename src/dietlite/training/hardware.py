@@ -10,7 +10,7 @@ from dietlite.threads import count_cores, requested_threads
 
 
 def has_bfloat16(device_type: str) -> bool:
-    """Whether it multiplies in bfloat16 itself. Emulating that is slower than float32."""
+    """Whether the device multiplies in bfloat16 natively. Emulating that is slower than float32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     # Older versions of torch do not tell.

@@ -47,7 +47,7 @@ def find_labels(
 
 
 def warn_of_unlearnt(data: TrainingData) -> None:
-    """Tells the user of all that the examples say and the model is not told."""
+    """Warns of the labels in the examples that the model will not learn."""
     labels = data.labels
     doubled = []
     widened = []

@@ -18,7 +18,7 @@ class RunTensorBoard(TensorBoardLogger):
     """Writes into the run's `tensorboard` folder."""
 
     def log_hyperparams(self, *args: Any, **kwargs: Any) -> None:
-        """Does nothing. TensorBoard shows only the first set, and that is to be `log_settings`'s."""
+        """Does nothing. TensorBoard shows only the first set of hyperparameters, which `log_settings` writes."""
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         """Renames Lightning's `epoch`, which HPARAMS would show before the scores, as it sorts by name."""

@@ -50,7 +50,7 @@ class ScoresMetric(Metric):
 
 
 class RecentLosses:
-    """The losses of the last few steps. Logging takes milliseconds, so the module logs their means now and then."""
+    """The running means of the losses. Logging takes milliseconds, so the module does not log every step."""
 
     def __init__(self, steps: int) -> None:
         self._steps = max(steps, 1)

@@ -143,7 +143,7 @@ class DietModule(LightningModule):
             self._log_recent(on_step=True)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
-        """Logs at an epoch's end too. Here, and not in `on_train_epoch_end`, so that callbacks find it there."""
+        """Logs after an epoch's last batch too, so that callbacks find the values in `on_train_epoch_end`."""
         is_last = batch_idx + 1 == self.trainer.num_training_batches or self.global_step == self.trainer.max_steps
         if is_last and not self._is_logged(self.global_step):
             self._log_recent(on_step=False)
@@ -160,7 +160,7 @@ class DietModule(LightningModule):
     def configure_gradient_clipping(
         self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
     ) -> None:
-        """As Lightning's own, which cannot take sparse gradients."""
+        """Clips the gradients. Lightning's own method cannot take sparse ones."""
         if gradient_clip_val:
             clip_gradients(self.parameters(), gradient_clip_val, by_value=gradient_clip_algorithm == "value")
 
@@ -189,7 +189,7 @@ class DietModule(LightningModule):
         return [module for module in self.network.modules() if isinstance(module, EmbeddingTable)]
 
     def _penalized(self) -> Iterator[Tensor]:
-        """The matrices outside the transformer's blocks."""
+        """The weights that the L2 penalty applies to: the matrices outside the transformer's blocks."""
         for name, weight in self.network.named_parameters():
             if weight.ndim == 2 and ".blocks." not in name:
                 yield weight
@@ -222,7 +222,7 @@ class DietModule(LightningModule):
         return [doc.to_prediction() for doc in docs]
 
     def _annotate(self, batch: LabelledBatch) -> list[Doc]:
-        """The batch's docs as the network leaves them."""
+        """Runs the network on a batch, and returns docs with its intents and entities."""
         docs = [row.doc.featurized_copy() for row in batch.rows]
         annotate(docs, self(batch), self.blueprint.pipeline.labels)
         return docs
@@ -311,14 +311,14 @@ class DietModule(LightningModule):
 
 
 class _Predictions(list[Prediction]):
-    """Lightning moves what a step returns to the CPU, and would otherwise fail on each frozen dataclass in it."""
+    """Hides predictions from Lightning, which moves a step's result to the CPU and fails on frozen dataclasses."""
 
     def to(self, device: torch.device) -> Self:
         return self
 
 
 def _to_array(weight: Tensor) -> Any:
-    """Saved weights are in float32, whatever the precision of training."""
+    """Converts a weight to float32 for saving, whatever the precision of training."""
     return (weight.float() if weight.is_floating_point() else weight).cpu().contiguous().numpy()
 
 

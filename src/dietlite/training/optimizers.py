@@ -70,7 +70,7 @@ class JointOptimizer(Optimizer):
 
 
 class RowAdagrad(Optimizer):
-    """Adagrad for tables with sparse gradients: one accumulator a row, and no work on rows that a batch did not use."""
+    """Row-wise Adagrad for sparse gradients: one accumulator a row, and no work on rows that a batch did not use."""
 
     def __init__(self, tables: Iterable[Tensor], lr: float) -> None:
         super().__init__(tables, {"lr": lr})
@@ -143,7 +143,7 @@ def add_conditional_l2_gradient(weights: Iterable[Tensor], strength: float) -> N
 
 @torch.no_grad()
 def clip_gradients(weights: Iterable[Tensor], limit: float, by_value: bool) -> None:
-    """Holds the norm of all gradients together to `limit`, or with `by_value` each single number."""
+    """Clips the global norm of the gradients to `limit`, or with `by_value` each element."""
     gradients = [_stored_values(weight) for weight in weights if weight.grad is not None]
     if by_value:
         for gradient in gradients:
@@ -155,9 +155,9 @@ def clip_gradients(weights: Iterable[Tensor], limit: float, by_value: bool) -> N
 
 
 def empty_loss(module: nn.Module) -> Tensor:
-    """A loss of 0 for a batch that teaches nothing. `drop_empty_gradient` then keeps the step from changing a weight.
+    """A loss of 0 for a batch without labels. `drop_empty_gradient` then keeps the step from changing a weight.
 
-    It reaches one weight, since DDP waits for a gradient from every process, and `16-mixed` must have one to check.
+    It depends on one weight, since DDP waits for a gradient from every process, and `16-mixed` must have one to check.
     """
     return 0 * min((weight for weight in module.parameters() if weight.requires_grad), key=Tensor.numel).sum()
 
@@ -170,7 +170,7 @@ def drop_empty_gradient(module: nn.Module) -> None:
 
 
 def _stored_values(weight: Tensor) -> Tensor:
-    """The numbers of a gradient, to change in place. A sparse one first has its repeated rows added up."""
+    """A gradient's values, to change in place. A sparse one is coalesced first."""
     assert weight.grad is not None
     if not weight.grad.is_sparse:
         return weight.grad

@@ -1,4 +1,4 @@
-"""Examples as the network gets them: with their features, and with numbers for their labels."""
+"""Examples as the network gets them: with their features, and with ids for their labels."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
 
 
 def make_rows(examples: TrainingExamples, splits: Splits, data: TrainingData) -> Rows:
-    """Computes all features. With the test texts too, one that has no vectors stops the run before it trains."""
+    """Featurizes all splits. A test text that has no vectors thus stops the run before it trains."""
     parts = (examples.train, splits.valid, splits.test, examples.all[len(examples.train) :])
     rows = iter(to_rows([example for part in parts for example in part], data))
     train, valid, test, augmented = (list(islice(rows, len(part))) for part in parts)
@@ -69,7 +69,7 @@ def to_rows(examples: Sequence[Example], data: TrainingData) -> list[Row]:
 def _detail_targets(
     example: Example, sentence: Sentence, chunks: Sequence[Chunk], kind: str, ids: Mapping[tuple[str, str | None], int]
 ) -> list[int]:
-    """For each token, the number of its entity's role, or of its group."""
+    """For each token, the id of its entity's role, or of its group."""
     targets = [NO_LABEL] * len(sentence.tokens)
     for chunk in chunks:
         widened = to_span(chunk, sentence.tokens, example.text)

@@ -11,12 +11,12 @@ _MOST_TOKENS = 1024
 
 
 def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
-    """Large batches save time on large data, but would leave small data too few steps. There they may halve."""
+    """Shrinks the batch size, by half at most, so that an epoch of small data has `min_batches` batches."""
     return min(size, max(examples // min_batches, ceil(size / 2)))
 
 
 def count_epochs(steps_an_epoch: int, usual: int, min_steps: int, max_steps: int | None) -> int:
-    """Small data gets more epochs than the usual, and large data fewer."""
+    """The `usual` epochs, raised until they have `min_steps` steps, or lowered until they fit into `max_steps`."""
     epochs = usual
     if max_steps is not None:
         epochs = min(epochs, max(max_steps // steps_an_epoch, 1))
@@ -24,22 +24,23 @@ def count_epochs(steps_an_epoch: int, usual: int, min_steps: int, max_steps: int
 
 
 def batch_size_at(epoch: int, epochs: int, first: int, last: int) -> int:
-    """Grows evenly from `first` in epoch 0 to `last` in the final epoch, and stays there."""
+    """The batch size in this epoch. It grows linearly from `first` in epoch 0 to `last` in the final one."""
     final = max(epochs - 1, 1)
     return first + (last - first) * min(epoch, final) // final
 
 
 def shuffled_batches(count: int, size: int, random: Random) -> list[list[int]]:
-    """Batches of indices. All have about the same size, so that no last, small batch takes a noisy step."""
+    """Random batches of indices. All have about the same size, so that no small last batch takes a noisy step."""
     order = random.sample(range(count), count)
     batches = ceil(count / size)
     return [order[start::batches] for start in range(batches)]
 
 
 def balanced_batches(labels: Sequence[Hashable], size: int, random: Random) -> list[list[int]]:
-    """Deals each label's share of a batch in turn, and at least one example, until all have been dealt.
+    """The paper's balanced batching: each batch has each label's share of examples, and at least one.
 
-    A label that has run out starts again, but only joins every other round. So rare labels recur.
+    A label that has run out starts again, in every other round, until all labels have run out. So rare labels are
+    oversampled.
     """
     indices_of: dict[Hashable, list[int]] = defaultdict(list)
     for index in random.sample(range(len(labels)), len(labels)):

@@ -15,7 +15,7 @@ from dietlite.training.optimizers import JointOptimizer
 
 
 def rate_factor(progress: float, warmup: float, cosine_decay: bool) -> float:
-    """The share of the full learning rate when `progress`, from 0 to 1, of training is done."""
+    """The factor on the full learning rate when `progress`, from 0 to 1, of training is done."""
     if progress < warmup:
         return progress / warmup
     if not cosine_decay:
@@ -69,7 +69,7 @@ class Schedule(LRScheduler):
         return [group["lr"] for group in self.optimizer.param_groups]
 
     def state_dict(self) -> dict[str, Any]:
-        """Without the full rates. They come from the recipe, which a search changes between checkpoints."""
+        """The state for a checkpoint. It leaves out the base rates, which a search changes between checkpoints."""
         return {"custom": self._custom.state_dict()} if self._custom else {}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -90,7 +90,7 @@ class Schedule(LRScheduler):
                 group["lr"] = rate
 
     def _progress(self, epochs_done: float) -> float:
-        """From 0 to 1, by whichever of the Trainer's limits comes first."""
+        """The share of training that is done, by whichever of the Trainer's limits comes first."""
         by_limit = []
         if self._epochs:
             by_limit.append(epochs_done / self._epochs)
@@ -122,6 +122,6 @@ class Schedule(LRScheduler):
 
 
 def schedule_of(trainer: Trainer) -> Schedule | None:
-    """None if a callback, such as Lightning's search for a learning rate, has put a scheduler of its own there."""
+    """The Trainer's `Schedule`. None if a callback, such as Lightning's learning rate finder, has replaced it."""
     schedulers = (config.scheduler for config in trainer.lr_scheduler_configs)
     return next((scheduler for scheduler in schedulers if isinstance(scheduler, Schedule)), None)

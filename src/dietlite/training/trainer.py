@@ -141,7 +141,7 @@ def _count_epochs(settings: TrainerConfig, data: NluDataModule) -> int:
 
 
 def _devices(settings: TrainerConfig) -> list[torch.device]:
-    """One for each process. GPUs count from the current one, which a sweep chooses for each job."""
+    """The Trainer's `devices`, one for each process. GPUs count from the current one, which a sweep chooses."""
     if settings.accelerator == "cpu":
         return [torch.device("cpu")] * settings.devices
     first = torch.cuda.current_device()

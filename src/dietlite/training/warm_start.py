@@ -1,4 +1,4 @@
-"""`init_from`: opens the saved model that a run goes on from."""
+"""Warm start: opens the saved model that `init_from` names."""
 
 import logging
 from pathlib import Path

@@ -18,7 +18,10 @@ from dietlite.training.config.run import CostsConfig
 
 
 class Costs(Callback):
-    """Meters each epoch without its validation, if `settings.energy` is on. Checkpoints know it by its class's name."""
+    """Meters the time and energy of each epoch without its validation, if `settings.energy` is on.
+
+    The class's name is its key in checkpoints.
+    """
 
     def __init__(self, settings: CostsConfig) -> None:
         self._settings = settings
@@ -60,7 +63,10 @@ class Costs(Callback):
         self._end_epoch()  # if training has stopped within one
 
     def report(self, folder: Path, encoder: Encoder | None, texts: Sequence[str]) -> dict[str, Any]:
-        """`folder` has the saved model, `encoder` is the one that trained with it, and `texts` are to time it on."""
+        """The `costs` of metrics.json, for the saved model in `folder` and its `encoder`.
+
+        Inference is timed on `texts`.
+        """
         report = _sizes(folder, encoder)
         if not self._meter:
             return report

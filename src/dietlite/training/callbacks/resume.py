@@ -1,4 +1,4 @@
-"""When a run's state is saved, so that it can go on as if it had never stopped."""
+"""Checkpoints from which a stopped run resumes exactly."""
 
 from contextlib import ExitStack
 from copy import deepcopy

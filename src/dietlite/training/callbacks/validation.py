@@ -1,4 +1,4 @@
-"""The callbacks that go by validation scores: early stopping (`model.training.patience`), and `callbacks=best`."""
+"""The callbacks that watch validation scores: early stopping (`model.training.patience`), and `callbacks=best`."""
 
 import logging
 from pathlib import Path
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 class Plateau(Callback):
     """Early stopping: after `patience` validations without a better score, one last epoch anneals the rate to 0.
 
-    To stop at once would leave the weights where a high rate has thrown them. Checkpoints know it by its class's name.
+    Stopping at once would keep the noisy weights of a high learning rate. The class's name is its key in checkpoints.
     """
 
     def __init__(self, patience: int) -> None:
@@ -63,7 +63,10 @@ class Plateau(Callback):
 
 
 class BestWeights(ModelCheckpoint):
-    """A `ModelCheckpoint` that puts its best checkpoint's weights back into the module when training ends."""
+    """A `ModelCheckpoint` that puts its best checkpoint's weights back into the module when training ends.
+
+    It takes the arguments of `ModelCheckpoint`, such as `monitor="valid/mean_f1", mode="max"`.
+    """
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         super().on_fit_end(trainer, pl_module)

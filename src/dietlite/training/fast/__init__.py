@@ -29,7 +29,7 @@ class Execution:
     threads: int  # of torch, in all processes of DDP together
 
     def record(self, trainers_precision: str) -> dict[str, Any]:
-        """For metrics.json."""
+        """The `precision`, `processes` and `threads` of metrics.json."""
         threads = max(self.threads // self.processes, 1)
         return {"precision": self.precision or trainers_precision, "processes": self.processes, "threads": threads}
 
@@ -53,7 +53,7 @@ def choose_execution(config: Config) -> Execution:
 
 
 def can_fork() -> bool:
-    """Forking is unsafe on other systems than Linux, and beside the threads that autograd has for GPUs."""
+    """Whether forking is safe: only on Linux, and not beside the threads that autograd has for GPUs."""
     return sys.platform == "linux" and not torch.cuda.is_available() and not current_process().daemon
 
 
@@ -65,13 +65,13 @@ def _fine_tuning_module(blueprint: Blueprint, in_bfloat16: bool) -> DietModule:
 
 
 def _is_light_on_cpu(config: Config) -> bool:
-    """A table that Adam updates whole is large enough for torch's threads, and a user's transformer may be."""
+    """Whether a step is too small for torch's threads. Dense Adam on a table is not, nor a user's transformer."""
     has_sparse_updates = config.model.training.sparse_learning_rate is not None
     return config.trainer.accelerator == "cpu" and has_sparse_updates and not config.model.transformer
 
 
 def _can_share_batches(config: Config) -> bool:
-    """The second process would not see what a user's heads or callbacks do to the module."""
+    """Whether a second process can take half of each batch. It would not see a user's heads or callbacks."""
     is_float32 = str(config.trainer.arguments.get("precision", 32)) in ("32", "32-true")
     has_own_parts = bool(config.model.extra_heads or config.callbacks)
     return config.trainer.devices == 1 and is_float32 and not has_own_parts and can_fork()

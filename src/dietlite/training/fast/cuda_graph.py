@@ -18,7 +18,7 @@ _WARMUP_STEPS = 2  # real steps before a shape is recorded; they make the optimi
 
 
 class ReplayedStep:
-    """Runs `step`, which reads the indices of its rows from `indices`. On a GPU, a recording soon takes its place."""
+    """Runs `step`, which reads its rows from `indices`. On a GPU, it is soon recorded and replayed as a graph."""
 
     def __init__(self, step: Callable[[Tensor], Losses], indices: Tensor) -> None:
         self._step = partial(step, indices)
@@ -56,9 +56,10 @@ class ReplayedStep:
 
 
 class GraphedModule(DietModule):
-    """Its training batches are indices into the data's rows. Validation is the same as ever.
+    """A `DietModule` that trains by CUDA graphs. Its training batches are indices into the data's rows.
 
-    The recorded step includes the backward pass and the optimizer, so Lightning is left only to count the steps.
+    The recorded step includes the backward pass and the optimizer, so Lightning only counts the steps. Validation is
+    unchanged.
     """
 
     def on_train_start(self) -> None:
@@ -92,10 +93,10 @@ class GraphedModule(DietModule):
         return losses["total"]
 
     def backward(self, *args: Any, **kwargs: Any) -> None:
-        """The step has done it."""
+        """Does nothing, as the recorded step includes it."""
 
     def optimizer_zero_grad(self, *args: Any, **kwargs: Any) -> None:
-        """The step has done it."""
+        """Does nothing, as the recorded step includes it."""
 
     def optimizer_step(self, epoch: int, batch_idx: int, optimizer: Any, optimizer_closure: Any = None) -> None:
         """Only runs `training_step`."""

@@ -28,7 +28,7 @@ _FEWEST_ROWS = 16  # of a batch whose halves are worth a core each
 
 
 class Share(NamedTuple):
-    """What some rows add to a batch's losses, and to the gradient of each weight."""
+    """The losses and gradients of one half of a batch."""
 
     losses: dict[str, float]
     gradients: Sequence[Tensor | None]
@@ -52,7 +52,7 @@ class Partner:
         partners_end.close()
 
     def ask(self, request: Any) -> None:
-        """Sets the partner to work."""
+        """Sends the partner a request, and returns without waiting."""
         with suppress(ConnectionError):  # `answer` reports that
             self._pipe.send(request)
 
@@ -86,7 +86,10 @@ class Partner:
 
 
 class TwoCoreModule(DietModule):
-    """Its steps are those of `DietModule`, but for the random draws and for rounding. torch must have one thread."""
+    """A `DietModule` that computes each batch in two processes. torch must have one thread.
+
+    Its steps differ from the plain ones only in their random draws and in rounding.
+    """
 
     def __init__(self, blueprint: Blueprint, in_bfloat16: bool) -> None:
         """With `in_bfloat16`, the linear layers multiply in that precision in training."""
@@ -130,7 +133,10 @@ class TwoCoreModule(DietModule):
         return self._compute(LabelledBatch([self._rows[index] for index in indices]), batch_size, labelled)
 
     def _compute(self, half: LabelledBatch, batch_size: int, labelled: int) -> Share:
-        """`labelled` counts the sentences of the whole batch that have an intent."""
+        """The losses and gradients of one half.
+
+        `labelled` counts the sentences of the whole batch that have an intent.
+        """
         with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
             encoded = self.network.encode(half.inputs, for_loss=True)
             losses = self.network.losses(encoded, half.targets)
@@ -168,14 +174,14 @@ def _count_labelled(batch: LabelledBatch) -> int:
 
 
 def _add(own: Tensor | None, other: Tensor | None) -> Tensor | None:
-    """Their sum, which never uses the partner's memory."""
+    """Adds two gradients. The result never lies in the partner's shared memory."""
     if other is None:
         return own
     return other.clone() if own is None else own + other
 
 
 class _WithGradients(torch.autograd.Function):
-    """A loss whose gradients are known already, so that Lightning can scale, accumulate and clip them as ever."""
+    """A loss with precomputed gradients, so that Lightning can scale, accumulate and clip them as usual."""
 
     @staticmethod
     def forward(context: Any, loss: Tensor, gradients: Sequence[Tensor | None], *weights: Tensor) -> Tensor:
@@ -197,7 +203,7 @@ class _Receipt(NamedTuple):
 
 
 class _Mailbox:
-    """Shared memory for one weight's gradient. Of a table's, only the part that is written takes up room."""
+    """Shared memory for one weight's gradient. For a sparse gradient, only the written part takes up room."""
 
     def __init__(self, weight: Tensor) -> None:
         self._values = _shared_like(weight)

@@ -28,14 +28,14 @@ _INPUT = re.compile(r"dataset\.(?!name$|tagging$).+|features\.(vectors|encoder|c
 
 
 class Outcome(NamedTuple):
-    """What a run gives."""
+    """A run's metrics, and the value that a sweeper optimizes."""
 
     metrics: dict[str, Any]  # the contents of metrics.json
     optimized: float | list[float] | None  # for a sweeper
 
 
 def register_resolvers() -> None:
-    """Makes known the two functions that conf/ calls."""
+    """Registers the two OmegaConf resolvers that conf/ uses."""
     OmegaConf.register_new_resolver("dietlite.folder_name", folder_name, replace=True)
     OmegaConf.register_new_resolver("dietlite.if", _if, replace=True)
 
@@ -69,14 +69,14 @@ def compose(overrides: list[str]) -> DictConfig:
 
 
 def to_job(cfg: DictConfig, hydra_cfg: Any) -> tuple[dict[str, Any], Job]:
-    """The settings as they are nested, and the job that they make."""
+    """Returns the nested settings, and the `Job` that identifies them."""
     settings = _settings(cfg)
     choices = {group: hydra_cfg.runtime.choices.get(group) for group in _GROUPS}
     return settings, Job(dict(flatten(settings)), choices)
 
 
 def _settings(cfg: DictConfig) -> Any:
-    """Without `overwrite`, which is no part of a job, and must not come back when the job is replayed."""
+    """The settings without `overwrite`, which is no part of a job, and must not come back in a replay."""
     keys = [str(key) for key in cfg if key not in ("hydra", "overwrite")]
     return OmegaConf.to_container(OmegaConf.masked_copy(cfg, keys), resolve=True)
 
@@ -154,14 +154,14 @@ def run_job(
 
 
 def _varied(job: Job, hydra_cfg: Any, swept: Collection[str]) -> dict[str, Any]:
-    """The job's values of what its sweep varies, or else of all that was overridden, or else its seed."""
+    """The settings for TensorBoard's HPARAMS: what the sweep varies, or else the overrides, or else the seed."""
     keys = swept or [key for key in overridden_keys(given_overrides(hydra_cfg)) if not is_incidental(key)] or ["seed"]
     known = dict(hydra_cfg.runtime.choices) | job.settings
     return {key: known.get(key) for key in sorted(keys)}
 
 
 def _records(cfg: DictConfig, hydra_cfg: Any) -> dict[str, str]:
-    """Hydra's usual files. It would write them before the folder is known to be this job's, over an earlier job's."""
+    """The files of `.hydra/`. Hydra itself would write them too early, over those of an earlier job."""
     unresolved: Any = OmegaConf.to_container(cfg)
     for key, value in flatten(unresolved):
         if "${dietlite." in str(value):  # so that any program can read the file

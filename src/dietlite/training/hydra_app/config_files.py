@@ -19,7 +19,7 @@ _STORED_NAME = "dietlite_complete_config"
 
 
 def with_config_flags(arguments: Sequence[str]) -> list[str]:
-    """The command line for Hydra, with its flags for config files made to mean what they look like.
+    """Rewrites `--config-path` and `--config-dir`, so that Hydra reads them as a user means them.
 
     Hydra takes `--config-path` as relative to dietlite's source, and then looks no further for dietlite's own files.
     With `--config-dir RUN/.hydra`, it would take our config.yaml for the run's.

@@ -28,7 +28,7 @@ _SECONDS_TO_SAVE = 60
 
 @dataclass
 class Launch:
-    """One start of `dietlite train`. `Planner` fills it in, and the launcher hands each job a copy."""
+    """The state of one `dietlite train` command. `Planner` fills it in, and the launcher hands each job a copy."""
 
     sweep: Path | None = None
     launcher: str = "basic"
@@ -47,7 +47,7 @@ class Launch:
 
     @property
     def folder(self) -> Path:
-        """For the locks and notes of this start. It is removed at the end."""
+        """A temporary folder for the jobs' locks and notes. It is removed at the end."""
         assert self.sweep
         return self.sweep / f".launch-{self.token}"
 
@@ -62,7 +62,7 @@ class Launch:
         return max(self.gpus // self.gpus_a_job, 1)
 
     def prepare_process(self) -> None:
-        """Imports torch in the way that suits a job. A mistyped override has been refused by then."""
+        """Imports torch, with the settings that suit a job. Call it after the overrides have been checked."""
         if self.is_command:
             limit_spinning()
         if not self.may_run_users_code:
@@ -104,7 +104,7 @@ class Launch:
             yield
 
     def _take_share(self, slot: int, uses_torch: bool) -> None:
-        """Each slot has GPUs of its own. Only with more slots than that allows do several share the same ones."""
+        """Gives this process its slot's threads and GPUs. Slots share GPUs only if there are too few."""
         threads = self.threads or int(os.environ.get("SLURM_CPUS_PER_TASK", 0))
         if threads:
             for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
@@ -122,7 +122,7 @@ class Launch:
         return FileLock(self.folder / f"{slot}.slot")
 
     def _take_slot(self, cleanup: ExitStack) -> int:
-        """Waits for a free one, and holds it until `cleanup` ends."""
+        """Waits for a free slot, and holds it until `cleanup` ends."""
         for slot in cycle(range(self.slots)):
             with suppress(Timeout):
                 cleanup.enter_context(self._lock_of(slot).acquire(timeout=0.01))
@@ -130,7 +130,7 @@ class Launch:
         return slot
 
     def _stop(self, number: int, frame: FrameType | None) -> None:
-        """joblib kills its workers as soon as this process unwinds, so they get their time to save first."""
+        """A signal handler that lets running jobs save. joblib kills its workers as soon as this process unwinds."""
         if self.launcher == "joblib" and self.slots > 1 and not (self.folder / "stop").exists():
             write_text(self.folder / "stop", "")
             for slot in range(self.slots):

@@ -153,14 +153,14 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
 
 
 def _free_memory() -> None:
-    """For the next job, which may run in another process."""
+    """Frees memory for the next job, which may run in another process."""
     gc.collect()  # a Trainer is a reference cycle, and holds the job's vectors and weights
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()
 
 
 def _folder_of(hydra_cfg: Any) -> Path:
-    """Without resolving it again, as a folder's name may have `${` in it."""
+    """The job's output folder. It is not resolved again, as a folder's name may have `${` in it."""
     runtime: Any = OmegaConf.to_container(hydra_cfg.runtime)
     return Path(runtime["output_dir"])
 

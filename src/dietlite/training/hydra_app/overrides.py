@@ -46,7 +46,7 @@ def to_overrides(settings: Mapping[str, Any]) -> list[str]:
 
 
 def from_command_line(argument: str) -> str:
-    """Makes an override mean what it looks like. Flags stay as they are.
+    """Quotes an override's value where Hydra would misread it. Flags stay as they are.
 
     Hydra's grammar refuses accents, brackets, `=` and `~` outside quotes, and gives commas and `${` a meaning. People's
     paths have all of them.
@@ -69,7 +69,7 @@ def overridden_keys(overrides: list[str]) -> set[str]:
 
 
 def folder_name(overrides: Iterable[str]) -> str:
-    """A job's folder, from its overrides. With Hydra's numbers, a longer sweep would give it to another job."""
+    """Names a job's folder after its overrides. Hydra's job numbers would shift when a sweep grows."""
     kept = sorted(override for override in overrides if not is_incidental(override.partition("=")[0]))
     name = ",".join(kept) or "defaults"
     if len(name) <= _LONGEST_NAME and not _UNSAFE.search(name):
@@ -107,7 +107,7 @@ def _with_prefix(key: str) -> str:
 
 
 def _to_value(key: str, value: Any) -> str:
-    """In Hydra's grammar. A string or a path stays text, whatever characters it holds."""
+    """Writes a value in Hydra's grammar. A string or a path stays text, whatever characters it holds."""
     if isinstance(value, str | os.PathLike):
         literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))
         return QuotedString(literal, Quote.single).with_quotes()
@@ -127,7 +127,7 @@ def _to_value(key: str, value: Any) -> str:
 
 
 def explain(error: Exception) -> str:
-    """Says what is wrong. Hydra's own advice for a mistyped key is to add it, and for an option its search path."""
+    """Rewords one of Hydra's errors. Its own advice, such as to add a mistyped key with `+`, would mislead."""
     cause = error.__cause__
     if isinstance(error, MissingConfigException) and error.options:
         group, _, name = str(error.missing_cfg_file).rpartition("/")

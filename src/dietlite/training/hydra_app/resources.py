@@ -59,7 +59,7 @@ def divide_machine(hydra_cfg: DictConfig, jobs: Sequence[Settings], count: int, 
 
 
 def _needs_the_machine(job: Settings) -> bool:
-    """Fine-tuning fills the memory, energy is metered for all cores, and DDP starts processes of its own."""
+    """Whether a job must run alone: if it fine-tunes, meters energy, or starts DDP's processes."""
     is_fine_tuning = job.get("model.training.encoder_learning_rate") is not None
     return is_fine_tuning or bool(job.get("costs.energy")) or job.get("trainer.devices") != 1
 

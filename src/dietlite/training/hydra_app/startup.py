@@ -1,4 +1,4 @@
-"""How `dietlite train` imports torch and Lightning, where it has the process to itself."""
+"""Makes `dietlite train` import torch and Lightning faster, where it has the process to itself."""
 
 import os
 import re
@@ -26,10 +26,10 @@ def limit_spinning() -> None:
 
 
 def import_torchmetrics_alone() -> None:
-    """Imports it as if its optional packages were not installed.
+    """Imports torchmetrics as if its optional packages were not installed.
 
-    Lightning imports torchmetrics, which would spend two fifths of the start-up on plots, audio and BERTScore. It has
-    no switch for that.
+    Lightning imports it, and it would spend two fifths of the start-up on plots, audio and BERTScore. It has no switch
+    for that.
     """
     import_module("torch")
     sys.meta_path[sys.meta_path.index(PathFinder)] = _FinderWithoutUnused
@@ -40,7 +40,7 @@ def import_torchmetrics_alone() -> None:
 
 
 class _FinderWithoutUnused(PathFinder):
-    """Python's finder of installed packages, but for those in `_UNUSED_BY_LIGHTNING`."""
+    """Python's finder of installed packages, which hides those in `_UNUSED_BY_LIGHTNING`."""
 
     @classmethod
     def find_spec(cls, fullname: str, *others: Any, **keywords: Any) -> ModuleSpec | None:

@@ -39,7 +39,10 @@ class Refusal(BaseException):
 
 
 class Planner(Callback):
-    """Before a sweep's first job, divides the machine, and gives each job its folder, so that a report can miss it."""
+    """A Hydra callback that plans a sweep before its first job.
+
+    It divides the machine, and gives each job its folder, so that a report can list the jobs that never finished.
+    """
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")  # others choose their jobs as they go
@@ -101,7 +104,7 @@ def _worst_value(sweeper: DictConfig) -> float | list[float]:
 
 
 def _overrides(config: DictConfig) -> list[Override]:
-    """Those of the config's sweep and of the command line. As in Hydra's sweepers, the later one of a key counts."""
+    """The sweep's overrides from the config and the command line. As in Hydra's sweepers, the later one counts."""
     of_config = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
     parsed = OverridesParser.create().parse_overrides([*of_config, *given_overrides(config.hydra)])
     return list({override.get_key_element(): override for override in parsed}.values())
