@@ -28,7 +28,7 @@ class LineError(DataError):
 
 
 class _TooManyErrors(Exception):
-    """Passes the blocks of lines and rows, and ends the reading of a file."""
+    """Ends the reading of a file. The `line` and `row` blocks do not catch it."""
 
 
 class Collector:

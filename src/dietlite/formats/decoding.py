@@ -55,7 +55,7 @@ def plain_line_ends(text: str) -> str:
 
 
 def _encoding_of(content: bytes, named: str | None) -> str:
-    """A byte order mark and valid UTF-8 count more than the named encoding, since a folder's files may differ."""
+    """Chooses the encoding. A byte order mark and valid UTF-8 outrank the named one: a folder's files may differ."""
     unicode = json.detect_encoding(content)
     if unicode != "utf-8":
         return unicode

@@ -59,7 +59,7 @@ def _read_yaml(path: Path, collector: Collector) -> None:
 
 
 def _read_text(path: Path, collector: Collector) -> None:
-    """Excel's "Unicode text" is a table, and MEDIA's files are columns."""
+    """Reads a `.txt` by its content. Excel's "Unicode text" is a table, and MEDIA's files are columns."""
     text = preview(path)
     if looks_like_fasttext(text):
         read_fasttext(path, collector)

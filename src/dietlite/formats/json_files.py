@@ -132,7 +132,7 @@ def _read_rows(rows: list[Any], part: str | None, collector: Collector) -> None:
 
 
 def _read_lists(document: dict[str, Any], lists: dict[str, list[Any]], collector: Collector) -> None:
-    """A list's key may name its split, as `train` and CLINC150's `oos_test` do."""
+    """Reads lists of rows by key. A key may name its split, as `train` and CLINC150's `oos_test` do."""
     for key, value in document.items():
         if key in lists:
             words = re.split(r"[\W_]+", key.lower())

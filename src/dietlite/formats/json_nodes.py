@@ -56,7 +56,7 @@ def explain(error: json.JSONDecodeError) -> str:
 
 
 def _decoder(text: str) -> json.JSONDecoder:
-    """Only the library's Python scanner lets one see where an object begins."""
+    """Returns a decoder that records lines. Only the library's Python scanner shows where an object begins."""
     breaks = [match.start() for match in re.finditer("\n", text)]
     known_keys: dict[str, str] = {}  # so that the rows share their keys' strings
 

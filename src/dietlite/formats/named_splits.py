@@ -61,7 +61,10 @@ def _bare_part(path: Path) -> str | None:
 
 
 def _sure_part(path: Path, trained: Collection[str], has_train: bool) -> str | None:
-    """`test_drive.yml` may be about cars. It is test data only beside `train.yml` or `train_drive.yml`."""
+    """Returns a file's split if that is certain.
+
+    `test_drive.yml` may be about cars, so it is test data only beside `train.yml` or `train_drive.yml`.
+    """
     if part := _bare_part(path):
         return part
     mentioned = _parts_mentioned(path)

@@ -50,7 +50,7 @@ def read_config(path: Path, collector: Collector) -> None:
 
 
 def _read_component(settings: dict[str, Node], language: str | None, collector: Collector) -> None:
-    """The defaults are Rasa's."""
+    """Reads one component of the pipeline, with Rasa's defaults."""
     resources = collector.corpus.resources
     name = text_of(settings.pop("name")) if "name" in settings else "without a name"
     if name.endswith("FallbackClassifier"):
@@ -68,7 +68,7 @@ def _read_component(settings: dict[str, Node], language: str | None, collector: 
 
 
 def _duckling(settings: dict[str, Node], language: str | None, earlier: DucklingSettings | None) -> DucklingSettings:
-    """A pipeline may have several such components. Their dimensions add up."""
+    """Reads a DucklingEntityExtractor. A pipeline may have several, whose dimensions add up."""
     listed = settings.pop("dimensions", None)
     dimensions = None
     if listed is not None and not is_null(listed) and listed.value:

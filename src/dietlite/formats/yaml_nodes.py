@@ -40,7 +40,7 @@ def parse_documents(text: str) -> list[Node]:
 
 
 def _check_limits(text: str) -> None:
-    """Runs before the tree is built, since that takes recursion. An alias counts as all that it stands for."""
+    """Checks nesting and size before the tree is built, which recurses. An alias counts as all that it stands for."""
     sizes: dict[str, int] = {}
     opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and the total when it began
     total = 0

@@ -77,7 +77,7 @@ def _sentences(texts: Sequence[str], collector: Collector) -> Iterator[_Sentence
 
 
 def _is_other_comment(text: str, columns: list[str], is_inside: bool) -> bool:
-    """A word may begin with # too, but then it has a tag."""
+    """Tells whether a line is a comment. A word may begin with # too, but then it has a tag."""
     has_tag = to_bilou(columns[-1]) or ("\t" in text and any(map(to_bilou, columns[1:])))
     return text.startswith("#") and not has_tag and (columns[0] == "#" or not is_inside)
 

@@ -90,7 +90,7 @@ def _warn_of_wordless(annotation: Element, with_words: Collection[Element | None
 
 
 def _label(segment: Element, specifiers: bool) -> str | None:
-    """MEDIA writes `null` where there is no concept, or no specifier."""
+    """Returns a segment's label. MEDIA writes `null` where there is no concept, or no specifier."""
     concept = segment.get("concept")
     if not concept:
         raise DataError('expected a concept in each <sem>, such as concept="null"')

@@ -38,7 +38,7 @@ def read_markdown(path: Path, collector: Collector) -> None:
 
 
 def _without_comment(comment: re.Match[str]) -> str:
-    """Its line ends stay, so that the lines keep their numbers."""
+    """Replaces a comment by its line ends, so that the lines keep their numbers."""
     if not comment["closed"]:
         return comment[0]
     return "\n" * comment[0].count("\n")
@@ -57,7 +57,7 @@ def _read_line(line: str, section: re.Match[str] | None, path: Path, collector: 
 
 
 def _read_entry(kind: str, name: str, line: str, path: Path, collector: Collector) -> None:
-    """A fault here is only a warning, so that the file's examples can be used all the same."""
+    """Reads a synonym, regex or lookup entry. A fault is only a warning, so that the examples can still be used."""
     try:
         if line.startswith(_BULLETS):
             collector.add_to_list(kind, name, line[1:].strip())

@@ -74,7 +74,7 @@ class _Reader:
                 self._collector.add_retrieval_intent(name.removeprefix("utter_"))
 
     def _read_domain_intents(self, node: Node) -> None:
-        """Each is a name, or a name with settings such as `use_entities`."""
+        """Reads a domain's intents. Each is a name, or a name with settings such as `use_entities`."""
         for item in node.value:
             name = item.value[0][0] if _keys(item) else item
             self._collector.corpus.resources.domain_intents.append(text_of(name, "an intent's name").strip())

@@ -49,7 +49,7 @@ def _from_task(task: Object, collector: Collector) -> Object | None:
 
 
 def _is_rejected(annotation: Object) -> bool:
-    """An annotator may skip a task, and a reviewer may reject the annotation."""
+    """Tells whether the annotator skipped the task, or a reviewer rejected the annotation."""
     reviews = objects_at(annotation, "reviews")
     if reviews and all(review.get("accepted") is False for review in reviews) and not annotation.get("last_action"):
         return True
@@ -61,7 +61,7 @@ def _values(annotation: Object) -> list[str]:
 
 
 def _from_flat_row(row: Object, collector: Collector) -> Object | None:
-    """Each control of the project's template is a column. A single choice is a bare string, as the task's data is."""
+    """Reads a row with a column for each control. A single choice is a bare string, as the task's data is."""
     if collector.wants_labels and row["annotation_id"] in (None, ""):
         collector.tell(_UNANNOTATED)
         return None
@@ -125,7 +125,7 @@ def _plain_row(data: Object, results: list[Object], collector: Collector) -> Obj
 
 
 def _text_key(data: Object, results: list[Object], collector: Collector) -> str:
-    """The project's own template names the text."""
+    """Returns the key of the task's text, which the project's own template names."""
     strings = [key for key, value in data.items() if isinstance(value, str)]
     labelled = [key for key in strings if any(result.get("to_name") == key for result in results)]
     dialogues = [key for key, value in data.items() if _is_dialogue(value)]
@@ -143,7 +143,7 @@ def _is_dialogue(value: Any) -> bool:
 
 
 def _from_paragraphs(value: Object, paragraphs: list[str]) -> Object:
-    """Here `start` and `end` number the paragraphs, and each offset counts UTF-16 units within its own."""
+    """Reads a span of a dialogue. `start` and `end` number the paragraphs, and offsets count UTF-16 units in each."""
     entity = {"labels": value["paragraphlabels"], "text": value.get("text")}
     for side in ("start", "end"):
         before = "".join(f"{paragraph}\n" for paragraph in paragraphs[: to_offset(value.get(side))])
@@ -152,6 +152,6 @@ def _from_paragraphs(value: Object, paragraphs: list[str]) -> Object:
 
 
 def _chosen(value: Object) -> list[str]:
-    """A taxonomy has a path for each choice."""
+    """Returns the chosen labels. A taxonomy has a path for each choice."""
     paths = [path for path in list_at(value, "taxonomy") if isinstance(path, list)]
     return strings_at(value, "choices") + [".".join(map(str, path)) for path in paths]

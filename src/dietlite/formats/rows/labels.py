@@ -142,7 +142,7 @@ def _take_tags(row: dict[str, Any], key: str, roles: Roles, labels: Labels) -> b
 
 
 def _are_tags(tags: list[str], words: list[str] | None, row: dict[str, Any], key: str, roles: Roles) -> bool:
-    """A single name such as `E-commerce` has the form of a tag too, and is more likely an intent."""
+    """Tells whether these are tags. A single name such as `E-commerce` has that form too, but is likelier an intent."""
     known = [to_bilou(tag) is not None for tag in tags]
     is_named = key in roles.get("tags", ())
     if is_named and key not in roles.get("intent", ()):
@@ -153,7 +153,7 @@ def _are_tags(tags: list[str], words: list[str] | None, row: dict[str, Any], key
 
 
 def _take_intent(row: dict[str, Any], roles: Roles, taken: set[str], labels: Labels) -> None:
-    """A blank intent is not made up for by the next column, which is likely to hold something else."""
+    """Takes the intent's column. If that is blank, no other is tried, as it is likely to hold something else."""
     for key in roles.get("intent", ()):
         if key in taken or row[key] == [] or _has_offsets(row[key]):
             continue

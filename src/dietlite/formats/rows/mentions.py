@@ -87,7 +87,7 @@ def parse_mentions(entities: Any, collector: Collector) -> list[Mention]:
 
 
 def _is_in_columns(entities: Any) -> bool:
-    """Hugging Face saves a sequence of objects as `{"start": [...], "end": [...], "label": [...]}`."""
+    """Tells whether entities are as Hugging Face saves them: `{"start": [...], "end": [...], "label": [...]}`."""
     if not isinstance(entities, dict) or not all(isinstance(column, list) for column in entities.values()):
         return False
     lengths = {len(column) for column in entities.values()}

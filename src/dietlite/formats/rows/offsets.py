@@ -144,7 +144,7 @@ def _check(text: str, span: Span, mention: Mention, collector: Collector) -> Non
 
 
 def _warn_if_ambiguous(text: str, span: Span, collector: Collector) -> None:
-    """After an emoji, offsets without their words may fit whether they count characters or UTF-16 units."""
+    """Warns if offsets after an emoji fit both as characters and as UTF-16 units."""
     other = None if text.isascii() else _recounted(text, span, "utf-16-le", 2)
     if other and other != span and is_whole(text, other):
         found = f"{span.entity} is read as {shown(_covered(text, span))}, and not {shown(_covered(text, other))}"
@@ -152,7 +152,7 @@ def _warn_if_ambiguous(text: str, span: Span, collector: Collector) -> None:
 
 
 def _could_be_value(value: str, text: str, span: Span) -> bool:
-    """`Bern` may well be the value of `Bern's`, and `20%` that of the `20` before a percent sign."""
+    """Tells whether `value` may be the span's value, as `Bern` is of `Bern's`, or `20%` of a `20` before `%`."""
     covered = _covered(text, span)
     has_same_letters = re.findall(r"\w", value) == re.findall(r"\w", covered)
     return is_whole(text, span) and (value in covered or has_same_letters)
@@ -182,7 +182,7 @@ def _explain(causes: Sequence[str]) -> str:
 
 
 def _alike(covered: str, claimed: str) -> bool:
-    """Tools trim a span's text, change its case, and write its line breaks as `\\n` in two characters."""
+    """Compares a span's words with those that a tool claims. Tools trim them, change case, and escape line breaks."""
     return covered == claimed or covered.lower().split() == claimed.replace("\\n", " ").lower().split()
 
 
@@ -195,7 +195,7 @@ def is_whole(text: str, span: Span) -> bool:
 
 
 def _cuts_word(text: str, offset: int) -> bool:
-    """Only letters that have a case count, since scripts without one often have no spaces between words either."""
+    """Tells whether an offset is inside a word. Scripts without case do not count, as many have no spaces either."""
     if not 0 < offset < len(text):
         return False
     around = text[offset - 1 : offset + 1]

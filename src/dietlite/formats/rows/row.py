@@ -74,7 +74,7 @@ def read_row(row: Any, collector: Collector, is_table: bool = False, part: str |
 
 
 def _with_names(row: Any, collector: Collector) -> dict[str, Any]:
-    """A row may also be a list: `[text, intent]`, spaCy's `[text, {"entities": ...}]`, or any with numbered columns."""
+    """Turns a list into a row with names: `[text, intent]`, spaCy's `[text, {...}]`, or numbered columns."""
     if isinstance(row, dict):
         return row
     if isinstance(row, str):

@@ -10,7 +10,7 @@ _BOOKKEEPING = {"answer", "accept", "options", "tokens", "meta", "config", "scor
 
 
 def from_doccano(row: Object, collector: Collector) -> Object | None:
-    """Its spans are `[start, end, type]`, in UTF-16 units. Returns None for a text that nobody has annotated."""
+    """Reads a row whose spans are `[start, end, type]`, in UTF-16 units. Returns None if nobody has annotated it."""
     if "id" not in row:
         return row
     has_text_as_data = isinstance(row.get("data"), str) and "text" not in collector.columns.roles(row)  # until 1.6
@@ -50,7 +50,7 @@ def from_prodigy(row: Object, collector: Collector) -> Object:
 
 
 def _option_name(row: Object, choice: object) -> object:
-    """An option's id is its label, unless it is a number."""
+    """Returns a choice's label: the option's id, unless that is a number."""
     for option in objects_at(row, "options"):
         if isinstance(choice, int) and option.get("id") == choice:
             return string_at(option, "text", str(choice))

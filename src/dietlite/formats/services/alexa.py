@@ -42,7 +42,7 @@ def read_model(document: Object, collector: Collector) -> None:
 
 
 def _language_model(document: Any) -> Any:
-    """Earlier consoles saved it without the one or both objects around it."""
+    """Returns the language model. Earlier consoles saved it without one or both of the objects around it."""
     for key in ("interactionModel", "languageModel"):
         if isinstance(document, dict):
             document = document.get(key, document)

@@ -62,7 +62,7 @@ def _settings(folder: Path, collector: Collector) -> Object:
 
 
 def _read_intent(intent: Object, vocabulary: Vocabulary, collector: Collector) -> None:
-    """In CX, a part of a phrase names one of the intent's parameters. In ES, it has its own type and alias."""
+    """Reads one intent. A phrase's part names a parameter in CX, and has its own type and alias in ES."""
     types = {string_at(one, "id", ""): one.get("entityType") for one in objects_at(intent, "parameters")}
 
     def pieces(phrase: Object) -> list[Piece]:

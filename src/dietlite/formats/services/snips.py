@@ -126,7 +126,7 @@ def _read_yaml_entity(name: str, fields: dict[str, Node], vocabulary: Vocabulary
 
 
 def _slot_types(fields: dict[str, Node], texts: list[str]) -> dict[str, str]:
-    """A slot's type is under `slots`, or in any one utterance of the intent, as in `[origin:city]`."""
+    """Returns each slot's type, from `slots` or from any utterance of the intent, as in `[origin:city]`."""
     types = {}
     for text in texts:
         types.update({match["name"]: match["type"] for match in _SLOT.finditer(text) if match["type"]})

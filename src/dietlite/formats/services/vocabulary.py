@@ -82,7 +82,7 @@ def out_of_scope(name: str, collector: Collector) -> str:
 
 
 class Vocabulary:
-    """Takes the lists first, then the sentences. `finish` adds the lists to the collector."""
+    """A service's entity types. Add the lists first, then the sentences, and then call `finish`."""
 
     def __init__(self, collector: Collector, language: str = "en") -> None:
         self._collector = collector
@@ -199,7 +199,10 @@ class Vocabulary:
         return []
 
     def _filled(self, pieces: Sequence[Piece]) -> list[Piece]:
-        """Each filling begins one value further down a list. Two slots of one type get neighbouring values."""
+        """Fills a template's slots from their lists. Each filling begins one value further down a list.
+
+        Two slots of one type get neighbouring values.
+        """
         filled = list(pieces)
         taken: Counter[str] = Counter()
         for index, piece in enumerate(pieces):

@@ -61,7 +61,7 @@ def _read_entity(entity: Object, vocabulary: Vocabulary, collector: Collector) -
 
 
 def _action_titles(skill: Object) -> dict[str, str]:
-    """An action's intent has a name such as `action_1234_intent_5678`, and the action's title says more."""
+    """Maps names such as `action_1234_intent_5678` to their actions' titles, which say more."""
     titles = {}
     for action in objects_at(skill, "actions"):
         intent = string_at(object_at(action, "condition"), "intent", "")
@@ -113,7 +113,7 @@ def read_entity_table(rows: dict[int, list[str]], collector: Collector) -> None:
 
 
 def _add_entry(name: str, value: str, synonyms: list[str], patterns: list[str], vocabulary: Vocabulary) -> None:
-    """The value of patterns is only their name."""
+    """Adds an entity's value with its synonyms, or its patterns. Beside patterns, the value is only a name."""
     for pattern in patterns:
         vocabulary.add_regex(name, pattern)
     if not patterns:

@@ -96,7 +96,7 @@ def _read_utterance(utterance: Object, collector: Collector) -> None:
 
 
 def _plain_entity(entity: Object, collector: Collector) -> Object:
-    """An entity is `name:role`. The role that Wit gives by itself repeats the name, and is left out."""
+    """Reads an entity's `name:role`. Wit's default role repeats the name, and is left out."""
     name, _, role = (string_at(entity, "entity", "") or string_at(entity, "name")).partition(":")
     role = role or string_at(entity, "role", "")
     plain = {"entity": name, "start": entity["start"], "end": entity.get("end"), "text": entity.get("body")}

@@ -86,7 +86,7 @@ def _find_separator(top: Sequence[str], chosen: Mapping[str, str]) -> str:
 
 @contextmanager
 def _cells_of_any_length() -> Iterator[None]:
-    """The library's own limit would end the whole file. A text that is too long is refused later, with its row."""
+    """Lifts the csv module's limit, which would end the whole file. An overlong text is refused later."""
     before = csv.field_size_limit(FILE_BYTES)
     try:
         yield
@@ -110,7 +110,10 @@ def _quoted_rows(lines: Sequence[str], separator: str) -> list[Row]:
 
 
 def _tab_rows(lines: Sequence[str]) -> list[Row]:
-    """Spreadsheets quote TSV as they do CSV, but most programs do not, and then a quote is text."""
+    """Splits TSV into rows.
+
+    Spreadsheets quote it as they do CSV, but most programs do not, and then a quote is text.
+    """
     with suppress(LineError):
         rows = _quoted_rows(lines, "\t")
         if not any(_has_tab_and_break(row) for row in rows):
@@ -137,7 +140,10 @@ def _with_source(rows: Sequence[Row], lines: Sequence[str]) -> Iterator[tuple[Ro
 def _without_stray_quotes(
     rows: Sequence[Row], lines: Sequence[str], separator: str, header: Header, collector: Collector
 ) -> list[Row]:
-    """A quote that begins one text and a quote that ends a later one make a single cell of all rows between them."""
+    """Splits rows again that stray quotes have merged, and warns of them.
+
+    A quote that begins one text and a quote that ends a later one make a single cell of all rows between them.
+    """
     column = header.column("intent")
     if column is None or len(rows) == len(lines):
         return list(rows)
@@ -167,7 +173,7 @@ def _is_row_by_itself(row: Row, width: int, intent_column: int, intents: set[str
 
 
 def _with_leading_spaces(rows: Sequence[Row], lines: Sequence[str], separator: str, header: Header) -> list[Row]:
-    """Offsets count a text's leading spaces, unless the file has a space after each separator, as its header shows."""
+    """Keeps a text's leading spaces, which offsets count, unless the header has a space after each separator."""
     column = header.column("text")
     if column is None or (header.line and f"{separator} " in lines[header.line - 1]):
         return list(rows)

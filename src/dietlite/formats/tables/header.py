@@ -102,7 +102,7 @@ def _numbered(numbers: Mapping[str, int], width: int, own_header: Header | None)
 
 
 def _guess_numbers(rows: Sequence[Row]) -> dict[str, int] | None:
-    """Of two columns, the intents are the one whose values recur. The first row must not look like a header."""
+    """Guesses which of two columns has the intents: that whose values recur. No header may stand above them."""
     pairs = [row.texts for row in rows if len(row.cells) >= 2 and not any(row.texts[2:])]
     if len(pairs) <= len(rows) / 2:
         return None

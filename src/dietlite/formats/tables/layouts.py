@@ -58,7 +58,7 @@ def read_intent_columns(rows: Sequence[Row], collector: Collector) -> bool:
 
 
 def _are_intents(columns: list[tuple[str, list[str]]]) -> bool:
-    """A column of labels repeats itself, one of ids has no words, and two of one length may be an FAQ."""
+    """Tells whether each column is an intent. Labels repeat, ids have no words, and two equal columns may be an FAQ."""
     filled = [texts for _, texts in columns if texts]
     if len(filled) < 2 or (len(filled) == 2 and len(filled[0]) == len(filled[1])):
         return False

@@ -30,7 +30,7 @@ def read_parquet(path: Path, collector: Collector) -> None:
 
 
 def _load(content: bytes, collector: Collector) -> tuple[list[Any], dict[bytes, bytes]]:
-    """Each size is held to the limit before it is made: the pages, the count of values, and then their texts."""
+    """Loads the table. The pages, the count of values and their texts are each checked against the limit first."""
     import pyarrow.parquet
 
     footer = pyarrow.parquet.read_metadata(pyarrow.BufferReader(content))
@@ -57,7 +57,7 @@ def _load(content: bytes, collector: Collector) -> tuple[list[Any], dict[bytes, 
 
 
 def _is_bulk(leaf: Any) -> bool:
-    """Recordings, pictures and embeddings are no labels."""
+    """Tells whether a column holds recordings, pictures or embeddings, which are not read."""
     is_binary = leaf.physical_type.endswith("BYTE_ARRAY") and leaf.logical_type.type not in ("STRING", "JSON", "ENUM")
     return is_binary or (
         leaf.physical_type in ("FLOAT", "DOUBLE") and leaf.path.count(".") == 2 and ".list." in leaf.path

@@ -70,7 +70,7 @@ def _pass_over_title(row: Row, header: Header, intents: Counter[str], collector:
 
 
 def _check_width(row: Row, header: Header, named_width: int, intents: Counter[str], collector: Collector) -> None:
-    """A separator in a text without quotes moves the intent one cell to the right."""
+    """Checks for a row that is too wide: a separator in an unquoted text moves the intent one cell to the right."""
     texts = row.texts
     needed = [header.column(role) for role in ("text", "intent", "tags")]
     needed_width = max((index for index in needed if index is not None), default=0) + 1
@@ -140,7 +140,7 @@ def _only_for(role: str, header: Header) -> list[str]:
 
 
 def _require_labels(header: Header, first: int, collector: Collector) -> None:
-    """A table that gave no label at all has its intents under another name, if it has other columns."""
+    """Refuses a table that gave no label though it has other columns. Its intents must be under another name."""
     records = collector.corpus.records[first:]
     known = {name for names in header.roles.values() for name in names}
     others = [name for name in header.names if name and name not in known and plain_name(name) != "id"]

@@ -63,7 +63,7 @@ def _read_intent_columns(sheet: _Sheet, path: Path, collector: Collector) -> boo
 
 
 def _warn_of_hidden(sheet: _Sheet, header_line: int, collector: Collector) -> None:
-    """A filter hides rows too, so being hidden does not show that they are unwanted."""
+    """Warns of hidden rows and sheets. They are read, since a filter hides rows too."""
     if sheet.is_hidden:
         collector.warn("this sheet is hidden, and is read all the same. Delete it if it must not be used")
     for line in sheet.hidden_lines:
@@ -94,7 +94,7 @@ def _load(content: bytes) -> list[_Sheet]:
 
 
 def _load_sheet(worksheet: Any, allowance: Allowance) -> _Sheet:
-    """Uses the library's parser, since its `iter_rows` makes up each missing cell, and hides merged cells."""
+    """Reads the cells with openpyxl's parser. Its `iter_rows` makes up each missing cell, and hides merged ones."""
     from openpyxl.cell.read_only import ReadOnlyCell
     from openpyxl.worksheet._reader import WorkSheetParser
 
@@ -121,7 +121,7 @@ def _load_sheet(worksheet: Any, allowance: Allowance) -> _Sheet:
 
 
 def _fill_merged(cells: _Cells, ranges: list[Any], allowance: Allowance) -> None:
-    """A merged cell counts in each of its rows that has other content."""
+    """Copies a merged cell's value into each of its rows that has other content."""
     lines = sorted(cells)
     for merged in ranges:
         if cell := cells.get(merged.min_row, {}).get(merged.min_col):
@@ -141,7 +141,7 @@ def _rows(cells: _Cells, allowance: Allowance) -> list[Row]:
 
 
 def _is_uncomputed(cell: Any) -> bool:
-    """A script that writes a formula stores no result. A formula that gives an empty string has the type `str`."""
+    """Tells whether a formula has no stored result, as when a script wrote it. An empty string has the type `str`."""
     parts = {child.tag.rpartition("}")[2]: child.text for child in cell}
     return "f" in parts and not parts.get("v") and cell.get("t") != "str"
 

@@ -60,7 +60,7 @@ def write_csv(records: Sequence[Record], resources: Resources, losses: Losses) -
 
 
 def _with_descriptions(rows: list[_Row], descriptions: Mapping[str, str], own_key: str) -> list[_Row]:
-    """A description goes beside its intent's first example, so that each row has a text as far as possible."""
+    """Puts each description beside its intent's first example, so that rows without a text are rare."""
     left = dict(descriptions)
     for row in rows:
         if row["intent"] in left:
@@ -82,5 +82,5 @@ def _cells(example: Example) -> dict[str, str]:
 
 
 def not_a_formula(cell: str) -> str:
-    """A spreadsheet shows what follows an apostrophe as text, and dietlite's reader drops that apostrophe."""
+    """Guards a cell against formula injection by a leading apostrophe, which dietlite's reader drops again."""
     return f"'{cell}" if FORMULA.match(cell) else cell

@@ -84,5 +84,5 @@ def _scalar(text: str) -> str:
 
 
 def _json(value: object) -> str:
-    """JSON is YAML, once the characters that YAML refuses are escaped."""
+    """Writes a value as JSON, which is YAML once the characters that YAML refuses are escaped."""
     return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", to_json(value))
