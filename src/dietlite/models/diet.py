@@ -86,7 +86,7 @@ class Diet(Network):
         return scores
 
     def _contextualize(self, inputs: Tensor, cls: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        """`[tokens, width]` and `[sentences, width]`."""
+        """Applies the transformer. Returns `[tokens, width]` and `[sentences, width]`."""
         tokens, sentences = self.encoder(inputs, cls, batch)
         if self.architecture.pool_tokens:
             sentences = sentences + batch.mean_tokens(tokens)

@@ -38,7 +38,7 @@ class SparseLinear(EmbeddingTable):
         self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(size, width)))
 
     def forward(self, batch: Batch) -> Tensor:
-        """`[tokens, width]`."""
+        """Sums the weights of each token's features: `[tokens, width]`."""
         ids = batch.sparse_ids
         token_count = len(batch.words)
         scale = self.weight.new_ones(token_count)
@@ -66,7 +66,7 @@ class HintTable(EmbeddingTable):
         self.weight = nn.Parameter(torch.zeros(size, width))
 
     def forward(self, batch: Batch) -> Tensor:
-        """`[tokens, width]`."""
+        """Sums the embeddings of each token's hints: `[tokens, width]`."""
         hints = batch.sum_embeddings(self.weight, batch.hint_ids, batch.token_of_hint, None, self.sparse_gradient)
         if not self.training:
             return hints
@@ -96,7 +96,7 @@ class Embedder(nn.Module):
         self.dropout = Dropout(architecture.embedding_dropout)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """`[tokens, width]` and `[sentences, width]`."""
+        """Embeds the tokens, `[tokens, width]`, and each sentence's CLS, `[sentences, width]`."""
         tokens = batch.word_vectors
         cls = batch.sentence_vectors
         if self.normalize and tokens.shape[1]:

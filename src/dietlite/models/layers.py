@@ -35,7 +35,7 @@ class Linear(nn.Linear):
 
 
 class Dropout(nn.Module):
-    """As `nn.Dropout`, which on a CPU spends most of its time drawing. Here a mask is a window of one long mask."""
+    """A faster `nn.Dropout`, which on a CPU spends most of its time drawing. Each mask is a slice of one long mask."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -52,5 +52,5 @@ class Dropout(nn.Module):
 
 @lru_cache(maxsize=8)
 def _long_mask(rate: float, size: int, dtype: torch.dtype) -> Tensor:
-    """The same in every process, so that a resumed run goes on exactly."""
+    """One long dropout mask. It is the same in every process, so that a resumed run goes on exactly."""
     return torch.rand(size, generator=torch.Generator().manual_seed(0)).ge_(rate).div_(1 - rate).to(dtype)

@@ -47,7 +47,7 @@ def two_sided_loss(
     unpadded: Unpadded = _NO_PADDING,
     smoothing: float = 0,
 ) -> Tensor:
-    """Sets both an input and its label against other labels and against other inputs.
+    """A contrastive loss in which both an input and its label have other labels and other inputs as negatives.
 
     `inputs` is `[rows, width]` and `targets` is `[rows]`. `labels` is `[candidates, width]`, each with its `classes`.
     """
@@ -97,7 +97,7 @@ def _draw_negatives(
 
 
 def _mean(values: Tensor, count: Tensor | None) -> Tensor:
-    """Of the first `count` values, or of all."""
+    """The mean of the first `count` values, or of all."""
     if count is None:
         return values.mean()
     counts = torch.arange(len(values), device=values.device) < count

@@ -43,7 +43,7 @@ class Pretrained(nn.Module):
             raise DataError(f"Cannot use {origin.folder} as a text encoder: {reason}") from error
 
     def forward(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> tuple[Tensor, Tensor]:
-        """`[tokens, width]`, text after text, and `[texts, width]`."""
+        """Encodes a batch. Returns the tokens' vectors, `[tokens, width]` text after text, and `[texts, width]`."""
         first_token = [0, *accumulate(len(row) for row in tokens)]
         states: list[tuple[Tensor, Tensor]] = []
         of_tokens: list[tuple[int, int]] = []  # a cell, and the token or the text whose mean it is part of

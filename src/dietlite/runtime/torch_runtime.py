@@ -24,7 +24,7 @@ def build_network(saved: "Saved", sizes: FeatureSizes, labels: Labels) -> Networ
 
 
 class TorchRuntime:
-    """Computes on the CPU."""
+    """Runs a saved network in torch, on the CPU."""
 
     def __init__(self, saved: "Saved", sizes: FeatureSizes, labels: Labels) -> None:
         try:

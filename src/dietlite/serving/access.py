@@ -67,7 +67,7 @@ class RefuseForeignPages:
         return None
 
     def _is_own_page(self, request: Request, origin: str) -> bool:
-        """A proxy may have replaced `Host`, so the browser's word counts too."""
+        """Whether `origin` is the server's own. A proxy may have replaced `Host`, so other headers count too."""
         headers = request.headers
         if origin.partition("://")[2] in (headers.get("host"), headers.get("x-forwarded-host")):
             return True

@@ -24,7 +24,7 @@ from dietlite.values.options import read_now
 
 
 def _at_most(limit: int, what: str) -> AfterValidator:
-    """Unlike pydantic's `max_length`, it answers with 413, and takes a text that has a lone surrogate."""
+    """A length validator. Unlike pydantic's `max_length`, it answers with 413, and accepts a lone surrogate."""
 
     def check(value: Sequence[Any]) -> Sequence[Any]:
         if len(value) > limit:

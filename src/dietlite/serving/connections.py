@@ -32,7 +32,7 @@ def most_connections() -> int:
 
 
 class EventLoop(asyncio.SelectorEventLoop):
-    """asyncio accepts its whole backlog in one go, before any of it can be counted. This loop takes a few at a time."""
+    """An event loop that accepts a few connections at a time, so that the cap holds. asyncio takes all at once."""
 
     async def create_server(self, *arguments: Any, sock: socket.socket, backlog: int, **keywords: Any) -> Any:  # type: ignore[override]
         server = await super().create_server(*arguments, sock=sock, backlog=_ACCEPTED_AT_ONCE, **keywords)
@@ -53,7 +53,7 @@ class Connection(HttpToolsProtocol):
             self._make_room()
 
     def data_received(self, data: bytes) -> None:
-        """The parser would keep a header of any length, so it is fed no more than the limit leaves room for."""
+        """Feeds the parser no more than the limit on headers allows. It would keep a header of any length."""
         while data and self._head_bytes < settings.HEAD_BYTES and not self.transport.is_closing():
             room = settings.HEAD_BYTES - self._head_bytes
             piece, data = data[:room], data[room:]
@@ -84,7 +84,7 @@ class Connection(HttpToolsProtocol):
         return self not in self.connections
 
     def _waits_for_client(self) -> bool:
-        """Otherwise the client waits for the server, which may take as long as it needs."""
+        """Whether it is the client's turn. Only then does the idle timeout run."""
         if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
             return True
         return self.cycle.more_body and not self.pipeline

@@ -121,7 +121,7 @@ def _to_entity(match: Mapping[str, Any], text: str) -> dict[str, Any]:
 
 
 def merged(own: Entities, ducklings: Entities) -> Entities:
-    """Where both have one type at one span, Duckling's worked-out value joins the model's role and group."""
+    """Joins the model's entities and Duckling's. Two of one type and span become one, with Duckling's value."""
     by_place = {(entity["start"], entity["end"], entity["entity"]): entity for entity in own}
     for entity in ducklings:
         place = (entity["start"], entity["end"], entity["entity"])

@@ -92,7 +92,7 @@ def _require_no_other_file(path: Path) -> None:
 
 
 def _open_privately(path: str, flags: int) -> int:
-    """What customers write is for the server's own user to read."""
+    """Opens the log so that only the server's user may read it."""
     return os.open(path, flags, 0o600)
 
 

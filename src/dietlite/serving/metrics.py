@@ -1,4 +1,4 @@
-"""Counts and times for Prometheus, and the last resort for a request that fails."""
+"""Counts and times for Prometheus, and the 500 for a request that fails."""
 
 import asyncio
 import time
@@ -103,7 +103,7 @@ class SharedMetrics(Metrics):
 
 
 class _WithFallbackRate(Collector):
-    """The rate is worked out from the summed counts, since the workers' own rates could not be added up."""
+    """Adds the fallback rate, computed from the summed counts. The workers' own rates could not be added up."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self._registry = registry

@@ -97,7 +97,7 @@ def create_worker() -> "FastAPI":
 
 
 def _stop_when_orphaned() -> None:
-    """A parent that was killed cannot end its workers, which would keep the port."""
+    """Stops this worker if its parent is killed. It would otherwise keep the port."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
@@ -138,7 +138,7 @@ def _announce(host: str, listener: socket.socket) -> None:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """Before the model loads, so that a port in use is told at once."""
+    """Binds the port before the model loads, so that a port in use is reported at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

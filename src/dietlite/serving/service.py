@@ -106,7 +106,7 @@ class Service:
         return if_allowed(shortcut, doc, loaded.model)
 
     def _for_model(self, loaded: Loaded, message: Message) -> Message:
-        """With Duckling, a message's locale and time zone are for that, and for the model only if it has a use."""
+        """The message without its locale and time zone, if those are only for Duckling."""
         if not self._duckling:
             return message
         try:
@@ -122,7 +122,7 @@ class Service:
         self.metrics.count_second_opinions(docs)
 
     async def _log_messages(self, model_id: str, messages: Sequence[Message], replies: Replies) -> None:
-        """A log that cannot be written keeps no one from their answer."""
+        """Appends to the message log. If that fails, the request is still answered."""
         if not self._message_log or not replies:
             return
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -165,7 +165,7 @@ async def map_cooperatively(function: Callable[[_Item], _Result], items: Iterabl
 
 
 def _require_few_tokens(message: Message) -> None:
-    """The model would refuse such a text too, but only after parsing all the slices before it."""
+    """Refuses an overlong text at once. The model would do so only after parsing all the slices before it."""
     text = message.text
     if len(text) > MAX_TOKENS and len(tokenize(text)) > MAX_TOKENS:
         raise HttpError(400, f"The text {text[:30]!r}... is over the limit of {MAX_TOKENS:,} tokens. Split it up.")

@@ -139,7 +139,7 @@ class SharedFolder:
                 self._held.pop(path).close()
 
     def is_whole(self) -> bool:
-        """Whether the choice and all that this process holds are in their places."""
+        """Whether choice.json and all files that this process holds still exist."""
         with self._holding:
             return all(path.exists() for path in (self._choice_file, *self._held))
 
@@ -166,6 +166,9 @@ class SharedFolder:
                         shutil.copyfileobj(content, copy)
 
     def _require_own(self) -> None:
-        """Once it was removed, any user of the machine could make a folder of this name, with a model of theirs."""
+        """Refuses a folder of another user.
+
+        Anyone could make one of this name after a removal, with their own model.
+        """
         if hasattr(os, "geteuid") and self.path.lstat().st_uid != os.geteuid():
             raise PermissionError(f"{self.path} now belongs to another user. Restart the server.")

@@ -23,7 +23,7 @@ _VOTE_SECONDS = 300
 
 
 class SharedSlot(Slot):
-    """One worker's side of the agreement. Making it raises if the worker cannot load the model in use."""
+    """One worker's part in the two-phase commit. Making it raises if the worker cannot load the model in use."""
 
     def __init__(self, settings: Settings, folder: SharedFolder) -> None:
         super().__init__(settings, None)
@@ -166,7 +166,10 @@ class SharedSlot(Slot):
         return not (self._folder.is_whole() and Path(self._sign_of_life.lock_file).exists())
 
     def _restore(self) -> None:
-        """It never waits for the lock, as a swap that has it may be waiting for this worker's vote."""
+        """Restores the folder after a removal.
+
+        It never waits for the lock, whose holder may be waiting for this worker.
+        """
         self._folder.make()
         with suppress(Timeout), self._folder.swap_lock().acquire(timeout=0):
             latest = self._follow_choice().current

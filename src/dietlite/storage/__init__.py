@@ -1,1 +1,1 @@
-"""A run's folder, the job that it belongs to, and groups of runs."""
+"""What dietlite stores: the saved model, a run's folder, and the migrations of earlier formats."""

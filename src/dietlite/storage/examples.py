@@ -33,7 +33,7 @@ def find_examples(model: Path) -> Path | None:
 
 
 def read_examples(model: Path) -> list[Record] | None:
-    """The examples that a model was trained on, or None. One without a place of its own has its line here."""
+    """The examples that a model was trained on, or None. One without a source file gets its line in this file."""
     path = find_examples(model)
     if path is None:
         return None
@@ -50,7 +50,7 @@ def read_examples(model: Path) -> list[Record] | None:
 
 
 def why_no_examples(model: Path) -> str:
-    """For a user who asked for the examples of a model that has none."""
+    """The message for a user who asked for the examples of a model that has none."""
     return (
         f"{model} has no training examples. A run keeps them beside its model, in {EXAMPLES_FILE}; "
         "a model that was copied or exported has none, nor has a run of an earlier release."

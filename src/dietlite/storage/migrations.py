@@ -123,7 +123,10 @@ def _preprocessing(manifest: Json, vocabulary: Json, files: Files) -> Iterator[C
 
 
 def _stray_marks(manifest: Json, vocabulary: Json) -> Json:
-    """The sparse features tell which marks the examples had. Without a question mark, they had no closing marks."""
+    """The punctuation that an old model's examples lacked, as far as its sparse features tell.
+
+    If they had no question mark, they are taken to have had no closing marks at all.
+    """
     is_precomputed = manifest["encoder"] and manifest["encoder"]["kind"] == "precomputed"
     if not manifest["sparse"] or is_precomputed:
         return {}
@@ -227,7 +230,7 @@ _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unles
 
 
 def as_first_begun(job: Job, earlier: Job, overridden: Collection[str]) -> Job:
-    """`job` as the release that began `earlier` knew it: with its defaults, and without later settings."""
+    """`job` with the defaults of the release that began `earlier`, and without settings that came later."""
     if earlier.version == JOB_VERSION:
         return job
     changed = _CHANGED_DEFAULTS

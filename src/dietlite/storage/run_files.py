@@ -82,7 +82,7 @@ def _existing(run: Path, job: Job, earlier: Job | None) -> list[str]:
 
 
 def _training_state(job: Job) -> list[str]:
-    """What training writes over and over. A callback may have a folder of its own."""
+    """The names of the files that training keeps rewriting. A callback may have a folder of its own."""
     callbacks = {key.split(".")[1] for key in job.settings if key.startswith("callbacks.")}
     search = ["search.json", "checkpoints/search"] if job.settings.get("search.population") else []
     return ["checkpoints/last.ckpt", *search, *(f"checkpoints/{name}" for name in callbacks)]
@@ -101,7 +101,7 @@ def _owned_by(job: Job | None, run: Path) -> Collection[str]:
 
 
 def _has_lost_its_manifest(model: Path) -> bool:
-    """Such a model is damaged, and its run makes it again."""
+    """Whether the model is damaged in this way, so that its run must write it again."""
     try:
         json.loads((model / MANIFEST).read_bytes())
     except (OSError, ValueError):
@@ -110,7 +110,7 @@ def _has_lost_its_manifest(model: Path) -> bool:
 
 
 def _swap(new: Path, target: Path, aside: Path) -> None:
-    """A rename cannot replace a folder that has contents, so the old one steps aside first."""
+    """Replaces `target` by `new`. A rename cannot replace a folder that has contents, so the old one moves `aside`."""
     try:
         if os.path.lexists(target):
             target.rename(aside)

@@ -48,7 +48,7 @@ class RunFolder:
 
     @property
     def metrics(self) -> Path:
-        """It is written last, so it marks a finished run."""
+        """The path of metrics.json. It is written last, so it marks a finished run."""
         return self.path / METRICS_FILE
 
     @property
@@ -61,7 +61,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
-        """The one from which the run resumes."""
+        """The path of the checkpoint from which the run resumes."""
         return self.path / "checkpoints" / "last.ckpt"
 
     @property
@@ -70,11 +70,11 @@ class RunFolder:
 
     @property
     def error(self) -> Path:
-        """Why the latest attempt failed."""
+        """The path of the file that says why the latest attempt failed."""
         return self.path / "error.txt"
 
     def work(self) -> list[str]:
-        """The names of what another job would overwrite."""
+        """The names of the results here that another job would overwrite."""
         paths = (self.model, self.metrics, self.predictions, self.checkpoint, self.search)
         return [path.name for path in paths if path.exists()]
 
@@ -94,7 +94,7 @@ class RunFolder:
             raise TrainingError(f"{self.path / JOB_FILE} is damaged. Train into another folder.") from error
 
     def as_begun(self, job: Job, overridden: Collection[str]) -> Job:
-        """`job` as the release that began the work here knew it. Without such work, it is `job` itself."""
+        """`job` with the defaults of the release that began the run here. Without such a run, it is `job` itself."""
         if self.work() and not self.overwrite and (earlier := self.own_job()):
             return as_first_begun(job, earlier, overridden)
         return job
@@ -186,7 +186,7 @@ class RunFolder:
 
     @contextmanager
     def _locked(self, seconds: float = _SECONDS_TO_LEAVE) -> Iterator[None]:
-        """The lock of a killed process ends with it."""
+        """Holds the folder's lock. The system frees it if the process is killed."""
         with ExitStack() as held:
             try:
                 held.enter_context(FileLock(self.home / _LOCK).acquire(timeout=seconds))

@@ -98,7 +98,7 @@ def write_model(
 
 
 def _manifest(pipeline: Pipeline, folder: Path) -> dict[str, Any]:
-    """`folder` has all the other files already."""
+    """The manifest of a model whose other files are in `folder` already."""
     labels = pipeline.labels
     encoder = pipeline.featurizer.encoder
     files = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -121,7 +121,7 @@ def _manifest(pipeline: Pipeline, folder: Path) -> dict[str, Any]:
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:
-    """Of all that the manifest says, however it is laid out."""
+    """The checksum of the manifest's contents, whatever the order of its keys and its spacing."""
     content = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 

@@ -37,7 +37,7 @@ class Rectangle(NamedTuple):
 
 
 class WindowLayout:
-    """For the encoder with this config of the transformers library."""
+    """Packs windows into batches for the encoder that has this config of the transformers library."""
 
     def __init__(self, config: Any, padding_id: int) -> None:
         self._padding_id = padding_id
@@ -46,7 +46,7 @@ class WindowLayout:
         self._first_position = config.pad_token_id + 1 if config.model_type in _COUNT_FROM_PADDING else 0
 
     def rectangles(self, windows: Sequence[Window]) -> Iterator[Rectangle]:
-        """Each is one batch for the encoder."""
+        """Packs the windows into rectangles. Each is one batch for the encoder."""
         batch: list[Window] = []
         subwords = 0
         for window in sorted(windows, key=lambda window: -len(window.ids)):

@@ -99,7 +99,7 @@ class _Lattice:
 
 
 def _safe_lattice(scores: Tensor, chains: Chains) -> _Lattice:
-    """Falls back on float64, which is exact until a token's scores lie some 700 apart."""
+    """The lattice in float32, or if that underflows in float64, which is exact until scores lie some 700 apart."""
     lattice = _Lattice(scores, chains)
     if scores.dtype != torch.float64 and lattice.least_total < _LEAST_SAFE_TOTAL:
         return _Lattice(scores.double(), chains)

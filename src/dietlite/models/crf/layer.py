@@ -70,7 +70,10 @@ class Crf(nn.Module):
 
     @_in_weights_dtype
     def padded_loss(self, emissions: Tensor, tags: Tensor, is_token: Tensor) -> Tensor:
-        """The mean of `losses` for a padded batch, which never ties. `is_token` is `[sentences, cells]`."""
+        """The mean of `losses` for a padded batch, always with untied transitions.
+
+        `is_token` is `[sentences, cells]`.
+        """
         transitions: Tensor = self.transitions
         scores = emissions.unflatten(0, is_token.shape)
         tags = tags.view(is_token.shape)
@@ -114,7 +117,10 @@ class Crf(nn.Module):
         return chain.Chains(emissions, transitions, edges, chain.Steps(lengths, device), form)
 
     def _tying(self, transitions: Tensor, forbidden: Tensor) -> Tying | None:
-        """With very many types, most pairs of them never meet in the examples, so their transitions are not learnt."""
+        """The tying to use, if any.
+
+        With very many types, most pairs never meet, so their transitions are not learnt.
+        """
         if len(self._tags.entities) <= _MOST_UNTIED_TYPES:
             return None
         places = (len(self._tags.names) - 1) // len(self._tags.entities)

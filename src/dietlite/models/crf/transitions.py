@@ -54,9 +54,9 @@ class DenseTransitions(Transitions):
 
 
 class Tying(NamedTuple):
-    """Says that every transition from one type's entity straight into another type's has the score 0.
+    """Ties the transitions from an entity straight into one of another type: all of them have the score 0.
 
-    The tags are O, and then each type's own in the same order. The fields say what the scheme allows of one type's.
+    The tags are O, and then each type's own in the same order. The fields say what the scheme allows within one type.
     """
 
     may_start: Tensor  # [places]: after O, or after any entity
@@ -64,7 +64,7 @@ class Tying(NamedTuple):
     within: Tensor  # [places, places]
 
     def holds_for(self, scores: Tensor) -> bool:
-        """A model that began with a full matrix has other scores there."""
+        """Whether `scores` are tied in this way. Those of a model that began with a full matrix are not."""
         places = len(self.within)
         return bool(scores[1:, 1:].count_nonzero() == _blocks(scores, places).count_nonzero())
 

@@ -10,14 +10,14 @@ from dietlite.runtime.onnx.inputs import TOKEN_AXES, Encoded, neighbours
 
 
 class Vote(NamedTuple):
-    """A head's scores by task, and its share against the heads before it."""
+    """A head's logits by task, and their weight in the mean with those of the heads before it."""
 
     scores: dict[str, Value]
     share: float = 1.0
 
 
 def shallow_vote(encoded: Encoded) -> Vote:
-    """`ShallowHead.scores`."""
+    """The graph of `ShallowHead.scores`."""
     graph = encoded.graph
     tokens, bag = encoded.inputs.embed("shallow.embedder")
     scores = {}
@@ -34,7 +34,7 @@ def shallow_vote(encoded: Encoded) -> Vote:
 
 
 def probe_vote(encoded: Encoded) -> Vote:
-    """`ProbeHead.scores`."""
+    """The graph of `ProbeHead.scores`."""
     labels = encoded.graph.matrix(encoded.graph.weights["probe.labels"])
     if is_multi_intent(encoded):
         scores = max_tokens(encoded.inputs.normalized_word_vectors @ labels) + encoded.graph.weights["probe.bias"]
@@ -44,14 +44,14 @@ def probe_vote(encoded: Encoded) -> Vote:
 
 
 def details_vote(encoded: Encoded) -> Vote:
-    """`DetailHeads.scores`."""
+    """The graph of `DetailHeads.scores`."""
     graph = encoded.graph
     kinds = [kind for kind in DETAILS if f"detail_heads.{kind}.weight" in graph.weights]
     return Vote({kind: graph.linear(encoded.tokens, f"detail_heads.{kind}") for kind in kinds})
 
 
 def intent_similarity(encoded: Encoded, tokens: Value, sentence: Value, name: str) -> Value:
-    """`IntentSimilarity.forward`, with a learnt embedding."""
+    """The graph of `IntentSimilarity.forward`, with a learnt embedding."""
     graph = encoded.graph
     labels = graph.matrix(graph.weights[f"{name}.labels"])
     if is_multi_intent(encoded):
@@ -60,12 +60,12 @@ def intent_similarity(encoded: Encoded, tokens: Value, sentence: Value, name: st
 
 
 def is_multi_intent(encoded: Encoded) -> bool:
-    """Formats 1 to 3 lack the setting."""
+    """Whether the network predicts several intents a text. Formats 1 to 3 lack the setting."""
     return getattr(encoded.architecture, "multi_intent", False)
 
 
 def max_tokens(values: Value) -> Value:
-    """`Batch.max_tokens`."""
+    """The graph of `Batch.max_tokens`."""
     return values("ReduceMax", [1])
 
 

@@ -55,7 +55,7 @@ class Inputs:
 
     @cached_property
     def normalized_word_vectors(self) -> Value:
-        """The same for the tokens' vectors."""
+        """The tokens' pretrained vectors after `normalize_dense`."""
         return self._normalize_dense(self.word_vectors)
 
     def embed(self, embedder: str) -> tuple[Value, Value]:

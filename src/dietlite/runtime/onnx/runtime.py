@@ -100,5 +100,5 @@ class _SparseLayer:
         self._embed = embed
 
     def __call__(self, sentences: Sequence[Sentence]) -> NDArray[np.float32]:
-        """`[tokens, width]`."""
+        """The sparse layer's output, `[tokens, width]`."""
         return np.array([self._embed(ids.tobytes()) for sentence in sentences for ids in sentence.sparse])
