@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +18,7 @@ REQUIREMENTS = {
 }
 
 
+@cache
 def prepare(name: str, parent: Path) -> Path:
     """Creates the virtual environment of that name below `parent`, installs its packages, and returns its folder."""
     folder = parent / name

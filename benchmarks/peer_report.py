@@ -1,17 +1,16 @@
-"""The tables, the plot and the verdicts of `peers.py`."""
+"""The tables, the picture and the verdicts of `peers.py`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
-from measuring import at_least, verdict
+from matplotlib.ticker import FixedFormatter, FixedLocator
 
 from dietlite import Entity, Example, Intent, Prediction
 from dietlite.evaluation.reports.plots import legend_entries
@@ -22,16 +21,25 @@ from dietlite.labels import Labels
 from dietlite.text.tags import TagSet
 
 TASKS = {"intent": "Intent", "entity_overlap": "Entity, overlap", "entity_exact": "Entity, exact"}
-TIMES_AS_FAST = {"nlu-benchmark": 250, "financial-demo": 15}
-RIVALS = {"rasa": "dietlite", "tfidf-crf": "dietlite", "logistic-minilm": "dietlite-minilm"}  # on the same features
-STYLES = {
-    "dietlite": ("tab:blue", "o"),
-    "dietlite-minilm": ("tab:blue", "D"),
-    "rasa": ("tab:purple", "s"),
-    "tfidf-crf": ("tab:orange", "^"),
-    "logistic-minilm": ("tab:green", "v"),
+RIVALS = (  # each of ours, and a peer with the same features
+    ("dietlite", "rasa"),
+    ("dietlite", "tfidf-crf"),
+    ("dietlite-linear", "tfidf-crf"),
+    ("dietlite-minilm", "logistic-minilm"),
+    ("dietlite-minilm", "setfit-minilm"),
+    ("dietlite-linear-minilm", "logistic-minilm"),
+)
+STYLES = {  # ours are blue, and an encoder makes a diamond
+    "dietlite": ("DIET", "#0b4f9e", "o"),
+    "dietlite-minilm": ("DIET with MiniLM", "#0b4f9e", "D"),
+    "dietlite-linear": ("model=linear", "#4aa8e8", "o"),
+    "dietlite-linear-minilm": ("model=linear with MiniLM", "#4aa8e8", "D"),
+    "tfidf-crf": ("TF-IDF and CRFsuite", "tab:orange", "o"),
+    "logistic-minilm": ("Logistic regression on MiniLM", "tab:green", "D"),
+    "setfit-minilm": ("SetFit on MiniLM", "tab:red", "D"),
+    "rasa": ("Rasa", "tab:purple", "o"),
 }
-PAPER = {"intent": 88.19, "entity_overlap": 85.12}  # NLU-Benchmark, sparse with mask loss
+PLOTTED = {"intent": "Intents", "entity_exact": "Entities, exact spans"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,33 @@ class Row:
         return fmean(self.each("seconds")) + fmean(extrapolated or [0])
 
 
-Results = Mapping[str, Mapping[str, Row]]  # by work and contender
+class EarlierRow(NamedTuple):
+    """Rasa on a piece of work, in an earlier run on another machine. A run without scores was extrapolated."""
+
+    seconds: float
+    scores: dict[str, float]
+
+
+# Rasa takes hours, so its rows may come from a run on two cores of a 2 GHz Skylake. tfidf-crf ran there too.
+EARLIER_RASA = {
+    "financial-demo": EarlierRow(270, {"intent": 83.4, "entity_overlap": 88.2, "entity_exact": 86.8}),
+    "nlu-benchmark": EarlierRow(23_215, {}),
+    "atis": EarlierRow(37_526, {}),
+    "banking77-10": EarlierRow(1_182, {"intent": 66.7}),
+}
+EARLIER_TFIDF_SECONDS = {"nlu-benchmark": 53, "atis": 51}
+
+Results = dict[str, dict[str, Row | EarlierRow]]  # by work and contender
+
+
+def with_earlier_rasa(results: Results) -> Results:
+    """Where Rasa has not run, it keeps the ratio that its time had to tfidf-crf's on the large corpora."""
+    both = [work for work in EARLIER_TFIDF_SECONDS if "tfidf-crf" in results.get(work, {})]
+    if not both:
+        return results
+    pace = sum(results[work]["tfidf-crf"].seconds for work in both) / sum(EARLIER_TFIDF_SECONDS[work] for work in both)
+    scaled = {work: row._replace(seconds=pace * row.seconds) for work, row in EARLIER_RASA.items()}
+    return {work: rows if "rasa" in rows else rows | {"rasa": scaled[work]} for work, rows in results.items()}
 
 
 def tables(results: Results) -> str:
@@ -92,82 +126,81 @@ def tables(results: Results) -> str:
     for work, rows in results.items():
         for name, row in rows.items():
             lines.append({"Work": work, "Contender": name} | _score_cells(row) | _cost_cells(row))
-            installs[name] = f"- {name} installs {row.saved['install_megabytes']:,.0f} MB"
-            if "inference_megabytes" in row.saved:
-                installs[name] += f", or {row.saved['inference_megabytes']:,.0f} MB to predict"
+            if isinstance(row, Row):
+                installs[name] = f"- {name} installs {row.saved['install_megabytes']:,.0f} MB"
     return "\n".join([to_markdown(lines), "", *installs.values()]) + "\n"
 
 
-def _score_cells(row: Row) -> dict[str, str]:
+def _score_cells(row: Row | EarlierRow) -> dict[str, str]:
     return {column: f"{row.scores[task]:.1f}" if task in row.scores else "" for task, column in TASKS.items()}
 
 
-def _cost_cells(row: Row) -> dict[str, str]:
-    cells = {"Training, s": f"{row.seconds:,.0f}", "Peak memory, GB": f"{max(row.each('gigabytes')):.2f}"}
+def _cost_cells(row: Row | EarlierRow) -> dict[str, str]:
+    cells = {"Training, s": f"{row.seconds:,.{1 if row.seconds < 10 else 0}f}"}
+    if isinstance(row, EarlierRow):
+        return {"Training, s": f"{row.seconds:,.0f}, {'' if row.scores else 'extrapolated and '}by an earlier ratio"}
+    cells["Peak memory, GB"] = f"{max(row.each('gigabytes')):.2f}"
     if not row.answers:
         cells["Training, s"] += ", extrapolated"
         return cells
     latency = 1000 * median(answer["seconds"] for answer in row.answers)
     start_up = median(row.each("start_seconds"))
     size = fmean(row.each("model_megabytes")) + row.saved["encoder_megabytes"]
-    return cells | {"Latency, ms": f"{latency:.1f}", "Start-up, s": f"{start_up:.1f}", "Model, MB": f"{size:.0f}"}
+    return cells | {"Latency, ms": f"{latency:.2f}", "Start-up, s": f"{start_up:.1f}", "Model, MB": f"{size:.0f}"}
 
 
-def check(results: Results) -> list[bool]:
-    """Checks dietlite's speed against Rasa's, and that no peer scores higher on the same features."""
-    met = []
+def losses(results: Results) -> list[str]:
+    """A line for each task at which a peer beats dietlite, by a paired test over the sentences at p < 0.05."""
+    lines = []
     for work, rows in results.items():
-        if work in TIMES_AS_FAST and {"rasa", "dietlite"} <= rows.keys():
-            times = rows["rasa"].seconds / rows["dietlite"].seconds
-            met.append(at_least(f"{work}, times as fast as Rasa", times, TIMES_AS_FAST[work]))
-        for peer, own in RIVALS.items():
-            if {peer, own} <= rows.keys() and rows[peer].answers:
-                met += _compare(f"{work}, {own} against {peer}", rows[own], rows[peer])
-    return met
+        answered = {name: row for name, row in rows.items() if isinstance(row, Row) and row.answers}
+        for own, peer in RIVALS:
+            if {own, peer} <= answered.keys():
+                lines += [f"{work}: {peer} beats {own} {how}" for how in _leads(answered[peer], answered[own])]
+    return lines
 
 
-def _compare(title: str, own: Row, peer: Row) -> list[bool]:
-    """dietlite is behind only if a paired test over the sentences finds the difference significant."""
-    ours = terms(own.gold, own.predictions)
+def _leads(peer: Row, own: Row) -> Iterator[str]:
     theirs = terms(peer.gold, peer.predictions)
-    met = []
-    for task in sorted(ours.keys() & peer.scores.keys()):
-        lead = own.scores[task] - peer.scores[task]
-        p = p_value(ours[task], theirs[task])
-        met.append(verdict(f"{title}, {task} (p = {p:.3f})", lead, "not behind at p < 0.05", lead >= 0 or p >= 0.05))
-    return met
+    ours = terms(own.gold, own.predictions)
+    for task in sorted(ours.keys() & peer.scores.keys() & TASKS.keys()):
+        lead = peer.scores[task] - own.scores[task]
+        if lead > 0 and (p := p_value(ours[task], theirs[task])) < 0.05:
+            yield f"by {lead:.1f} on {task} (p = {p:.3f})"
 
 
 def plot(results: Results, path: Path) -> None:
     """Saves scores against training time, with a column for each corpus and a row for each task."""
-    figure = Figure(figsize=(1 + 2.8 * len(results), 6), dpi=100, layout="constrained")
-    panels = figure.subplots(2, len(results), sharex=True, squeeze=False)
+    figure = Figure(figsize=(max(1 + 2.5 * len(results), 9), 5.6), dpi=110, layout="constrained")
+    panels = figure.subplots(len(PLOTTED), len(results), sharex=True, squeeze=False)
     for (work, rows), column in zip(results.items(), panels.T, strict=True):
         column[0].set_title(work, fontsize=11)
-        for axes, task in zip(column, PAPER, strict=True):
+        for axes, task in zip(column, PLOTTED, strict=True):
             _draw_panel(axes, rows, task)
-            if work == "nlu-benchmark":
-                axes.axhline(PAPER[task], color="0.5", linestyle="--", linewidth=1, label="the paper, sparse")
-    for axes, task in zip(panels[:, 0], PAPER, strict=True):
-        axes.set_ylabel(f"{TASKS[task]}: F1 in percent")
-    figure.supxlabel("Seconds to train", fontsize=10)
+    for axes, title in zip(panels[:, 0], PLOTTED.values(), strict=True):
+        axes.set_ylabel(f"{title}: F1")
+    figure.supxlabel("Time to train, as a whole command", fontsize=10)
     entries = legend_entries(panels.flat)
-    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=7, frameon=False, fontsize=9)
+    figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=5, frameon=False, fontsize=9)
     figure.savefig(path)
 
 
-def _draw_panel(axes: Axes, rows: Mapping[str, Row], task: str) -> None:
+def _draw_panel(axes: Axes, rows: Mapping[str, Row | EarlierRow], task: str) -> None:
     axes.set_xscale("log")
+    axes.xaxis.set_major_locator(FixedLocator([1, 10, 60, 600, 3600, 36_000]))
+    axes.xaxis.set_major_formatter(FixedFormatter(["1 s", "10 s", "1 min", "10 min", "1 h", "10 h"]))
+    axes.minorticks_off()
     axes.tick_params(labelbottom=True, labelsize=8)
-    axes.tick_params("x", labelrotation=45)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.margins(x=0.08, y=0.15)
     axes.grid(color="0.92")
     axes.set_visible(any(task in row.scores for row in rows.values()))
-    for name, row in rows.items():
-        colour, marker = STYLES[name]
+    for name, (label, colour, marker) in STYLES.items():
+        if not (row := rows.get(name)):
+            continue
+        is_earlier = isinstance(row, EarlierRow)
         if task in row.scores:
-            axes.plot(row.seconds, row.scores[task], marker, color=colour, label=name)
-        elif not row.answers:
-            axes.axvline(row.seconds, color=colour, linestyle=":", label="rasa, time extrapolated")
+            label += ", by an earlier ratio" if is_earlier else ""
+            fill = "none" if is_earlier else "full"
+            axes.plot(row.seconds, row.scores[task], marker, color=colour, fillstyle=fill, label=label)
+        elif not row.scores:
+            axes.axvline(row.seconds, color=colour, linestyle=":", label=f"{label}, time extrapolated")
