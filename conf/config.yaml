@@ -5,6 +5,7 @@ defaults:
   # Presets, which the files below choose with `override`. A model file leaves out the settings that a preset is to set.
   - assistant: none  # a data set of real messages chooses `messages`, and a paper's model chooses `none` again
   - probe: none  # sparse+minilm and sparse+mpnet choose `sentence_encoder`
+  - freezing: null  # diet_finetune chooses `lower_half`
   - dataset: demo
   - features: sparse
   - model: diet
@@ -36,6 +37,8 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   encoder: null
   revision: null
   pooling: null
+  prompt: null
+  modules: true
   layers: last
   frozen_layers: null
   bundle: null

@@ -131,6 +131,6 @@ def test_a_folder_that_is_no_whole_encoder_is_refused(tiny_bert, tmp_path):
 
 def test_a_mark_that_is_also_a_piece_stays_text():
     pieces = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("<unk>", "<pad>", *"<(pad>")], 0))
-    subwords = Subwords(transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, pad_token="<pad>"), 20)
+    subwords = Subwords(transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, pad_token="<pad>"), 20, Pooling())
     [window] = subwords.windows(["a<pad>"], [tokenize("a<pad>")])
     assert len(window.ids) == 6

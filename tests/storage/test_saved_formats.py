@@ -12,7 +12,8 @@ from dietlite.lightning import build
 from dietlite.storage.job import Job
 from dietlite.storage.migrations import as_first_begun
 from dietlite.storage.run_folder import RunFolder
-from dietlite.storage.saved_model import FORMAT_VERSION
+from dietlite.storage.saved_model import FORMAT_VERSION, read_model
+from dietlite.training.config.data import FeaturesConfig
 
 VERSIONS = range(1, FORMAT_VERSION + 1)
 
@@ -41,6 +42,19 @@ def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with(version
     today = Job(earlier.settings | changed, earlier.choices)
     assert as_first_begun(today, earlier, overridden=()).settings == earlier.settings
     assert as_first_begun(today, earlier, overridden={"model.max_offset"}).settings["model.max_offset"] == 2
+
+
+@pytest.mark.parametrize("version", range(1, 6))
+def test_an_earlier_model_or_run_gets_no_prompt_and_no_modules(version):
+    folder = ROOT / f"tests/saved/v{version}/diet_finetune"
+    pooling = read_model(folder).featurizer.encoder.pooling
+    assert (pooling.prompt, pooling.modules) == ("", ())
+
+    earlier = RunFolder(folder).read_job()
+    later = {"features.prompt": None, "features.modules": True, "model.training.encoder_learning_rate": 0.00015}
+    today = Job(earlier.settings | later | {"features.frozen_layers": "half"}, earlier.choices)
+    assert as_first_begun(today, earlier, overridden=()).settings == earlier.settings
+    assert (FeaturesConfig.prompt, FeaturesConfig.modules) == ("", False)
 
 
 def test_a_model_from_before_the_sparse_layers_relu_trains_on_without_it():

@@ -211,9 +211,9 @@ def test_a_part_that_fails_in_training_is_explained(settings, message):
         fit(settings)
 
 
-@pytest.mark.parametrize("frozen", [0, 1])
-def test_frozen_layers_stay_as_they_are(frozen, two_layer_bert):
-    fit({"model": "diet_finetune", "features.encoder": two_layer_bert, "features.frozen_layers": frozen})
+@pytest.mark.parametrize(("given", "frozen"), [({"features.frozen_layers": 0}, 0), ({}, 1)])
+def test_frozen_layers_stay_as_they_are(given, frozen, two_layer_bert):
+    fit({"model": "diet_finetune", "features.encoder": two_layer_bert, **given})
     before, after = (load_file(Path(folder, "model.safetensors")) for folder in (two_layer_bert, "run/model/encoder"))
     changed = {".".join(name.split(".")[:3]) for name in before if not before[name].equal(after[name])}
     assert changed == {f"encoder.layer.{layer}" for layer in range(frozen, 2)}

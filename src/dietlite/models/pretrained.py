@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.functional import linear, normalize, pad
 
 from dietlite.errors import ConfigError, DataError
+from dietlite.features.encoders.head import SentenceHead
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
 from dietlite.features.encoders.subwords import Subwords, window_size
@@ -34,7 +36,8 @@ class Pretrained(nn.Module):
             self.tokenizer, self.model = _load(origin.folder, allow_pickle)
             positions = getattr(self.model.config, "max_position_embeddings", None)
             size = window_size(self.tokenizer.model_max_length, positions, pooling.max_length)
-            self.subwords = Subwords(self.tokenizer, size, pooling.word_by_word)
+            self.subwords = Subwords(self.tokenizer, size, pooling)
+            self.head = SentenceHead(origin, pooling.modules)
             self.layout = WindowLayout(self.model.config, self.tokenizer.pad_token_id or 0)
             words, _ = self.eval()(["a"], [[Token("a", 0, 1)]])
             self.width: int = words.shape[1]
@@ -55,11 +58,15 @@ class Pretrained(nn.Module):
                 cells = range(cells_before + first_cell, cells_before + first_cell + len(window.ids))
                 for cell, touched in zip(cells, window.tokens, strict=True):
                     of_tokens += [(cell, first_token[window.text] + token) for token in touched]
-                pooled = cells[:1] if self.pooling.sentence == "cls" else cells
-                of_texts += [(cell, window.text) for cell in pooled]
+                of_texts += [(cells[position], window.text) for position in window.pooled]
             cells_before += rectangle.size
         for_tokens, for_texts = map(torch.cat, zip(*states, strict=True))
-        return _means(for_tokens, of_tokens, first_token[-1]), _means(for_texts, of_texts, len(texts))
+        words = _means(for_tokens, of_tokens, first_token[-1])
+        sentences = self._run_head(_means(for_texts, of_texts, len(texts)))
+        if words.shape[1] == sentences.shape[1]:
+            return words, sentences
+        width = max(words.shape[1], sentences.shape[1])  # a Dense module has changed it, so zeros fill up the narrower
+        return pad(words, (0, width - words.shape[1])), pad(sentences, (0, width - sentences.shape[1]))
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
@@ -67,7 +74,7 @@ class Pretrained(nn.Module):
         pairs = zip(words.split([len(row) for row in tokens]), sentences, strict=True)
         return [Encoding(words.numpy(), sentence.numpy()) for words, sentence in pairs]
 
-    def start_tuning(self, tune_subwords: bool, frozen_layers: int | None) -> None:
+    def start_tuning(self, tune_subwords: bool, frozen_layers: int | Literal["half"] | None) -> None:
         """Switches to training. With `frozen_layers`, the embeddings and that many of the lowest layers stay fixed."""
         self.train().requires_grad_(True)
         # Most of a small encoder's weights are its subwords' table, of which the data would reach a few rows.
@@ -77,6 +84,8 @@ class Pretrained(nn.Module):
         count = self.model.config.num_hidden_layers
         # Most encoders have one list of layers. FlauBERT has one for each part of a layer, and ALBERT repeats a layer.
         stacks = [part for part in self.model.modules() if isinstance(part, nn.ModuleList) and len(part) == count]
+        if frozen_layers == "half":
+            frozen_layers = count // 2 if stacks else 0
         if frozen_layers > count or (frozen_layers and not stacks):
             has = f"has {count}" if stacks else "shares its weights between its layers"
             raise ConfigError(f"features.frozen_layers is {frozen_layers}, but {self.name} {has}.")
@@ -98,6 +107,18 @@ class Pretrained(nn.Module):
             if code := re.search(r"os error (\d+)", str(error)):
                 raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise
+        self.head.save(folder)
+
+    def _run_head(self, vectors: Tensor) -> Tensor:
+        """`SentenceHead` in torch, so that gradients pass through it. Its own weights stay fixed."""
+        for module in self.head.modules:
+            if module.kind == "Dense":
+                weight, bias = (torch.from_numpy(array).to(vectors) for array in self.head.layers[module.path])
+                vectors = linear(vectors, weight, bias)
+                vectors = vectors.tanh() if module.activation == "Tanh" else vectors
+            else:
+                vectors = normalize(vectors, dim=1)
+        return vectors
 
     def _states(self, rectangle: Rectangle) -> tuple[Tensor, Tensor]:
         """What tokens and what sentences are pooled from, each `[cells, width]`."""

@@ -226,6 +226,14 @@ _CHANGED_FOR_DIET_PAPER = {  # the same, where `model=diet_paper` came to follow
     "model.training.l2": 5,
     "model.training.last_batch_size": 4,
 }
+_CHANGED_FOR_DIET_FINETUNE = dict.fromkeys(
+    [
+        "features.frozen_layers",
+        *(f"model.training.{name}" for name in ("epochs", "learning_rate", "encoder_learning_rate")),
+    ],
+    6,
+)
+_CHANGED_BY_MODEL = {"diet_paper": _CHANGED_FOR_DIET_PAPER, "diet_finetune": _CHANGED_FOR_DIET_FINETUNE}
 _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 
@@ -234,8 +242,8 @@ def as_first_begun(job: Job, earlier: Job, overridden: Collection[str]) -> Job:
     if earlier.version == JOB_VERSION:
         return job
     changed = _CHANGED_DEFAULTS
-    if job.choices.get("model") == earlier.choices.get("model") == "diet_paper":
-        changed = changed | _CHANGED_FOR_DIET_PAPER
+    if job.choices.get("model") == earlier.choices.get("model"):
+        changed = changed | _CHANGED_BY_MODEL.get(str(job.choices.get("model")), {})
     settings = {}
     for key, value in job.settings.items():
         is_given = key in overridden or key.startswith(_USERS_OWN)

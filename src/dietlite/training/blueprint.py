@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ class Blueprint:
     recipe: Recipe
     seed: int
     extra_heads: dict[str, Target] = field(default_factory=dict)
-    frozen_layers: int | None = None
+    frozen_layers: int | Literal["half"] | None = None
     calibrate: bool = False
     bundle: bool = False  # whether the saved model holds its encoder
     first_weights: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # from `init_from`

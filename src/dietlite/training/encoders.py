@@ -12,8 +12,9 @@ from dietlite.errors import ConfigError
 from dietlite.features.encoders.cache import CachedEncoder
 from dietlite.features.encoders.convert import Precomputed
 from dietlite.features.encoders.hub import locate
-from dietlite.features.encoders.protocol import Encoder, Pooling
-from dietlite.features.encoders.sentence_transformers import own_max_length, own_pooling
+from dietlite.features.encoders.protocol import Encoder
+from dietlite.features.encoders.sentence_transformers import own_pooling
+from dietlite.files import to_json
 from dietlite.pipeline.pipeline import Pipeline
 from dietlite.schema import Example
 from dietlite.storage.encoders import Storable
@@ -107,7 +108,7 @@ def _open(settings: FeaturesConfig, in_torch: bool) -> Encoder | None:
     if settings.encoder == CONVERT and settings.convert:
         return Precomputed(Path(source))
     origin = locate(source, settings.revision)
-    pooling = Pooling(settings.pooling or own_pooling(origin), settings.layers, max_length=own_max_length(origin))
+    pooling = own_pooling(origin, settings.pooling, settings.prompt, settings.modules)._replace(layers=settings.layers)
 
     from dietlite.runtime.onnx.encoder import OnnxEncoder, runs_without_torch
 
@@ -138,21 +139,8 @@ def _use_pretrained(
 
 
 def _variant(encoder: "Pretrained") -> str:
-    """The rest of the cache's key: the pooling, the runtime and the maximum length.
-
-    Defaults add nothing to it, so that older entries stay valid.
-    """
-    pooling = encoder.pooling
-    parts = [pooling.sentence]
-    if pooling.layers != "last":
-        parts.append(pooling.layers)
-    if not hasattr(encoder, "subwords"):  # onnxruntime rounds otherwise than torch
-        parts.append("onnx")
-    elif not (encoder.subwords.has_offsets or pooling.word_by_word):
-        parts.append("aligned")
-    if pooling.max_length:
-        parts.append(str(pooling.max_length))
-    return "/".join(parts)
+    """The rest of the cache's key: the pooling and the runtime, since onnxruntime rounds otherwise than torch."""
+    return to_json([type(encoder).__name__, encoder.pooling.record()])
 
 
 def _cached(encoder: Encoder, settings: FeaturesConfig, variant: str) -> Encoder:

@@ -36,6 +36,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.wfile.write(self.start_reply())
 
     def start_reply(self):
+        self.server.requests += 1
         path = urlparse(self.path).path
         name = path.rpartition(f"{COMMIT}/")[2]
         folder = self.server.folder
@@ -65,6 +66,7 @@ def hub(tiny_bert, tmp_path, monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.folder = shutil.copytree(tiny_bert, tmp_path / "published")
         httpd.withheld = set()
+        httpd.requests = 0
         thread = threading.Thread(target=httpd.serve_forever, args=(0.01,))
         thread.start()
         download = functools.partial(
@@ -74,6 +76,8 @@ def hub(tiny_bert, tmp_path, monkeypatch):
             token=False,
         )
         monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+        api = huggingface_hub.HfApi(f"http://127.0.0.1:{httpd.server_port}", token=False)
+        monkeypatch.setattr(huggingface_hub, "list_repo_files", api.list_repo_files)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         yield httpd
         httpd.shutdown()
@@ -135,8 +139,33 @@ def test_one_set_of_weights_is_downloaded_and_no_other_format(hub):
 )
 def test_a_sentence_transformers_model_comes_with_its_pooling(config, pooling, warning, hub, caplog):
     add_sentence_transformers_files(hub.folder, config)
-    assert own_pooling(locate(NAME, None)) == pooling
+    assert own_pooling(locate(NAME, None)).sentence == pooling
     assert warning in caplog.text if warning else "is used" not in caplog.text
+
+
+def fill_cache_as_transformers_does():
+    huggingface_hub.snapshot_download(NAME, allow_patterns=["config.json", "model.safetensors", "tokenizer*"])
+
+
+def test_a_copy_from_plain_transformers_is_completed_once(hub, caplog):
+    add_sentence_transformers_files(hub.folder, {"pooling_mode": "cls"})
+    fill_cache_as_transformers_does()
+    hub.withheld = {"1_Pooling/config.json"}
+    own_pooling(locate(NAME, None))
+    assert "this copy lacks the files" in caplog.text
+    hub.withheld = set()
+    assert own_pooling(locate(NAME, None)) == Pooling("cls", max_length=10)
+    hub.requests = 0
+    own_pooling(locate(NAME, None))
+    assert hub.requests == 0
+
+
+def test_the_hub_is_asked_only_once_about_a_plain_encoder(hub):
+    fill_cache_as_transformers_does()
+    for with_modules, is_asked in [(False, False), (True, True), (True, False)]:
+        hub.requests = 0
+        assert own_pooling(locate(NAME, None), with_modules=with_modules) == Pooling()
+        assert bool(hub.requests) == is_asked
 
 
 @pytest.mark.slow

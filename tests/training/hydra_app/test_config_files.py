@@ -21,13 +21,17 @@ PLAIN = {"features.spelling": False, "inference.ridge": False, "model.training.r
 CASES = {
     "dataset=demo model=diet features=sparse+mpnet": ASSISTANT | {"model.probe_share": 0.5},
     "dataset=files model=diet_finetune features=sparse+minilm": ASSISTANT | {"model.probe_share": 0},
+    "model=diet_finetune features=bert": {"features.frozen_layers": "half", "model.training.epochs": 10},
     "dataset=atis model=diet features=minilm": PLAIN | {"model.training.min_steps": 400, "model.probe_share": 0},
     "dataset=hint3 model=diet_paper features=sparse+minilm": PLAIN | {"model.probe_share": 0},
     "dataset=restaurants8k model=token_classifier features=sparse+minilm": PLAIN | {"model.probe_share": None},
     "dataset=nlupp model=diet_paper": {"model.multi_intent": True, "model.negatives": None},
     "model=diet_paper experiment=diet_table2 row=intents_alone": {"dataset.tagging": "bare", "model.layers": 0},
     "model=diet experiment=diet_table2 row=intents_alone": {"dataset.tagging": "bilou", "model.layers": 2},
-    "model=diet_paper experiment=diet_table4 row=finetuned_bert": {"model.training.encoder_learning_rate": 5e-5},
+    "model=diet_paper experiment=diet_table4 row=finetuned_bert": {
+        "model.training.encoder_learning_rate": 5e-5,
+        "features.frozen_layers": None,
+    },
 }
 
 

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dietlite.data.download import cache_folder
 from dietlite.errors import DataError, DownloadError
 from dietlite.files import sha256_of
 
@@ -15,6 +17,11 @@ log = logging.getLogger(__name__)
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model.safetensors", "pytorch_model.bin"]  # in the order of preference. Each may have shards instead
 _HASHED_FILES = [*_SMALL_FILES, "model*.safetensors", "pytorch_model*.bin"]  # saved models hold the hash of these
+_MODULES = "modules.json"  # which marks a model of the sentence-transformers library
+_MODULE_FILES = [  # in the order of download, so that a module with a config is a whole one
+    ["*Dense/model.safetensors", "sentence_bert_config.json", "config_sentence_transformers.json"],
+    ["*Dense/config.json", "*Pooling/config.json", _MODULES],
+]
 _VOCABULARIES = ["tokenizer.json", "vocab*", "*.model"]
 
 
@@ -44,6 +51,51 @@ def locate(source: str, revision: str | None) -> Origin:
     return Origin(name=source, source=source, revision=snapshot.name, folder=snapshot)
 
 
+def fetch_modules(origin: Origin) -> None:
+    """Completes a copy in the hub's cache with its sentence-transformers files, which plain transformers leaves out.
+
+    The hub is asked once for each commit. If it does not answer, this warns.
+    """
+    is_in_hub_cache = origin.folder.name == origin.revision
+    if not is_in_hub_cache or _has_its_modules(origin.folder) or _mark_of_no_modules(origin.revision).exists():
+        return
+    from huggingface_hub import list_repo_files
+
+    log.info("Asking huggingface.co for the sentence-transformers files of %s", origin.source)
+    try:
+        _download_modules(origin.source, origin.revision, list_repo_files(origin.source, revision=origin.revision))
+    except Exception as error:  # the client's errors have no common base
+        log.warning(
+            "If %s is a sentence-transformers model, this copy lacks the files that say how to run it, and they "
+            "cannot be had: %s. For a plain encoder, features.modules=false skips this check.",
+            origin.source,
+            _reason(error),
+        )
+
+
+def _has_its_modules(folder: Path) -> bool:
+    try:
+        modules = json.loads((folder / _MODULES).read_bytes())
+        paths = [module["path"] for module in modules if module["type"].endswith(("Pooling", "Dense"))]
+        return all((folder / path / "config.json").is_file() for path in paths)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False
+
+
+def _download_modules(name: str, commit: str, published_files: Collection[str]) -> None:
+    if _MODULES in published_files:
+        for patterns in _MODULE_FILES:
+            _snapshot(name, commit, patterns, in_subfolders=True)
+        return
+    with suppress(OSError):  # the hub is then asked again next time
+        _mark_of_no_modules(commit).parent.mkdir(parents=True, exist_ok=True)
+        _mark_of_no_modules(commit).touch()
+
+
+def _mark_of_no_modules(commit: str) -> Path:
+    return cache_folder() / "plain-encoders" / commit
+
+
 def _in_folder(folder: Path, revision: str | None) -> Origin:
     missing = _missing_part(folder)
     if missing:
@@ -71,8 +123,6 @@ def _download(name: str, revision: str | None) -> Path:
     log.info("Downloading %s from huggingface.co", name)
     try:
         folder = _snapshot(name, revision, _SMALL_FILES)  # first, so that a folder with weights is a whole one
-        if (folder / "modules.json").exists():  # of a sentence-transformers model
-            _snapshot(name, revision, ["*Pooling/config.json"], in_subfolders=True)
         for weights in _WEIGHTS:
             wanted_files = _shards(folder, weights) or [weights]
             folder = _snapshot(name, revision, wanted_files)
@@ -81,15 +131,19 @@ def _download(name: str, revision: str | None) -> Path:
         missing = _missing_part(folder)
         if missing:
             raise ValueError(f"found no {missing}")
+        _download_modules(name, folder.name, [path.name for path in folder.iterdir()])
     except Exception as error:  # the client's errors have no common base
-        first_line = str(error).strip().partition("\n")[0]
-        reason = first_line.removeprefix("Got: ").rstrip(".")
         wanted = f"{name} at {revision}" if revision else name
         raise DownloadError(
-            f"Cannot get the encoder {wanted}: {reason}.\n"
+            f"Cannot get the encoder {wanted}: {_reason(error)}.\n"
             "  It is no folder here either. Check the name and the network, or name a folder that holds a copy."
         ) from error
     return folder
+
+
+def _reason(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return first_line.removeprefix("Got: ").rstrip(".")
 
 
 def _snapshot(

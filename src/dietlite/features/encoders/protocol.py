@@ -17,27 +17,41 @@ class Encoding(NamedTuple):
     sentence: NDArray[np.float32]  # [width]
 
 
+class Module(NamedTuple):
+    """A step after a sentence-transformers model's pooling. The fields after `kind` are those of a Dense module."""
+
+    kind: str  # Dense or Normalize
+    path: str = ""  # its subfolder
+    activation: str = ""
+    sha256: str = ""  # of its weights
+
+
 class Pooling(NamedTuple):
-    """How a pretrained encoder makes vectors of a text. A token is the mean of its subwords, or zeros without any."""
+    """How a pretrained encoder makes vectors of a text. A token is the mean of its subwords, or zeros without any.
+
+    A stored record that lacks a field means its default, so the defaults must not change.
+    """
 
     sentence: str = "mean"  # the `mean` of the last layer's outputs, or its first output, `cls`
     layers: str = "last"  # tokens are read from the `last` layer, or from the mean of `all`
     word_by_word: bool = False  # a tokenizer without offsets gets each token alone, as in formats 1 to 3
     max_length: int | None = None  # the most subwords in a window, where the encoder names its own limit
+    prompt: str = ""  # stands before each text
+    pools_prompt: bool = True  # whether the prompt's outputs count towards the sentence vector
+    lower_case: bool = False
+    modules: tuple[Module, ...] = ()  # applied to the sentence vector
 
     def record(self) -> dict[str, Any]:
         """Returns these settings as the manifest names them."""
-        return {
-            "pooling": self.sentence,
-            "layers": self.layers,
-            "word_by_word": self.word_by_word,
-            "max_length": self.max_length,
-        }
+        fields = self._asdict() | {"modules": [module._asdict() for module in self.modules]}
+        return {"pooling": fields.pop("sentence"), **fields}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Pooling":
         """The reverse of `record`."""
-        return cls(record["pooling"], record["layers"], record["word_by_word"], record["max_length"])
+        fields = {name: record[name] for name in cls._fields if name in record}
+        modules = tuple(Module(**module) for module in fields.pop("modules", ()))
+        return cls(record["pooling"], modules=modules, **fields)
 
 
 class Encoder(Protocol):

@@ -9,6 +9,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from dietlite.features.encoders.protocol import Pooling
 from dietlite.text.tokenizer import Token
 
 LONGEST_WINDOW = 512  # subwords
@@ -18,7 +19,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPECIAL_TOKEN_START = re.compile("<(?=(/?s|pad|mask|unk)>)")
 _NO_TOKENS = range(0)
 
-_Split = tuple[list[int], list[range]]  # a text's subword ids, and for each the tokens that it touches
+_Split = tuple[
+    list[int], list[range]
+]  # the subword ids of the prompt and a text, and for each the tokens that it touches
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Window:
     text: int  # the index of its text
     ids: list[int]
     tokens: list[range]  # for each id, the tokens that it touches; none for a special token
+    pooled: range  # the positions whose mean is the sentence's vector
 
 
 def window_size(of_tokenizer: int, positions: int | None, max_length: int | None = None) -> int:
@@ -41,14 +45,22 @@ def window_size(of_tokenizer: int, positions: int | None, max_length: int | None
 class Subwords:
     """Makes windows of at most `size` ids, with a tokenizer of the transformers library."""
 
-    def __init__(self, tokenizer: Any, size: int, word_by_word: bool = False) -> None:
+    def __init__(self, tokenizer: Any, size: int, pooling: Pooling) -> None:
         self._tokenizer = tokenizer
-        self._word_by_word = word_by_word
+        self._pooling = pooling
         self._prefix, self._suffix = _special_ids_around_text(tokenizer)
-        self._room = size - len(self._prefix) - len(self._suffix)
         # SentencePiece has its special tokens among its pieces, so a user's "<pad>" would still become padding.
         ids_of_pad = self._tokenize(["<pad>"])["input_ids"][0]
         self._finds_special_tokens_in_text = len(ids_of_pad) <= 2
+
+        self._prompt = self._prepared(pooling.prompt)
+        # A space at its end may become part of the text's first subword.
+        self._prompt_ids, with_space = self._tokenize([self._prompt.rstrip(), self._prompt])["input_ids"]
+        leaves_out_prompt = self._prompt and not pooling.pools_prompt
+        self._first_pooled = len(self._prefix) + len(with_space) if leaves_out_prompt else 0
+        self._room = size - len(self._prefix) - len(self._prompt_ids) - len(self._suffix)
+        if self._room < 1:
+            raise ValueError(f"it reads {size} subwords at once, and the prompt leaves no room for a text")
 
     @property
     def has_offsets(self) -> bool:
@@ -59,27 +71,31 @@ class Subwords:
         """Returns the windows of all texts.
 
         Most texts have one. A longer text has several that overlap by half, so that every subword has context.
+        Each begins with the prompt.
         """
-        texts = [self._harmless(text) for text in texts]
+        texts = [self._prepared(text) for text in texts]
         if self.has_offsets:
             splits = self._split_by_offsets(texts, tokens)
-        elif self._word_by_word:
+        elif self._pooling.word_by_word:
             splits = self._split_word_by_word(texts, tokens)
         else:
             splits = self._split_by_letters(texts, tokens)
 
         windows = []
+        prompt = slice(len(self._prompt_ids))
         for index, (ids, touched) in enumerate(splits):
-            for start in self._window_starts(len(ids)):
-                end = start + self._room
-                windows.append(self._window(index, ids[start:end], touched[start:end]))
+            for start in self._window_starts(len(ids) - prompt.stop):
+                part = slice(prompt.stop + start, prompt.stop + start + self._room)
+                windows.append(self._window(index, ids[prompt] + ids[part], touched[prompt] + touched[part]))
         return windows
 
-    def _harmless(self, text: str) -> str:
+    def _prepared(self, text: str) -> str:
         """Replaces what the tokenizer would refuse or misread. Every character keeps its offset."""
         text = _SURROGATE.sub("\ufffd", text)
         if self._finds_special_tokens_in_text:
             text = _SPECIAL_TOKEN_START.sub("(", text)
+        if self._pooling.lower_case:
+            text = "".join(character.lower()[0] for character in text)  # İ alone would become two
         return text
 
     def _window_starts(self, length: int) -> list[int]:
@@ -90,10 +106,11 @@ class Subwords:
     def _window(self, text: int, ids: list[int], touched: list[range]) -> Window:
         ids = self._prefix + ids + self._suffix
         if not ids:  # an encoder cannot read nothing
-            return Window(text, [0], [_NO_TOKENS])
+            return Window(text, [0], [_NO_TOKENS], range(1))
         before = [_NO_TOKENS] * len(self._prefix)
         after = [_NO_TOKENS] * len(self._suffix)
-        return Window(text, ids, before + touched + after)
+        pooled = range(min(self._first_pooled, len(ids) - 1), len(ids))
+        return Window(text, ids, before + touched + after, pooled[:1] if self._pooling.sentence == "cls" else pooled)
 
     def _tokenize(self, texts: Sequence[str], **options: bool) -> Any:
         # With `split_special_tokens`, a user's "[SEP]" is text like any other.
@@ -101,10 +118,10 @@ class Subwords:
 
     def _split_by_offsets(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
         """The encoder sees each text as it was written, so a subword may touch several tokens."""
-        encoded = self._tokenize(texts, return_offsets_mapping=True)
+        encoded = self._tokenize([self._prompt + text for text in texts], return_offsets_mapping=True)
         for ids, offsets, of_text in zip(encoded["input_ids"], encoded["offset_mapping"], tokens, strict=True):
-            token_starts = [token.start for token in of_text]
-            token_ends = [token.end for token in of_text]
+            token_starts = [len(self._prompt) + token.start for token in of_text]
+            token_ends = [len(self._prompt) + token.end for token in of_text]
             touched = [range(bisect_right(token_ends, start), bisect_left(token_starts, end)) for start, end in offsets]
             yield ids, touched
 
@@ -115,7 +132,8 @@ class Subwords:
             subwords = tokenizer.tokenize(text, split_special_tokens=True)
             spellings = [self._spelling(subword) for subword in subwords]
             words = [text[token.start : token.end] for token in of_text]
-            yield tokenizer.convert_tokens_to_ids(subwords), _align(spellings, words)
+            ids = self._prompt_ids + tokenizer.convert_tokens_to_ids(subwords)
+            yield ids, [_NO_TOKENS] * len(self._prompt_ids) + _align(spellings, words)
 
     def _spelling(self, subword: str) -> str:
         """Returns a subword without its marks, such as the `</w>` that ends a word."""

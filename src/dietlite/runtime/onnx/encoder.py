@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
 from dietlite.errors import DataError
+from dietlite.features.encoders.head import SentenceHead
 from dietlite.features.encoders.hub import Origin
 from dietlite.features.encoders.protocol import Encoding, Pooling
 from dietlite.features.encoders.subwords import BATCH_SUBWORDS, LONGEST_WINDOW, Subwords, Window, window_size
@@ -55,15 +56,17 @@ class OnnxEncoder:
             self._config = read_settings(folder / "config.json")
             self._session = Session(self._read_or_build_graph(), count_threads())
             self._word_embeddings = EmbeddingTable.stored(self._weights, WORD_EMBEDDINGS)
-            self._subwords = Subwords(SubwordTokenizer(folder / "tokenizer.json"), self._window_size())
+            self._subwords = Subwords(SubwordTokenizer(folder / "tokenizer.json"), self._window_size(), pooling)
+            self._head = SentenceHead(origin, pooling.modules)
+            self._token_width: int = self._session.outputs["states"][-1]
+            self.width = max(self._token_width, len(self._head(np.zeros(self._token_width, np.float32))))
         except Exception as error:  # the libraries' errors have no common base
             raise DataError(f"Cannot use {folder} as a text encoder: {error}") from error
-        self.width: int = self._session.outputs["states"][-1]
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
         """Returns the vectors of each text's tokens and of its sentence. Each is a mean over subwords."""
         # For each text, a row for each token, and a last row for the sentence.
-        sums = [np.zeros((len(of_text) + 1, self.width), np.float32) for of_text in tokens]
+        sums = [np.zeros((len(of_text) + 1, self._token_width), np.float32) for of_text in tokens]
         counts = [np.zeros((len(of_text) + 1, 1), np.float32) for of_text in tokens]
         for window, token_states, sentence_states in self._run(self._subwords.windows(texts, tokens)):
             membership = self._membership(window, len(tokens[window.text]))
@@ -74,7 +77,7 @@ class OnnxEncoder:
         encodings = []
         for vectors, count in zip(sums, counts, strict=True):
             vectors /= np.maximum(count, 1)
-            encodings.append(Encoding(vectors[:-1], vectors[-1]))
+            encodings.append(Encoding(self._widened(vectors[:-1]), self._widened(self._head(vectors[-1]))))
         return encodings
 
     def record(self) -> dict[str, Any]:
@@ -91,6 +94,11 @@ class OnnxEncoder:
         graph = build_bert(self._weights, self._config, self.pooling.layers, int8)
         (folder / _GRAPH_FILE).write_bytes(graph)
         save_file(self._word_embeddings.to_store(WORD_EMBEDDINGS, int8), folder / _WEIGHTS_FILE)
+
+    def _widened(self, vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A Dense module may change the sentence's width. Zeros then fill up the narrower kind of vector."""
+        missing = self.width - vectors.shape[-1]
+        return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, missing)]) if missing else vectors
 
     def _read_or_build_graph(self) -> bytes:
         exported = self.origin.folder / _GRAPH_FILE
@@ -116,10 +124,7 @@ class OnnxEncoder:
         membership = np.zeros((token_count + 1, len(window.ids)), np.float32)
         for subword, touched in enumerate(window.tokens):
             membership[touched.start : touched.stop, subword] = 1
-        if self.pooling.sentence == "cls":
-            membership[-1, 0] = 1
-        else:
-            membership[-1] = 1
+        membership[-1, window.pooled.start : window.pooled.stop] = 1
         return membership
 
     def _copy(self, names: Sequence[str], folder: Path) -> None:
@@ -128,6 +133,7 @@ class OnnxEncoder:
             source = self.origin.folder / name
             if source.exists():
                 shutil.copyfile(source, folder / name)
+        self._head.save(folder)
 
 
 def _batches(windows: Sequence[Window]) -> Iterator[list[Window]]:

@@ -25,10 +25,13 @@ _PUBLISHED_SHOTS = 10
 EncoderSource = Annotated[str | Callable[[], Encoder], PlainValidator(name_or_function)]
 
 
-def _count_or_auto(value: Any) -> Any:
-    if value != "auto" and not (type(value) is int and value >= 0):
-        raise ValueError(f"expected a count of examples or auto, found {value!r}")
-    return value
+def _count_or(word: str, things: str) -> PlainValidator:
+    def validate(value: Any) -> Any:
+        if value != word and not (type(value) is int and value >= 0):
+            raise ValueError(f"expected a count of {things} or {word}, found {value!r}")
+        return value
+
+    return PlainValidator(validate)
 
 
 @dataclass(frozen=True, config=CLOSED)
@@ -51,7 +54,7 @@ class DatasetConfig:
 
     name: str
     tagging: Scheme
-    hold_out: Annotated[Count | Literal["auto"], PlainValidator(_count_or_auto)]
+    hold_out: Annotated[Count | Literal["auto"], _count_or("auto", "examples")]
     fraction: Annotated[float, Field(strict=True, gt=0, le=1)] | None
     corpus: Annotated[Callable[..., Splits], PlainValidator(bind_function)]
     shots: Count | None = None
@@ -113,7 +116,9 @@ class FeaturesConfig:
     patterns: bool = False
     cut_words: bool = False
     layers: Literal["last", "all"] = "last"
-    frozen_layers: Count | None = None
+    frozen_layers: Annotated[Count | Literal["half"], _count_or("half", "layers")] | None = None
+    prompt: str | None = ""  # a stored run without these two had neither
+    modules: bool = False
     spelling: bool = False
     expect: bool = False
 
@@ -132,6 +137,9 @@ class FeaturesConfig:
                 "with features.convert=FILE.npz, as docs/features.md describes. Otherwise use features=sparse+minilm, "
                 "another small sentence encoder"
             )
+        is_pretrained = isinstance(self.encoder_in_use, str) and self.encoder_in_use != self.convert
+        if self.prompt and not is_pretrained:
+            raise ValueError("prompt is for an encoder of the transformers library. Add one with features.encoder=NAME")
         if not (self.sparse or self.vectors or self.encoder):
             raise ValueError(
                 "no kind of feature is switched on. Add one, such as features=minilm or features.encoder=NAME"

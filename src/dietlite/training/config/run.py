@@ -139,7 +139,8 @@ class Config(_BaseConfig):
             raise ValueError("features.frozen_layers is for fine-tuning. Add model=diet_finetune")
         if self.features.frozen_layers is not None and self.model.training.tune_subwords:
             raise ValueError(
-                "features.frozen_layers keeps the embeddings, so model.training.tune_subwords must be false"
+                "features.frozen_layers keeps the embeddings, so model.training.tune_subwords must be false. "
+                "To train them, add features.frozen_layers=null"
             )
         if self.features.sparse and not MODEL_KINDS[self.model.kind].module_class().reads_sparse_features:
             raise ValueError(f"model: {self.model.kind} reads no sparse features, so features.sparse must be false")

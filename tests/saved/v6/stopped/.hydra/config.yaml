@@ -25,6 +25,8 @@ features:
   encoder: null
   revision: null
   pooling: null
+  prompt: null
+  modules: true
   layers: last
   frozen_layers: null
   bundle: null

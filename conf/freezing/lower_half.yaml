@@ -1,0 +1,3 @@
+# @package _global_
+features:
+  frozen_layers: half
