@@ -14,6 +14,8 @@ from dietlite.storage.migrations import as_first_begun
 from dietlite.storage.run_folder import RunFolder
 from dietlite.storage.saved_model import FORMAT_VERSION, read_model
 from dietlite.training.config.data import FeaturesConfig
+from dietlite.training.hydra_app.compose import compose, to_job
+from dietlite.training.hydra_app.overrides import overridden_keys
 
 VERSIONS = range(1, FORMAT_VERSION + 1)
 
@@ -55,6 +57,18 @@ def test_an_earlier_model_or_run_gets_no_prompt_and_no_modules(version):
     today = Job(earlier.settings | later | {"features.frozen_layers": "half"}, earlier.choices)
     assert as_first_begun(today, earlier, overridden=()).settings == earlier.settings
     assert (FeaturesConfig.prompt, FeaturesConfig.modules) == ("", False)
+
+
+def test_a_command_of_the_first_release_still_names_the_run_that_it_began():
+    """If this fails, a default has changed. Add it to those in migrations.py."""
+    differences = []
+    for row in json_lines((ROOT / "tests/saved/v5_default_jobs.jsonl").read_text("utf-8")):
+        earlier = Job(**row["job"])
+        config = compose(row["overrides"])
+        _, today = to_job(config, config.hydra)
+        begun = as_first_begun(today, earlier, overridden_keys(row["overrides"]))
+        differences += [f"{' '.join(row['overrides'])}: {one}" for one in begun.differences_from(earlier)]
+    assert not differences, "\n".join(differences)
 
 
 def test_a_model_from_before_the_sparse_layers_relu_trains_on_without_it():

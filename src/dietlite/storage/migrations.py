@@ -226,14 +226,18 @@ _CHANGED_FOR_DIET_PAPER = {  # the same, where `model=diet_paper` came to follow
     "model.training.l2": 5,
     "model.training.last_batch_size": 4,
 }
-_CHANGED_FOR_DIET_FINETUNE = dict.fromkeys(
-    [
-        "features.frozen_layers",
-        *(f"model.training.{name}" for name in ("epochs", "learning_rate", "encoder_learning_rate")),
-    ],
-    6,
-)
-_CHANGED_BY_MODEL = {"diet_paper": _CHANGED_FOR_DIET_PAPER, "diet_finetune": _CHANGED_FOR_DIET_FINETUNE}
+_CHANGED_FOR_DIET = {
+    "model.dropout": 6,
+    "model.sparse_dropout": 6,
+    "model.training.epochs": 6,
+    "model.training.learning_rate": 6,
+    "model.training.min_steps": 6,
+}
+_CHANGED_BY_MODEL = {
+    "diet": _CHANGED_FOR_DIET,
+    "diet_finetune": _CHANGED_FOR_DIET | {"features.frozen_layers": 6, "model.training.encoder_learning_rate": 6},
+    "diet_paper": _CHANGED_FOR_DIET_PAPER,
+}
 _USERS_OWN = ("callbacks.", "logger.")  # a config has nothing below these unless the user has put it there
 
 
