@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from dietlite.papers.diet import is_on_part_of_data
 
 CORPORA_MODULE = "dietlite.data.french."
+MODEL_KIND = "token_classifier"
 
 
 class Model(NamedTuple):
@@ -98,7 +99,7 @@ _TABLE_3 = {
 
 def model_for(settings: Mapping[str, Any]) -> Model | None:
     """Returns the paper's model that a job of these settings trains, on whichever corpus."""
-    if settings.get("model.kind") != "token_classifier":
+    if settings.get("model.kind") != MODEL_KIND:
         return None
     return _TABLE_1.get(str(settings.get("features.encoder")))
 

@@ -157,8 +157,6 @@ def _differ_in_data(run: Run, other: Run) -> bool:
         return False
     if run.metrics["features"] != other.metrics["features"]:
         return True
-    if run.job.settings.get("dataset.shots") and run.fold_and_seed != other.fold_and_seed:
-        return False  # each seed draws its own shots
     return run.fold == other.fold and run.job.data != other.job.data
 
 

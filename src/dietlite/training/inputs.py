@@ -67,7 +67,9 @@ class Inputs:
 
     def digest(self, job_version: int) -> str:
         """A hash of the data and the pretrained weights, wherever and in whichever format they were stored."""
-        splits = [[example.to_dict() for example in getattr(self.splits, part)] for part in PARTS]
+        # Seeds that draw other shots from the same examples have the same data, and so share a row of a report.
+        whole = replace(self.splits, train=self.splits.drawn_from or self.splits.train)
+        splits = [[example.to_dict() for example in getattr(whole, part)] for part in PARTS]
         digest = hashlib.sha256(to_json(splits).encode())
         if self.vectors:
             digest.update(to_json(self.vectors.words).encode())
@@ -133,6 +135,7 @@ def read_dataset(settings: DatasetConfig, sources: Sources, seed: int) -> Splits
             corpus = replace(
                 corpus, resources=replace(corpus.resources, descriptions=names | corpus.resources.descriptions)
             )
+        corpus = replace(corpus, drawn_from=train)
         train = draw_shots(train, settings.shots, seed)
     return replace(corpus, train=train, valid=valid)
 

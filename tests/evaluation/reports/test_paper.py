@@ -5,10 +5,11 @@ from math import sqrt
 from pathlib import Path
 
 import pytest
-from helpers import write_jsonl
+from helpers import small_rows, write_jsonl
 from matplotlib.figure import Figure
 from scipy.stats import t, ttest_ind
 
+import dietlite
 from dietlite.evaluation.reports.plots import draw_curves, find_curves
 from dietlite.evaluation.reports.tables import escape_latex
 from dietlite.evaluation.scores import score
@@ -53,14 +54,14 @@ def latex(cli):
     return run
 
 
-def write_seeds(layers, rights, changes=(), data="same"):
+def write_seeds(layers, rights, changes=()):
     """Writes a run for each seed, which has that many of 200 test sentences right. It gets the rarest intent first."""
     intents = ["rare"] * 10 + ["usual"] * 40 + ["common"] * 150
     for seed, right in enumerate(rights):
         folder = Path("runs", f"{layers}-{seed}")
         folder.mkdir(parents=True)
         settings = NLU | {"dataset._target_": "mine.corpus", "model.layers": layers, "seed": seed} | dict(changes)
-        job = {"settings": settings, "choices": {"dataset": "mine"}, "data": data.format(seed=seed)}
+        job = {"settings": settings, "choices": {"dataset": "mine"}, "data": "same"}
         (folder / "job.json").write_text(json.dumps(job))
         gold = [Example(f"text {index}", intent) for index, intent in enumerate(intents)]
         guesses = [Intent(name, 1.0) for name in intents[:right] + ["wrong"] * (200 - right)]
@@ -127,10 +128,27 @@ def test_single_runs_are_paired_by_their_sentences_and_the_caption_says_so(latex
     assert "leaves out the noise between seeds" in out
 
 
-def test_shots_that_each_seed_draws_are_one_row_without_a_published_figure(latex, cli):
-    snips = {"dataset._target_": "dietlite.data.corpora.snips", "dataset.shots": 5}
-    write_seeds(1, [100, 120, 140], snips, data="drawn by {seed}")
+def test_a_row_of_shots_has_no_published_figure(latex):
+    write_seeds(1, [100, 120, 140], {"dataset._target_": "dietlite.data.corpora.snips", "dataset.shots": 5})
     assert "3 & 60.00 $\\pm$ 10.00 \\\\" in latex()
+
+
+@pytest.mark.slow
+def test_shots_that_each_seed_draws_are_one_row_unless_the_data_has_changed(latex):
+    rows = small_rows()
+    for seed, train in enumerate([rows, rows, rows[1:]]):
+        dietlite.fit(f"runs/{seed}", {"model": "linear", "dataset.shots": 2, "seed": seed}, train=train, test=rows)
+    assert len({Path(f"runs/{seed}/training_examples.jsonl").read_text() for seed in (0, 1)}) == 2
+    assert sorted(len(group.runs) for group in group_runs(find_runs(Path("runs")))) == [1, 2]
+    assert "CER" not in latex()  # which is for the French benchmark
+
+
+def test_two_bands_of_labels_are_the_rare_and_the_frequent(latex):
+    write_seeds(1, [10])
+    write_seeds(2, [50])
+    for path in Path("runs").glob("*/training_examples.jsonl"):
+        write_jsonl(path, [{"text": "a", "intent": name} for name in ("usual", "common")])
+    assert "1 rare (0), 2 frequent (1)" in latex()
 
 
 def test_systems_are_compared_on_rare_and_frequent_labels(latex, cli):

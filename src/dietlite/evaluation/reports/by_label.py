@@ -86,8 +86,10 @@ def _bands(counts: dict[str, int]) -> dict[str, list[str]]:
     for name, count in counts.items():
         middle_rank = ordered.index(count) + ordered.count(count) / 2
         bands[list(bands)[int(3 * middle_rank / len(ordered))]].append(name)
-    filled = {band: names for band, names in bands.items() if names}
-    return filled if len(filled) > 1 else {}
+    filled = [names for names in bands.values() if names]
+    if len(filled) == 2:
+        return {"rare": filled[0], "frequent": filled[1]}
+    return bands if len(filled) == 3 else {}
 
 
 def _count_in_training(rows: Sequence[Row]) -> dict[str, Counter[str]]:

@@ -122,15 +122,17 @@ def draw_curves(curves: Sequence[Curve], path: Path) -> None:
     """Saves a PNG with a panel for each task, and in it a line for each curve."""
     groups = list(chain.from_iterable(curve.points for curve in curves))
     tasks = [task for task in TASK_NAMES if any(group.scores(task) for group in groups)] or ["intent"]
+    sizes = [_training_examples(group) for group in groups]
     figure = Figure(figsize=(1 + 3.6 * len(tasks), 3.8 + 0.2 * len(curves)), dpi=150, layout="constrained")
     panels = figure.subplots(1, len(tasks), squeeze=False)[0]
     for axes, task in zip(panels, tasks, strict=True):
         for index, curve in enumerate(curves):
             _draw_curve(axes, curve, task, index)
-        axes.set(xscale="log", xlabel="training examples", ylabel=f"{TASK_NAMES[task]}: F1 in percent")
-        axes.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,.0f}", minor_formatter=NullFormatter()
-        )
+        axes.set(xlabel="training examples", ylabel=f"{TASK_NAMES[task]}: F1 in percent")
+        if max(sizes) >= 10 * min(sizes):  # a shorter range would have hardly a tick on that scale
+            axes.set_xscale("log")
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.tick_params("x", labelrotation=45)
         axes.grid(color="0.92")
 

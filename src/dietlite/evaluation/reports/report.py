@@ -10,9 +10,18 @@ from dietlite.errors import TrainingError
 from dietlite.evaluation.reports import by_label, costs, paired, scores
 from dietlite.evaluation.reports.plots import draw_chart, draw_curves, draw_energy, find_curves
 from dietlite.evaluation.reports.rows import Row, distinct_labels, to_rows
-from dietlite.evaluation.reports.tables import Cell, Table, escape, latex_comment, to_csv, to_latex, to_markdown
+from dietlite.evaluation.reports.tables import (
+    LATEX_HEADER,
+    Cell,
+    Table,
+    escape,
+    latex_comment,
+    to_csv,
+    to_latex,
+    to_markdown,
+)
 from dietlite.outputs import require_replaceable, staged_output, write_output
-from dietlite.papers.french import CORPORA_MODULE
+from dietlite.papers import french
 from dietlite.papers.search import describe_lineage
 from dietlite.storage.groups import Group, Run, find_runs, group_runs
 from dietlite.storage.run_folder import RunFolder, read_json
@@ -45,7 +54,7 @@ def report_in_latex(folder: Path, force: bool = False) -> None:
     require_replaceable([folder / "report.tex"], force=force, advice="Move it, or add --force.")
     runs = find_runs(folder)
     rows = to_rows(folder, [group for group in group_runs(runs) if group.finished])
-    parts = [latex_comment(r"These tables need \usepackage{booktabs}.")]
+    parts = [LATEX_HEADER]
     parts += [latex_comment(f"Not finished, and not counted: {run.name}") for run in runs if not run.metrics]
     parts += [to_latex(table) for table in (*scores.latex_tables(rows), *_further_tables(rows)) if table.rows]
     text = "\n\n".join(parts)
@@ -107,7 +116,8 @@ def _is_metered(groups: Sequence[Group]) -> bool:
 def _is_french(groups: Sequence[Group]) -> bool:
     """Whether some group has a corpus of the French benchmark, or its model."""
     return any(
-        str(group.settings.get("dataset._target_")).startswith(CORPORA_MODULE) or "model.kind" in group.settings
+        str(group.settings.get("dataset._target_")).startswith(french.CORPORA_MODULE)
+        or group.settings.get("model.kind") == french.MODEL_KIND
         for group in groups
     )
 

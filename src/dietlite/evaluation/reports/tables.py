@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 Cell = str | float | None
 
+LATEX_HEADER = r"""% These tables need \usepackage{booktabs}. With graphicx too, wide ones shrink to fit.
+\providecommand{\resizebox}[3]{#3}"""
+
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -125,6 +128,7 @@ def to_latex(table: Table) -> str:
     lines = [
         r"\begin{table*}",
         r"\centering\small",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
         r"\toprule",
         _latex_line(columns),
@@ -132,7 +136,7 @@ def to_latex(table: Table) -> str:
     ]
     for row in table.rows:
         lines.append(_latex_line(row.get(column, "") for column in columns))
-    lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escape_latex(table.caption)}}}", r"\end{table*}"]
+    lines += [r"\bottomrule", r"\end{tabular}}", rf"\caption{{{escape_latex(table.caption)}}}", r"\end{table*}"]
     return "\n".join(lines)
 
 
