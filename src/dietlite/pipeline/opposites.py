@@ -31,7 +31,7 @@ class Opposites(Component):
         self._classifier = pipeline.find(LinearClassifier)
         language = get_language(pipeline.tokenizer.language)
         self._undoing = language.undoing
-        self._prefixes = sorted(language.words("reversing_prefixes"))
+        self._prefixes = tuple(sorted(language.words("reversing_prefixes")))
         self._not_reversed = tuple(language.words("not_reversed"))
         self._sides: dict[str, list[tuple[list[str], list[str]]]] = {}  # by word: its synonyms, and its antonyms
         for axis in language.get("opposites", ()):
@@ -54,7 +54,8 @@ class Opposites(Component):
 
     def _objections(self, words: Sequence[str], intent: int, classifier: LinearClassifier) -> Iterator[str]:
         for word in words:
-            if antonym := self._antonym_that_tells(word, words, intent, classifier):
+            has_antonyms = word in self._sides or word.startswith(self._prefixes)
+            if has_antonyms and (antonym := self._antonym_that_tells(word, words, intent, classifier)):
                 yield f'"{word}" is the opposite of "{antonym}", which its examples have'
             if word in self._undoing and not any(classifier.word_weight(one, intent) > 0 for one in self._undoing):
                 yield f'none of its examples has a word like "{word}"'

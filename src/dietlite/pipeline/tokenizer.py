@@ -7,6 +7,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
@@ -82,7 +83,7 @@ class Tokenizer(Component):
 
     def knows(self, word: str) -> bool:
         """Whether the examples have this word. Case, accents and apostrophes do not count."""
-        return self._known is None or hash_of(letters_of(word)) in self._known
+        return self._known is None or _hash_of_letters(word) in self._known
 
     def tokenize(self, text: str) -> list[Token]:
         """The text's tokens. Raises `DataError` if there are too many."""
@@ -134,7 +135,12 @@ class Tokenizer(Component):
         return len(stem) >= _SHORTEST_STEM and (len(affix) >= _TELLING_AFFIX or self._is_known_or_listed(stem))
 
     def _is_known_or_listed(self, word: str) -> bool:
-        return self.knows(word) or hash_of(letters_of(word)) in self._listed
+        return self.knows(word) or _hash_of_letters(word) in self._listed
+
+
+@lru_cache(2**14)  # several components ask about each word
+def _hash_of_letters(word: str) -> int:
+    return hash_of(letters_of(word))
 
 
 def cut_key(word: str) -> str:
