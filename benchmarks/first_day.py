@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 from messages import BOTS, Figures, print_row
 from numpy.typing import NDArray
+from peers import peers_intents
 from transformers import AutoModel, AutoTokenizer
 
 import dietlite
@@ -31,6 +33,13 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SHOTS = (0, 1, 3, 5, 10)
 UNLABELLED = 2000
 VALIDATION_ROWS = 1000
+CURVES = {  # by the first part of a row's name: its label, and Matplotlib's style
+    "tuned": ("dietlite, tuned on the names", "C2^-"),
+    "log": ("dietlite, with an unlabelled log", "C1s-"),
+    "names": ("dietlite", "C0o-"),
+    "setfit": ("SetFit", "C4x--"),
+    "centroid": ("Nearest centroid", "C7+--"),
+}
 Settings = dict[str, Any]
 
 
@@ -59,6 +68,11 @@ def few_shots(run: Path, settings: Settings, shots: int, part: str, uses_log: bo
     return {"accuracy": 100 * fmean(one.guess.name == row.intent for one, row in zip(replies, rows, strict=True))}
 
 
+def tuned(run: Path, settings: Settings, shots: int, part: str) -> Figures:
+    """The same with MiniLM tuned on the names."""
+    return few_shots(run, settings | {"features": "sparse+minilm_tuned"}, shots, part, uses_log=False)
+
+
 def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Figures:
     """The peer of fifteen lines: each intent's mean sentence vector, or without examples its name's."""
     examples, _, rows = banking77(shots, settings["seed"], part)
@@ -69,6 +83,13 @@ def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Fi
     intents = np.unique(of_example)
     centroids = unit_length(np.array([vectors[of_example == intent].mean(axis=0) for intent in intents]))
     guesses = intents[(sentence_vectors([row.text for row in rows]) @ centroids.T).argmax(axis=1)]
+    return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
+
+
+def setfit(run: Path, settings: Settings, shots: int, part: str) -> Figures:
+    """SetFit with MiniLM, as `peers.py` runs it."""
+    examples, _, rows = banking77(shots, settings["seed"], part)
+    guesses = peers_intents("setfit-minilm", dietlite.Splits(train=examples, test=rows))
     return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
 
 
@@ -140,6 +161,9 @@ def main() -> None:
         rows[f"names-{shots:02}"] = partial(few_shots, shots=shots, part=options.part, uses_log=False)
         rows[f"log-{shots:02}"] = partial(few_shots, shots=shots, part=options.part, uses_log=True)
         rows[f"centroid-{shots:02}"] = partial(nearest_centroid, shots=shots, part=options.part)
+        if shots:
+            rows[f"tuned-{shots:02}"] = partial(tuned, shots=shots, part=options.part)
+            rows[f"setfit-{shots:02}"] = partial(setfit, shots=shots, part=options.part)
 
     for name, row in rows.items():
         if not name.startswith(tuple(options.only)):
@@ -149,11 +173,27 @@ def main() -> None:
             if not kept.exists():
                 kept.write_text(json.dumps(row(kept.with_suffix(""), {"features": options.features, "seed": seed})))
         print_row(name, results(folder, name))
+    draw(folder)
 
 
 def results(folder: Path, name: str) -> list[Figures]:
     """Those of a row's finished runs."""
     return [json.loads(path.read_text()) for path in sorted(folder.glob(f"{name}-*.json"))]
+
+
+def draw(folder: Path) -> None:
+    """Plots BANKING77's finished rows as `first-day.png`."""
+    figure = Figure(figsize=(7, 4.2), layout="constrained")
+    axes = figure.subplots()
+    for kind, (label, style) in CURVES.items():
+        runs = {shots: results(folder, f"{kind}-{shots:02}") for shots in SHOTS}
+        means = {shots: fmean(run["accuracy"] for run in own) for shots, own in runs.items() if own}
+        axes.plot(list(means), list(means.values()), style, label=label)
+    axes.set(xlabel="Examples an intent", ylabel="Accuracy on BANKING77, %", xticks=SHOTS)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(folder / "first-day.png", dpi=130)
 
 
 if __name__ == "__main__":
