@@ -17,3 +17,4 @@ hydra:
   help:
     app_name: dietlite train
     header: "Usage: dietlite train [-m] [--force] [KEY=VALUE ...]    Trains a model, tests it, and saves it under outputs/."
+    footer: docs/settings.md explains each setting, and --hydra-help lists Hydra's own flags.
