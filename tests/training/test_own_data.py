@@ -152,9 +152,9 @@ def test_going_on_keeps_a_fine_tuned_encoder(tiny_bert, tmp_path):
     assert all(np.array_equal(first[name], second[name]) for name in first)
 
 
-@pytest.mark.parametrize(("steps_an_epoch", "epochs"), [(1, 300), (13, 24), (80, 18), (400, 10), (9000, 1)])
-def test_epochs_follow_the_count_of_steps(steps_an_epoch, epochs):
-    assert count_epochs(steps_an_epoch, usual=18, min_steps=300, max_steps=4000) == epochs
+@pytest.mark.parametrize(("steps_per_epoch", "epochs"), [(1, 300), (13, 24), (80, 18), (400, 10), (9000, 1)])
+def test_epochs_follow_the_count_of_steps(steps_per_epoch, epochs):
+    assert count_epochs(steps_per_epoch, usual=18, min_steps=300, max_steps=4000) == epochs
 
 
 @pytest.mark.slow

@@ -38,7 +38,7 @@ def tables_folder() -> Path:
 
 
 def read_vectors(path: Path, member: str | None = None) -> WordVectors:
-    """`path` may be packed with gzip or zip. `member` picks one of several files in a zip archive."""
+    """Reads a file of word vectors, which may be packed with gzip or zip. `member` picks a file of a zip archive."""
     path = path.expanduser()
     try:
         table = tables_folder() / f"{sha256_of(path)}-{zlib.crc32((member or '').encode()):x}.float16"
@@ -54,7 +54,7 @@ def read_vectors(path: Path, member: str | None = None) -> WordVectors:
 
 
 def _cached(name: str, table: Path) -> WordVectors | None:
-    """None if the file must be parsed: for the first time, or because what is cached is not known to be whole."""
+    """The parsed table from the cache. None if it is not there, or may be incomplete."""
     try:
         index = json.loads(table.with_suffix(".json").read_bytes())
         if "sha256" not in index:  # an earlier release wrote it
@@ -137,7 +137,7 @@ def _split(line: str) -> list[str]:
 
 
 def _row(parts: list[str], width: int, place: str) -> tuple[str, NDArray[Any]]:
-    """Some tables have words with spaces in them, so the numbers are counted from the end."""
+    """Parses a line. Some words have spaces in them, so the numbers are counted from the end."""
     word = parts[: len(parts) - width]
     values = parts[len(parts) - width :]
     has_too_many = len(word) > 1 and all(map(_NUMBER.fullmatch, word[1:]))

@@ -63,7 +63,7 @@ class NluDataModule(LightningDataModule):
             self.trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
 
     @property
-    def batches_an_epoch(self) -> int:
+    def batches_per_epoch(self) -> int:
         """The number of batches in an epoch, at the first batch size."""
         return ceil(len(self._examples.draw(Random(0))) / self.batch_size)
 
@@ -73,7 +73,7 @@ class NluDataModule(LightningDataModule):
         if self._fixed_epochs:
             return self._fixed_epochs
         recipe = self.recipe
-        return count_epochs(self.batches_an_epoch, recipe.epochs, recipe.min_steps, recipe.max_steps)
+        return count_epochs(self.batches_per_epoch, recipe.epochs, recipe.min_steps, recipe.max_steps)
 
     def train_dataloader(self) -> Any:
         """The batches of the Trainer's current epoch. They depend on the seed and the epoch alone."""
@@ -123,7 +123,7 @@ class NluDataModule(LightningDataModule):
         if (self.trainer.max_epochs or 0) > 0:
             return self.trainer.max_epochs or 0
         if self.trainer.max_steps > 0:
-            return ceil(self.trainer.max_steps * self.trainer.accumulate_grad_batches / self.batches_an_epoch)
+            return ceil(self.trainer.max_steps * self.trainer.accumulate_grad_batches / self.batches_per_epoch)
         return self.epochs
 
     def _test_rows(self) -> list[Row]:

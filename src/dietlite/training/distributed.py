@@ -126,7 +126,7 @@ def _raise_if_one_failed(followers: Followers, folder: Path, cause: Exception) -
 
 
 @contextmanager
-def _telling_lightning(threads: int) -> Iterator[None]:
+def _with_omp_num_threads(threads: int) -> Iterator[None]:
     """Sets OMP_NUM_THREADS. Without it, Lightning divides the host's cores, whatever the CPU quota."""
     if "OMP_NUM_THREADS" in os.environ:
         yield
@@ -151,7 +151,7 @@ def _joined(rank: int, group: _Group) -> Iterator[None]:
     meeting = f"file://{(group.folder / 'meeting').as_posix()}"
     distributed.init_process_group(backend, meeting, rank=rank, world_size=group.size)
     try:
-        with using_threads(group.threads), _telling_lightning(group.threads):
+        with using_threads(group.threads), _with_omp_num_threads(group.threads):
             yield
     finally:
         sys.excepthook = excepthook

@@ -120,7 +120,7 @@ class DietModule(LightningModule):
         # A resumed run then draws the same numbers as an unbroken one.
         rank = f"/{self.global_rank}" if self.global_rank else ""
         torch.manual_seed(Random(f"{self.seed}/{self.current_epoch}/torch{rank}").getrandbits(32))
-        self._recent = RecentLosses(self._steps_a_log)
+        self._recent = RecentLosses(self._steps_per_log)
         if schedule := schedule_of(self.trainer):
             schedule.start_epoch()
 
@@ -172,11 +172,11 @@ class DietModule(LightningModule):
         return build_optimizer(self.recipe, dense, encoder, tables)
 
     @property
-    def _steps_a_log(self) -> int:
+    def _steps_per_log(self) -> int:
         return self.trainer.log_every_n_steps  # type: ignore[attr-defined]
 
     def _is_logged(self, step: int) -> bool:
-        return self._steps_a_log > 0 and step % self._steps_a_log == 0
+        return self._steps_per_log > 0 and step % self._steps_per_log == 0
 
     def _log_recent(self, on_step: bool) -> None:
         for name, value in self._recent.to_log().items():

@@ -136,7 +136,7 @@ def add_conditional_l2_gradient(weights: Iterable[Tensor], strength: float) -> N
     """
     for weight in weights:
         if weight.grad is not None:
-            gradient = _stored_values(weight)
+            gradient = _gradient_values(weight)
             values = weight[weight.grad.indices()[0]] if weight.grad.is_sparse else weight
             gradient += 2 * strength * values * (gradient > 0)
 
@@ -144,7 +144,7 @@ def add_conditional_l2_gradient(weights: Iterable[Tensor], strength: float) -> N
 @torch.no_grad()
 def clip_gradients(weights: Iterable[Tensor], limit: float, by_value: bool) -> None:
     """Clips the global norm of the gradients to `limit`, or with `by_value` each element."""
-    gradients = [_stored_values(weight) for weight in weights if weight.grad is not None]
+    gradients = [_gradient_values(weight) for weight in weights if weight.grad is not None]
     if by_value:
         for gradient in gradients:
             gradient.clamp_(-limit, limit)
@@ -165,11 +165,11 @@ def empty_loss(module: nn.Module) -> Tensor:
 def drop_empty_gradient(module: nn.Module) -> None:
     """Removes the gradient of `empty_loss` if there is no other, as Adam would take a step even on zeros."""
     first_two = list(islice((weight for weight in module.parameters() if weight.grad is not None), 2))
-    if len(first_two) == 1 and not _stored_values(first_two[0]).any():
+    if len(first_two) == 1 and not _gradient_values(first_two[0]).any():
         module.zero_grad()
 
 
-def _stored_values(weight: Tensor) -> Tensor:
+def _gradient_values(weight: Tensor) -> Tensor:
     """A gradient's values, to change in place. A sparse one is coalesced first."""
     assert weight.grad is not None
     if not weight.grad.is_sparse:

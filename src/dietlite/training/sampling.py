@@ -15,12 +15,12 @@ def fitted_batch_size(size: int, examples: int, min_batches: int) -> int:
     return min(size, max(examples // min_batches, ceil(size / 2)))
 
 
-def count_epochs(steps_an_epoch: int, usual: int, min_steps: int, max_steps: int | None) -> int:
+def count_epochs(steps_per_epoch: int, usual: int, min_steps: int, max_steps: int | None) -> int:
     """The `usual` epochs, raised until they have `min_steps` steps, or lowered until they fit into `max_steps`."""
     epochs = usual
     if max_steps is not None:
-        epochs = min(epochs, max(max_steps // steps_an_epoch, 1))
-    return max(epochs, ceil(min_steps / steps_an_epoch))
+        epochs = min(epochs, max(max_steps // steps_per_epoch, 1))
+    return max(epochs, ceil(min_steps / steps_per_epoch))
 
 
 def batch_size_at(epoch: int, epochs: int, first: int, last: int) -> int:

@@ -117,8 +117,8 @@ class Schedule(LRScheduler):
             raise ConfigError("model.training.scheduler needs a Trainer with max_epochs or max_steps.")
         if self._recipe.scheduler_interval == "step":
             return steps
-        steps_an_epoch = math.ceil(self._trainer.num_training_batches / self._trainer.accumulate_grad_batches)
-        return math.ceil(steps / steps_an_epoch)
+        steps_per_epoch = math.ceil(self._trainer.num_training_batches / self._trainer.accumulate_grad_batches)
+        return math.ceil(steps / steps_per_epoch)
 
 
 def schedule_of(trainer: Trainer) -> Schedule | None:

@@ -55,7 +55,7 @@ def plan_run(config: Config, data: NluDataModule, folder: RunFolder) -> Plan:
         epochs_a_validation = 1 if is_within_epochs else max(round(epochs / _VALIDATIONS), 1)
     epochs_a_checkpoint = 1
     if not config.trainer.max_epochs:
-        epochs_a_checkpoint = max(_STEPS_A_CHECKPOINT // data.batches_an_epoch, 1)
+        epochs_a_checkpoint = max(_STEPS_A_CHECKPOINT // data.batches_per_epoch, 1)
     return Plan(epochs, epochs_a_validation, epochs_a_checkpoint, folder.checkpoint)
 
 
@@ -131,13 +131,13 @@ def _count_epochs(settings: TrainerConfig, data: NluDataModule) -> int:
         return 1
     if settings.max_epochs:
         return settings.max_epochs
-    batches = data.batches_an_epoch
+    batches = data.batches_per_epoch
     if limit := given.get("overfit_batches") or given.get("limit_train_batches"):
         batches = min(batches, limit) if isinstance(limit, int) else int(batches * limit)
-    steps_an_epoch = max(ceil(batches / given.get("accumulate_grad_batches", 1)), 1)
+    steps_per_epoch = max(ceil(batches / given.get("accumulate_grad_batches", 1)), 1)
     if _ends_by_steps(settings):
-        return ceil(given["max_steps"] / steps_an_epoch)
-    return max(data.epochs, given.get("min_epochs") or 0, ceil((given.get("min_steps") or 0) / steps_an_epoch))
+        return ceil(given["max_steps"] / steps_per_epoch)
+    return max(data.epochs, given.get("min_epochs") or 0, ceil((given.get("min_steps") or 0) / steps_per_epoch))
 
 
 def _devices(settings: TrainerConfig) -> list[torch.device]:

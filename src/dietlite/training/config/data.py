@@ -89,7 +89,9 @@ class FeaturesConfig:
         pooling: The sentence vector is the `mean` of the encoder's outputs, or the first, `cls`. `null` follows a
             sentence-transformers model's own config, and is otherwise the mean.
         layers: Token vectors come from the `last` layer, or from the mean of `all`.
-        frozen_layers: In fine-tuning, the embeddings and this many of the lowest layers stay as they are.
+        prompt: Text that the encoder reads before each message. `null` takes the encoder's own, and `''` none.
+        modules: Apply a sentence-transformers model's lower-casing, Dense and Normalize.
+        frozen_layers: In fine-tuning, the embeddings and this many of the lowest layers stay frozen. It may be `half`.
         contrastive_steps: First fine-tune the encoder for this many steps, so that examples lie near their intents'
             names. The saved model then holds it.
         bundle: Whether the saved model holds the encoder. With `null`, it does if the encoder came from a folder.

@@ -103,7 +103,7 @@ class TrainerConfig:
 
     @field_validator("arguments")
     @classmethod
-    def _are_lightnings(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _are_lightning_arguments(cls, arguments: dict[str, Any]) -> dict[str, Any]:
         problems: list[Any] = []
         for name, value in arguments.items():
             try:

@@ -124,7 +124,7 @@ class TwoCoreModule(DietModule):
             return self._no_loss()
         self.note_losses(losses, len(batch))
         gradients = list(map(_add, own.gradients, other.gradients))
-        return _WithGradients.apply(losses["total"], gradients, *self._weights)
+        return _PrecomputedLoss.apply(losses["total"], gradients, *self._weights)
 
     def _compute_request(self, request: tuple[list[int], int, int, int]) -> Share:
         """Runs in the partner."""
@@ -180,7 +180,7 @@ def _add(own: Tensor | None, other: Tensor | None) -> Tensor | None:
     return other.clone() if own is None else own + other
 
 
-class _WithGradients(torch.autograd.Function):
+class _PrecomputedLoss(torch.autograd.Function):
     """A loss with precomputed gradients, so that Lightning can scale, accumulate and clip them as usual."""
 
     @staticmethod
