@@ -1,4 +1,4 @@
-# The tuned recipe. docs/configuration.md explains each setting.
+# The tuned recipe. docs/settings.md explains each setting.
 # Gains and costs are points of F1 on validation data, mostly in single runs. Seeds differ by 0.3 to 0.4.
 # The settings that depend on the data or the features are in config.yaml, assistant/ and probe/.
 intent_loss: true
