@@ -16,7 +16,7 @@ _SAY_NOTHING = {"intent", "intents", "label", "class", "category", "topic", "faq
 _NOT_REQUESTS = (FALLBACK, "out_of_scope")
 _STEM_LENGTH = 4
 _SHORTEST_WORD = 3
-_AGREEING_FROM = 0.25  # the share of the names
+_MIN_AGREEING_SHARE = 0.25  # the share of the names
 
 
 def described(descriptions: Mapping[str, str]) -> list[Example]:
@@ -35,7 +35,7 @@ def named(examples: Sequence[Example], multi_intent: bool) -> list[Example]:
             texts[intent].append(example.text)
     names = names_in_words([intent for intent in texts if intent not in _NOT_REQUESTS])
     agreeing = sum(not _stems([words]).isdisjoint(_stems(texts[intent])) for intent, words in names.items())
-    if agreeing < _AGREEING_FROM * len(names):
+    if agreeing < _MIN_AGREEING_SHARE * len(names):
         log.info("The intents' names share few words with their examples, so they are not learnt from.")
         return []
     taken = {fold(example.text) for example in examples}

@@ -10,8 +10,8 @@ from dietlite.text.language import Language, guess_language
 from dietlite.text.spelling import letters_of, words_in
 from dietlite.text.tokenizer import Token, is_unspaced, tokenize, wording
 
-_LONG_NUMBER_FROM = 3  # digits
-_COMMON_FROM = 3.5  # the Zipf frequency of the commonest 15,000 words or so, which identify nobody
+_MIN_SECRET_DIGITS = 3  # digits
+_MIN_COMMON_ZIPF = 3.5  # the Zipf frequency of the commonest 15,000 words or so, which identify nobody
 _ADDRESS = re.compile(r"\S*(?:@|://|www\.)\S*")
 
 
@@ -53,7 +53,7 @@ def find_private_words(examples: Sequence[Example], listed: Iterable[str]) -> Pr
 
 
 def _is_common(word: str, language: Language) -> bool:
-    return is_unspaced(word) or language.zipf(word) >= _COMMON_FROM
+    return is_unspaced(word) or language.zipf(word) >= _MIN_COMMON_ZIPF
 
 
 def _personal_tokens(example: Example, tokens: Sequence[Token], language: Language) -> Iterator[tuple[Token, bool]]:
@@ -61,7 +61,7 @@ def _personal_tokens(example: Example, tokens: Sequence[Token], language: Langua
     addresses = [match.span() for match in _ADDRESS.finditer(example.text)] if len(example.text) < 10_000 else []
     for index, token in enumerate(tokens):
         if token.text.isdigit():
-            if len(token.text) >= _LONG_NUMBER_FROM:
+            if len(token.text) >= _MIN_SECRET_DIGITS:
                 yield token, True
         elif not token.text[0].isalpha() or is_unspaced(token.text):
             continue

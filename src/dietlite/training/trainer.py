@@ -28,8 +28,8 @@ from dietlite.training.fitting import quiet_lightning
 from dietlite.training.loggers import build_loggers
 
 _VALIDATIONS = 10  # about; small data trains for many short epochs
-_STEPS_A_CHECKPOINT = 40  # at least; such epochs take less time than saving them would
-_STEPS_A_LOG = 25  # logging costs a good part of a step
+_STEPS_PER_CHECKPOINT = 40  # at least; such epochs take less time than saving them would
+_STEPS_PER_LOG = 25  # logging costs a good part of a step
 
 # With these, the batches that a resumed epoch skips would change the result. Such a run resumes at an epoch's start.
 _COUNT_BATCHES = ("accumulate_grad_batches", "val_check_interval", "max_time")
@@ -40,8 +40,8 @@ class Plan:
     """How long one call of `Trainer.fit` lasts, and how often it validates and saves."""
 
     epochs: int
-    epochs_a_validation: int | None  # None if there is nothing to validate on
-    epochs_a_checkpoint: int
+    epochs_per_validation: int | None  # None if there is nothing to validate on
+    epochs_per_checkpoint: int
     checkpoint: Path
     is_search_turn: bool = False  # then it logs and shows nothing, and saves only at its end
 
@@ -49,14 +49,14 @@ class Plan:
 def plan_run(config: Config, data: NluDataModule, folder: RunFolder) -> Plan:
     """The plan of a run without a search."""
     epochs = _count_epochs(config.trainer, data)
-    epochs_a_validation = None
+    epochs_per_validation = None
     if data.splits.valid:
         is_within_epochs = "val_check_interval" in config.trainer.arguments
-        epochs_a_validation = 1 if is_within_epochs else max(round(epochs / _VALIDATIONS), 1)
-    epochs_a_checkpoint = 1
+        epochs_per_validation = 1 if is_within_epochs else max(round(epochs / _VALIDATIONS), 1)
+    epochs_per_checkpoint = 1
     if not config.trainer.max_epochs:
-        epochs_a_checkpoint = max(_STEPS_A_CHECKPOINT // data.batches_per_epoch, 1)
-    return Plan(epochs, epochs_a_validation, epochs_a_checkpoint, folder.checkpoint)
+        epochs_per_checkpoint = max(_STEPS_PER_CHECKPOINT // data.batches_per_epoch, 1)
+    return Plan(epochs, epochs_per_validation, epochs_per_checkpoint, folder.checkpoint)
 
 
 def build_trainer(
@@ -66,9 +66,9 @@ def build_trainer(
     arguments: dict[str, Any] = {
         # With only max_steps, that alone ends the training.
         "max_epochs": -1 if _ends_by_steps(config.trainer) else plan.epochs,
-        "check_val_every_n_epoch": plan.epochs_a_validation or 1,
-        "limit_val_batches": None if plan.epochs_a_validation else 0,
-        "log_every_n_steps": _STEPS_A_LOG,
+        "check_val_every_n_epoch": plan.epochs_per_validation or 1,
+        "limit_val_batches": None if plan.epochs_per_validation else 0,
+        "log_every_n_steps": _STEPS_PER_LOG,
         "num_sanity_val_steps": 0,
         "enable_progress_bar": any(_is_progress_bar(target) for target in config.callbacks.values()),
         "enable_model_summary": False,
@@ -112,7 +112,7 @@ def _callbacks(config: Config, folder: RunFolder, plan: Plan, rank: int) -> list
     counts_batches = config.callbacks or recipe.scheduler or any(name in given for name in _COUNT_BATCHES)
     within_epochs = not (plan.is_search_turn or counts_batches)
     # It comes last, so that it saves the state that the others have after the epoch.
-    return [*callbacks, ResumeCheckpoint(plan.checkpoint if saves else None, plan.epochs_a_checkpoint, within_epochs)]
+    return [*callbacks, ResumeCheckpoint(plan.checkpoint if saves else None, plan.epochs_per_checkpoint, within_epochs)]
 
 
 def _is_progress_bar(target: Target) -> bool:

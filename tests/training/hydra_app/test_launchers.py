@@ -57,7 +57,7 @@ def test_a_signal_to_the_sweep_lets_each_running_job_save_and_starts_no_other():
 def divided(launcher, workers, count, monkeypatch, gpus=0, given=(), **settings):
     """The launch of a sweep of `count` jobs, on a machine with sixteen cores."""
     monkeypatch.setattr("joblib.cpu_count", lambda: 16)
-    monkeypatch.setattr(resources, "_BYTES_A_JOB", 1)
+    monkeypatch.setattr(resources, "_BYTES_PER_JOB", 1)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     config = OmegaConf.create(
         {"overrides": {"hydra": list(given)}, "launcher": {"_target_": launcher, "n_jobs": workers}}

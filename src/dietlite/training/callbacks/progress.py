@@ -10,7 +10,7 @@ from tqdm import tqdm
 log = logging.getLogger(__name__)
 
 _LAYOUT = "{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]"
-_STEPS_A_REFRESH = 25
+_STEPS_PER_REFRESH = 25
 _SHOWN = {"intent": "valid/intent_micro_f1", "entity": "valid/entity_exact_micro_f1"}
 
 
@@ -27,7 +27,7 @@ class Progress(Callback):
         self._bar = tqdm(total=self._epochs, initial=trainer.current_epoch, bar_format=_LAYOUT, disable=is_hidden)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        if batch_idx % _STEPS_A_REFRESH == 0:
+        if batch_idx % _STEPS_PER_REFRESH == 0:
             self._note_loss(trainer)
             self._bar.set_postfix(self._status, refresh=False)
         epochs_done = trainer.current_epoch + (batch_idx + 1) / trainer.num_training_batches

@@ -16,7 +16,7 @@ from dietlite.signals import Interruption
 from dietlite.training.checkpoint_files import read_checkpoint
 
 _STATE_KEY = "Keeper"  # its name in the checkpoints of every release
-_STEPS_A_CHECK = 25  # on a GPU, where reading the loss makes Python wait
+_STEPS_PER_CHECK = 25  # on a GPU, where reading the loss makes Python wait
 
 
 def describe_progress(path: Path) -> str:
@@ -112,7 +112,7 @@ class ResumeCheckpoint(Checkpoint):
         self._cleanup.close()
 
     def _is_check_due(self, trainer: Trainer, module: Any, batch_idx: int) -> bool:
-        if module.device.type == "cpu" or batch_idx % _STEPS_A_CHECK == 0:
+        if module.device.type == "cpu" or batch_idx % _STEPS_PER_CHECK == 0:
             return True
         return trainer.world_size == 1 and bool(self.interruption.number)  # several must check all at once
 

@@ -38,7 +38,7 @@ class Launch:
     slots: int = 1  # how many jobs run side by side on this machine
     threads: int | None = None  # of each job; None leaves it to torch
     gpus: int = 0  # that the slots divide among them
-    gpus_a_job: int = 1
+    gpus_per_job: int = 1
     is_command: bool = False  # whether the process was started for this alone, and not by a program
     force: bool = False  # whether files that are not dietlite's may be replaced
     may_run_users_code: bool = True
@@ -59,7 +59,7 @@ class Launch:
     @property
     def gpu_groups(self) -> int:
         """How many jobs can each have GPUs of their own."""
-        return max(self.gpus // self.gpus_a_job, 1)
+        return max(self.gpus // self.gpus_per_job, 1)
 
     def prepare_process(self) -> None:
         """Imports torch, with the settings that suit a job. Call it after the overrides have been checked."""
@@ -116,7 +116,7 @@ class Launch:
         if threads:
             torch.set_num_threads(threads)
         if self.gpus:
-            torch.cuda.set_device(slot % self.gpu_groups * self.gpus_a_job)
+            torch.cuda.set_device(slot % self.gpu_groups * self.gpus_per_job)
 
     def _lock_of(self, slot: int) -> FileLock:
         return FileLock(self.folder / f"{slot}.slot")

@@ -39,7 +39,7 @@ from dietlite.training.hydra_app.sweep import Refusal, show_best_trial
 
 log = logging.getLogger("dietlite.train")
 
-_OBJECTS_A_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
+_OBJECTS_PER_COLLECTION = 100_000  # else the collector walks through all of torch many times, which takes seconds
 _COMMAND = re.compile(r"\s*(\S+\s+train|\S*python\S*\s+-m\s+dietlite\.train)(?=\s)")
 
 
@@ -63,7 +63,7 @@ def main(arguments: Sequence[str], is_command: bool = False) -> None:
             mistakes.append(mistake)
             return None
 
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # spares the walks at exit too
     register_resolvers()
     overrides = map(from_command_line, with_config_flags(arguments))
@@ -133,7 +133,7 @@ def _run_in_sweep(cfg: DictConfig, hydra_cfg: Any, launch: Launch) -> Any:
         cfg.optimized_metric = MEAN_F1  # so that a run without validation data is refused at once
     with ExitStack() as setting:
         if launch.is_elsewhere:
-            gc.set_threshold(_OBJECTS_A_COLLECTION)
+            gc.set_threshold(_OBJECTS_PER_COLLECTION)
             setting.enter_context(shown_log(f"[{number}] "))
             setting.enter_context(launch.in_slot(uses_torch=not is_linear(cfg)))
         if not is_linear(cfg):

@@ -16,7 +16,7 @@ from dietlite.training.hydra_app.launch import Launch
 Settings = Mapping[str, Any]  # a job's, by dotted key
 
 _LAUNCHERS = {"JoblibLauncher": "joblib", "LocalLauncher": "submitit_local", "SlurmLauncher": "submitit_slurm"}
-_BYTES_A_JOB = 3 * 10**9  # with room to spare, for DIET beside a frozen encoder
+_BYTES_PER_JOB = 3 * 10**9  # with room to spare, for DIET beside a frozen encoder
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA's, AMD's, and that of Linux on Windows
 
 
@@ -36,7 +36,7 @@ def divide_machine(hydra_cfg: DictConfig, jobs: Sequence[Settings], count: int, 
     most_threads = requested_threads() or cores
     _divide_gpus(jobs, launch)
     if launch.launcher == "basic":
-        in_memory = psutil.virtual_memory().available // _BYTES_A_JOB
+        in_memory = psutil.virtual_memory().available // _BYTES_PER_JOB
         slots = min(cores, most_threads, in_memory, launch.gpu_groups if launch.gpus else cores)
         if slots <= 1:
             return
@@ -78,7 +78,7 @@ def _divide_gpus(jobs: Sequence[Settings], launch: Launch) -> None:
     devices = [job.get("trainer.devices", 1) for job in networks if job.get("trainer.accelerator") != "cpu"]
     if devices and (gpus := _count_gpus()):
         launch.gpus = gpus
-        launch.gpus_a_job = max(count if isinstance(count, int) and count > 0 else gpus for count in devices)
+        launch.gpus_per_job = max(count if isinstance(count, int) and count > 0 else gpus for count in devices)
 
 
 def _count_gpus() -> int:
