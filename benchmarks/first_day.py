@@ -7,7 +7,7 @@ repeated.
 import argparse
 import json
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -78,11 +78,11 @@ def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Fi
     examples, _, rows = banking77(shots, settings["seed"], part)
     names = names_in_words({row.intent for row in rows if row.intent})
     examples = examples or [Example(words, intent) for intent, words in names.items()]
-    vectors = sentence_vectors([example.text for example in examples])
+    vectors = sentence_vectors(*(example.text for example in examples))
     of_example = np.array([example.intent for example in examples])
     intents = np.unique(of_example)
     centroids = unit_length(np.array([vectors[of_example == intent].mean(axis=0) for intent in intents]))
-    guesses = intents[(sentence_vectors([row.text for row in rows]) @ centroids.T).argmax(axis=1)]
+    guesses = intents[(sentence_vectors(*(row.text for row in rows)) @ centroids.T).argmax(axis=1)]
     return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
 
 
@@ -93,13 +93,14 @@ def setfit(run: Path, settings: Settings, shots: int, part: str) -> Figures:
     return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
 
 
-def sentence_vectors(texts: Sequence[str]) -> NDArray[np.float32]:
+@cache
+def sentence_vectors(*texts: str) -> NDArray[np.float32]:
     """MiniLM's, at unit length."""
     tokenizer = AutoTokenizer.from_pretrained(MINILM)
     encoder = AutoModel.from_pretrained(MINILM)
     sums = []
     for start in range(0, len(texts), 64):
-        batch = tokenizer(texts[start : start + 64], padding=True, return_tensors="pt")
+        batch = tokenizer(list(texts[start : start + 64]), padding=True, return_tensors="pt")
         with torch.no_grad():
             sums.append((encoder(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(dim=1))
     return unit_length(torch.cat(sums).numpy())
