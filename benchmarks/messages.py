@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -34,7 +35,7 @@ Figures = dict[str, float]
 BOTS = ("curekart", "sofmattress")
 SYSTEMS = ("dialogflow", "luis", "rasa", "bert", "haptik")
 SURE = 0.9  # an entity's confidence
-TARGETS = {  # by row and figure: with sparse features, and with MiniLM as well
+TARGETS = {  # DIET's, by row and figure: with sparse features, and with MiniLM as well
     ("hint3", "in scope"): (78.5, 83),
     ("hint3", "auroc"): (87.5, 89),
     ("hint3", "served"): (71, 74),
@@ -47,6 +48,7 @@ TARGETS = {  # by row and figure: with sparse features, and with MiniLM as well
     ("restaurants8k-512", "f1"): (82, 90),
     ("restaurants8k-512", "sure and right"): (90, 90),
 }
+MODELS = ("diet", "linear")
 FEATURES = ("sparse", "sparse+minilm")
 
 
@@ -137,23 +139,26 @@ def print_row(title: str, several: Sequence[Figures]) -> None:
     print(f"{title}: {', '.join(cells)}", flush=True)
 
 
-def measure(rows: dict[str, Callable[..., Figures]], features: str, options: argparse.Namespace) -> list[bool]:
-    """Prints each row for these features, and returns whether each of their targets is met."""
+def measure(
+    rows: dict[str, Callable[..., Figures]], model: str, features: str, options: argparse.Namespace
+) -> list[bool]:
+    """Prints each row for this model and these features, and returns whether each of their targets is met."""
+    title = features if model == "diet" else f"{model}-{features}"
     results = defaultdict(list)
     for seed in range(options.seeds):
         for name, row in rows.items():
-            run = options.out / f"{name}-{features}-{seed}"
+            run = options.out / f"{name}-{title}-{seed}"
             kept = options.out / f"{run.name}.json"
             if not kept.exists():
-                kept.write_text(json.dumps(row(run, {"features": features, "seed": seed})))
+                kept.write_text(json.dumps(row(run, {"model": model, "features": features, "seed": seed})))
             results[name].append(json.loads(kept.read_text()))
     if all(bot in results for bot in BOTS):
         results["hint3"] = [mean_of(of_seed) for of_seed in zip(*(results[bot] for bot in BOTS), strict=True)]
     for name, several in results.items():
-        print_row(f"{name}, {features}", several)
+        print_row(f"{name}, {title}", several)
     met = []
     for (name, figure), targets in TARGETS.items():
-        if name in results:
+        if name in results and model == "diet":
             reached = mean_of(results[name])[figure]
             met.append(at_least(f"{name}, {features}, {figure}", reached, targets[FEATURES.index(features)]))
     return met
@@ -166,6 +171,7 @@ def main() -> None:
     rows["clinc150"] = clinc150
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*rows, "assistant"], default=[*rows, "assistant"])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=FEATURES)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--assistant", nargs=2, type=Path, metavar=("PROJECT", "MESSAGES"))
@@ -181,8 +187,8 @@ def main() -> None:
         for name, figures in (by_bot | {"hint3": mean_of(list(by_bot.values()))}).items():
             print_row(f"{name}, {system}", [figures])
     met = []
-    for features in options.features:
-        met += measure(rows, features, options)
+    for model, features in product(options.models, options.features):
+        met += measure(rows, model, features, options)
     sys.exit(0 if all(met) else 1)
 
 

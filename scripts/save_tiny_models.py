@@ -14,11 +14,9 @@ from dietlite.storage.saved_model import FORMAT_VERSION
 from dietlite.training.module import DietModule
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
+DATA = {"dataset": "files", "dataset.train": "examples.yml", "dataset.test": "examples.yml", "inference.extract": True}
 TINY = {
-    "dataset": "files",
-    "dataset.train": "examples.yml",
-    "dataset.test": "examples.yml",
-    "inference.extract": True,
+    **DATA,
     "features.max_ngram": 2,
     "trainer.accelerator": "cpu",
     "trainer.max_epochs": 30,
@@ -60,6 +58,8 @@ def main() -> None:
         for name, settings in RUNS.items():
             dietlite.fit(name, TINY | settings)
             keep(name, KEPT, target)
+        dietlite.fit("linear", DATA | {"model": "linear"})
+        keep("linear", KEPT, target)
         with patch.object(DietModule, "on_train_epoch_start", stop_in_second_epoch), suppress(InterruptedError):
             dietlite.fit("stopped", TINY | {"trainer.max_epochs": 2})
         keep("stopped", KEPT_IF_STOPPED, target)

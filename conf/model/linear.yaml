@@ -9,7 +9,7 @@ model:
   entity_loss: true
 
   training:
-    epochs: 10  # of the CRF
+    epochs: 8  # of the CRF; 20 gain nothing
     temperature: 1.0
     # The preset `assistant` sets these for a network.
     min_steps: null
@@ -24,4 +24,4 @@ inference:
   entity_temperature: 1.0
 
 dataset:
-  tagging: bio
+  tagging: auto

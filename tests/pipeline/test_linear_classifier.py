@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pipelines import Believer, fitted, marked, run
+from scipy.sparse import csr_array
 
 from dietlite import Example, Span
 from dietlite.arithmetic import unit_length
@@ -131,3 +132,22 @@ def test_in_pairs_of_words_an_entity_counts_as_its_type():
         return set(terms.hashes[terms.weights > 1])
 
     assert pairs("to Oslo now", 3, 7) == pairs("to New York now", 3, 11)
+
+
+def test_with_the_hinge_the_gradient_of_the_loss_is_zero():
+    random = np.random.default_rng(0)
+    features = unit_length(random.normal(size=(60, 12)).astype(np.float32))
+    features[:, 0] = 0.5
+    targets = np.eye(3, dtype=np.float32)[features[:, 1:4].argmax(axis=1)]
+    penalties = random.uniform(0.3, 0.9, 60).astype(np.float32)
+    weights = ridge.solve_hinged(csr_array(features), targets, penalties)
+    errors = targets - features @ weights
+    shortfalls = np.where(targets > 0, np.maximum(errors, 0), np.minimum(errors, 0))
+    assert (shortfalls == 0).mean() > 0.2  # so plain ridge regression would fail this
+    assert weights == pytest.approx(features.T @ (shortfalls / penalties[:, None]), abs=0.01)
+
+
+def test_without_a_network_only_a_message_longer_than_the_examples_is_a_long_story():
+    wordy = [replace(example, text=f"{example.text} {'and so on ' * 8}") for example in EXAMPLES]
+    assert fitted(LinearClassifier(share=1.0), examples=EXAMPLES).find(LinearClassifier).long_from == 13
+    assert fitted(LinearClassifier(share=1.0), examples=wordy).find(LinearClassifier).long_from > 24

@@ -37,6 +37,14 @@ def test_models_of_several_intents_still_give_their_answers(version):
         assert [intent.to_dict() for intent in model.parse(row["text"]).intents] == list(map(roughly, row["intents"]))
 
 
+@pytest.mark.parametrize("version", range(6, FORMAT_VERSION + 1))
+def test_linear_models_still_give_their_answers(version):
+    folder = ROOT / f"tests/saved/v{version}/linear"
+    assert_answers_as_recorded(dietlite.load(folder, threshold=0), folder)
+    [city] = dietlite.load(folder, disable=["entity_ruler"]).parse("go to Oslo").entities
+    assert (city.value, city.role) == ("Oslo", "to")
+
+
 @pytest.mark.parametrize("version", [3, 4])
 def test_a_run_of_the_papers_model_keeps_the_settings_that_it_began_with(version):
     earlier = RunFolder(ROOT / f"tests/saved/v{version}/diet_paper").read_job()

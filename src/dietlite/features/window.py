@@ -68,11 +68,9 @@ class Window:
         self._known = frozenset(vocabulary.tolist())
         self._recent: dict[str, list[int]] = {}
 
-    def find(self, words: Sequence[str], hints: NDArray[np.int64], hidden: Iterable[int] = ()) -> Features:
-        """`words` and `hints` are those of a `Sentence`. The words at the `hidden` indices are taken as unknown."""
+    def find(self, words: Sequence[str], hints: NDArray[np.int64]) -> Features:
+        """`words` and `hints` are those of a `Sentence`."""
         properties = self._properties(words)
-        for index in hidden:
-            properties[index + _REACH, _WORD:] = _UNKNOWN
         tokens = np.arange(len(words))
         hashes = _OF_A_TOKEN.fill(properties, tokens)
         tokens = tokens.repeat(hashes.shape[1])

@@ -3,10 +3,12 @@
 CRFsuite fits the weights. They are saved as arrays, and decoded by the same code as a network's tags.
 """
 
+import ctypes
+import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from random import Random
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -27,10 +29,6 @@ from dietlite.text.tokenizer import normalize, wording
 if TYPE_CHECKING:
     from dietlite.pipeline.pipeline import Pipeline
 
-_ALGORITHM = "pa"
-_SETTINGS: dict[str, Any] = {"feature.possible_transitions": True}
-_HIDDEN_RATE = 0.1  # of the words in training, so that the CRF learns what to do with unknown ones
-_SCALE = 1.0
 _DETAIL_PENALTY = 0.05  # L2
 _DETAIL_REACH = 3  # words before and after an entity
 
@@ -60,7 +58,7 @@ class CrfTagger(Component):
 
     name = "crf_tagger"
 
-    epochs: int = 10
+    epochs: int = 8
     seed: int = 0
 
     vocabulary: Hashes = field(default_factory=no_hashes)
@@ -79,16 +77,19 @@ class CrfTagger(Component):
         self.vocabulary = find_vocabulary(words, data.privacy)
         self._window = Window(self.vocabulary)
 
-        # The augmented examples need no encoder, and their docs need not be kept.
+        # The augmented examples need no encoder. Their made-up words teach the CRF what to do with unknown ones.
         augmented = [Doc(example.text, example.expect) for example in data.augmented]
         data.pipeline.featurize(augmented, None)
         pairs = zip([*data.pieces, *data.augmented], [*data.docs(data.pieces), *augmented], strict=True)
         labelled = [(example, doc) for example, doc in pairs if doc.tokens]
 
-        settings = _SETTINGS | {"max_iterations": self.epochs}
-        weights, transitions = _run_crfsuite(self._tag_chains(labelled, data), _ALGORITHM, settings, self._width)
-        self.transitions = _SCALE * transitions[: self._tag_count, : self._tag_count]
-        found = [weights._replace(values=_SCALE * weights.values)]
+        # Passive-aggressive updates score about as L-BFGS does, in a fraction of its time.
+        _seed_crfsuite(self.seed)
+        settings = {"max_iterations": self.epochs, "feature.possible_transitions": True}
+        weights, transitions = _run_crfsuite(self._tag_chains(labelled, data), "pa", settings, self._width)
+        scale = _logits_per_margin(self._tag_count)
+        self.transitions = scale * transitions[: self._tag_count, : self._tag_count]
+        found = [weights._replace(values=scale * weights.values)]
         for kind in self._labels.details:
             chains = self._detail_chains(labelled, kind)
             found.append(_run_crfsuite(chains, "lbfgs", {"c2": _DETAIL_PENALTY}, self._width)[0])
@@ -98,11 +99,9 @@ class CrfTagger(Component):
         self.hashes, self.columns, self.values = hashes[order], columns[order], values[order]
 
     def _tag_chains(self, labelled: Sequence[tuple[Example, Doc]], data: TrainingData) -> Iterator[Chain]:
-        random = Random(self.seed)
         telltale = self._telltale_pairs(labelled, data) if data.privacy.hides_word_order else frozenset()
         for example, doc in labelled:
-            hidden = [index for index in range(len(doc.tokens)) if random.random() < _HIDDEN_RATE]
-            features = self._window.find(doc.features.words, doc.features.hints, hidden)
+            features = self._window.find(doc.features.words, doc.features.hints)
             items: list[list[int]] = [[] for _ in doc.tokens]
             for token, feature in zip(features.tokens.tolist(), features.hashes.tolist(), strict=True):
                 if feature not in telltale:
@@ -187,6 +186,19 @@ class CrfTagger(Component):
             if choices := self._labels.details.get(kind):
                 self._columns_of[kind] = slice(self._width, self._width + len(choices))
                 self._width += len(choices)
+
+
+def _logits_per_margin(tag_count: int) -> float:
+    """Passive-aggressive updates aim at margins of about 1. Times this, the marginals are about as often right as sure.
+
+    It was fitted on validation data. The more wrong tags there are, the less probability each may have.
+    """
+    return 2 + 1.4 * math.log(tag_count)
+
+
+def _seed_crfsuite(seed: int) -> None:
+    """It shuffles the examples with C's `rand`, and has no setting for the seed."""
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).srand(ctypes.c_uint(seed + 1))  # glibc takes 0 as 1
 
 
 def _run_crfsuite(

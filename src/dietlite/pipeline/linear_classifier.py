@@ -45,7 +45,7 @@ TELLING_FROM = 0.25  # the `word_weight` at which a word tells an intent
 # With several intents a text: the share of the vote, and the scores from which it speaks for an intent.
 _SHARE_IF_SEVERAL = 0.25
 _APPLIES_FROM = 0.2
-_APPLIES_ALONE_FROM = 0.3  # without a network, which by itself is slow to say yes
+_APPLIES_ALONE_FROM = 0.27  # without a network, which by itself is slow to say yes
 _LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
 
 
@@ -57,6 +57,7 @@ _LEAST_MARGIN = 0.1
 
 # In a long story, the request is a few words. Such a message is also scored by its best run of words.
 _LONG_FROM = 13
+_USUAL_LENGTHS = 0.99  # the share of the examples that are no long stories
 _RUN_LENGTH = 6
 _RUN_DISCOUNT = 0.9
 
@@ -94,6 +95,7 @@ class LinearClassifier(Component):
     vector_mean: Floats32 | float = 0.0  # which is taken off each sentence vector
     term_share: float = 0.5  # of the two regressions
     score_scale: float = 1.0  # from few examples all scores are lower, and are divided by this
+    long_from: int = _LONG_FROM  # words
 
     # Chosen together on validation data.
     kernel_sharpness: float = 3.0
@@ -107,7 +109,8 @@ class LinearClassifier(Component):
     def fit(self, data: TrainingData, previous: Self | None) -> None:
         labels = self._labels = data.labels
         examples = [example for example in data.pieces if example.intent or labels.multi_intent]
-        examples = [examples[row] for row in ridge.even_sample([one.intent for one in examples], _MOST_EXAMPLES)]
+        if not self._is_alone:  # the network learns from the others
+            examples = [examples[row] for row in ridge.even_sample([one.intent for one in examples], _MOST_EXAMPLES)]
         targets = labels.to_targets(examples)
         taught = {labels.intents[column] for column in np.flatnonzero(targets.any(axis=0))}
         if {*labels.intents} - {FALLBACK, *taught}:
@@ -118,9 +121,16 @@ class LinearClassifier(Component):
             return
         self._suit_to_size(targets.sum() / len(taught), data)
         docs = list(map(_with_marked_entities, data.docs(examples), examples))
+        if self._is_alone:  # a message is a long story only if it is longer than nearly all examples
+            self.long_from = max(_LONG_FROM, round(np.quantile([len(doc.tokens) for doc in docs], _USUAL_LENGTHS)))
         self._regress(docs, targets, ridge.balancing_weights(targets), data)
         if data.unlabelled:
             self._self_train(docs, targets, data)
+
+    @property
+    def _is_alone(self) -> bool:
+        """Without a network, it must tell similar intents apart by itself."""
+        return self.share == 1
 
     def _suit_to_size(self, examples_an_intent: float, data: TrainingData) -> None:
         """With few examples, a new message shares few words with them, and the network only learns them by heart.
@@ -143,7 +153,8 @@ class LinearClassifier(Component):
         terms = [find_terms(doc.tokens, doc.entities) for doc in docs]
         tfidf = TfIdf.fit(terms, max(_MOST_WEIGHTS // targets.shape[1], 1), _telltale_terms(terms, data.privacy))
         self.hashes, self.idf = tfidf
-        term_weights = ridge.solve_sparse(tfidf.to_matrix(terms), targets, _TERM_PENALTY / weights)
+        solve = ridge.solve_hinged if self._is_alone else ridge.solve_sparse
+        term_weights = solve(tfidf.to_matrix(terms), targets, _TERM_PENALTY / weights)
         self.term_weights = term_weights.astype(np.float16)  # which moves a score by less than 0.001
         self._term_weights = self.term_weights.astype(np.float32)
         if not data.encoder:
@@ -248,7 +259,7 @@ class LinearClassifier(Component):
         rows, values, squares = TfIdf(self.hashes, self.idf).weigh(terms)
         weights = self._term_weights.take(rows, axis=0)
         whole = values @ weights / np.sqrt(squares.sum())
-        if len(terms.starts) < _LONG_FROM:
+        if len(terms.starts) < self.long_from:
             return whole
         run_scores = _sum_runs(weights * values[:, None], terms.starts)
         run_lengths = np.sqrt(_sum_runs(squares[:, None], terms.starts))

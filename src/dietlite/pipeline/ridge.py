@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ITERATIONS = 20  # of conjugate gradients; more change no answer on validation data
+_ROUNDS = 8  # with the hinge
+_ITERATIONS_A_ROUND = 6
 _ROWS_AT_ONCE = 2_000
 
 
@@ -23,8 +25,28 @@ def solve_sparse(features: "csr_array", targets: Floats32, penalties: Floats32) 
     """
     transposed = features.T.tocsr()
     dual = _conjugate_gradients(
-        lambda columns: features @ (transposed @ columns) + penalties[:, None] * columns, targets
+        lambda columns: features @ (transposed @ columns) + penalties[:, None] * columns, targets, _ITERATIONS
     )
+    return transposed @ dual
+
+
+def solve_hinged(features: "csr_array", targets: Floats32, penalties: Floats32) -> Floats32:
+    """As `solve_sparse`, but a score above a target of 1, or below one of 0, costs nothing: the squared hinge loss.
+
+    Each round is a ridge regression on the scores that fell short in the round before.
+    """
+    transposed = features.T.tocsr()
+    falls_short = np.ones_like(targets, bool)
+    dual = np.zeros_like(targets)
+
+    def multiply(columns: Floats32) -> Floats32:
+        return (features @ (transposed @ columns) + penalties[:, None] * columns) * falls_short
+
+    for _ in range(_ROUNDS):
+        dual = dual * falls_short
+        dual += _conjugate_gradients(multiply, targets * falls_short - multiply(dual), _ITERATIONS_A_ROUND)
+        scores = features @ (transposed @ dual)
+        falls_short = np.where(targets > 0, scores < 1, scores > 0)
     return transposed @ dual
 
 
@@ -50,13 +72,13 @@ def solve_kernel(
     return np.linalg.solve(left, right).astype(np.float32)
 
 
-def _conjugate_gradients(multiply: Callable[[Floats32], Floats32], targets: Floats32) -> Floats32:
+def _conjugate_gradients(multiply: Callable[[Floats32], Floats32], targets: Floats32, iterations: int) -> Floats32:
     """Solves `multiply(solution) = targets` for all columns at once. SciPy's solver takes one column at a time."""
     solution = np.zeros_like(targets)
     residual = targets.copy()
     direction = targets.copy()
     error = np.square(residual).sum(axis=0)
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         product = multiply(direction)
         step = error / np.maximum((direction * product).sum(axis=0), 1e-20)
         solution += step * direction

@@ -25,7 +25,10 @@ def export(pipeline: Pipeline, folder: Path, int8: bool) -> None:
             f"The encoder {encoder.name} runs in torch only. Those of the kinds {FAMILY_NAMES} can be exported, "
             "if they have model.safetensors and tokenizer.json."
         )
-    if network := pipeline.find(Network):
+    network = pipeline.find(Network)
+    if int8 and not (network or isinstance(encoder, OnnxEncoder)):
+        raise ModelError("--int8 shrinks a network or an encoder, and this model has neither. Leave it out.")
+    if network:
         pipeline = pipeline.with_components(_as_graph(network, pipeline, int8))
     save_encoder = partial(encoder.export, int8=int8) if isinstance(encoder, OnnxEncoder) else None
     write_model(pipeline, folder, bundle=True, save_encoder=save_encoder)

@@ -15,7 +15,7 @@ from dietlite.features.patterns import Lists
 from dietlite.schema import FALLBACK, Example
 from dietlite.text.language import guess_language
 from dietlite.text.spelling import letters_of
-from dietlite.training.config import AnyConfig
+from dietlite.training.config import AnyConfig, LinearConfig
 from dietlite.training.inputs import Inputs
 
 # How many texts of each kind are made up.
@@ -24,6 +24,7 @@ _KEYS_POOL_SIZE = 400
 _VARIANTS_POOL_SIZE = 2000
 # Small data trains for a fixed count of steps, so more variants in each epoch cost it no time.
 _VARIANTS_FOR_SMALL_DATA = 250
+_VARIANTS_FOR_A_CRF = 400  # at least
 
 
 class Pool(NamedTuple):
@@ -79,16 +80,26 @@ def augment(config: AnyConfig, inputs: Inputs) -> TrainingExamples:
     random = Random(f"{config.seed}/made up")
     if recipe.help_rare_intents and labels.intents:
         pieces += opposites(pieces, random)
+    is_linear = isinstance(config, LinearConfig)
+    if is_linear and not labels.tags.entities:  # only the CRF learns from the pools
+        return TrainingExamples(pieces, of_intents=of_intents)
+
+    def size(most: int, share: float, least: int = 0) -> int:
+        """A CRF sees the same examples in each epoch, so its pools hold only one draw."""
+        return min(max(ceil(share * len(pieces)), least), most) if is_linear else most
+
     pools = []
     if recipe.restyled:
-        pools.append(Pool(restyled(pieces, _POOL_SIZE, random, recipe.help_rare_intents), recipe.restyled))
+        count = size(_POOL_SIZE, recipe.restyled)
+        pools.append(Pool(restyled(pieces, count, random, recipe.help_rare_intents), recipe.restyled))
     if recipe.gibberish and (FALLBACK in labels.intents or labels.multi_intent):
-        count = _POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE
+        count = size(_POOL_SIZE if recipe.off_topic else _KEYS_POOL_SIZE, recipe.gibberish)
         nonsense = gibberish(pieces, count, random, recipe.off_topic)
         pools.append(Pool(nonsense, recipe.gibberish, has_made_up_words=True))
     if not (recipe.variants and labels.tags.entities):
         return TrainingExamples(pieces, pools, of_intents=of_intents)
-    varied = variants(pieces, _without_stop_words(inputs.lists, pieces), _VARIANTS_POOL_SIZE, random)
+    count = size(_VARIANTS_POOL_SIZE, recipe.variants, _VARIANTS_FOR_A_CRF)
+    varied = variants(pieces, _without_stop_words(inputs.lists, pieces), count, random)
     share = max(recipe.variants, min(_VARIANTS_FOR_SMALL_DATA / len(pieces), 1))
     pools.append(Pool(varied, share, has_made_up_words=True))
     return TrainingExamples(pieces, pools, _listed_values_in(varied, inputs.lists), of_intents)

@@ -32,7 +32,6 @@ from dietlite.pipeline.network import Network
 from dietlite.pipeline.pipeline import Pipeline
 from dietlite.schema import Example
 from dietlite.storage.migrations import resources_in_digest
-from dietlite.text.masking import mask
 from dietlite.training.config import AnyConfig, Config
 from dietlite.training.config.data import DatasetConfig, FeaturesConfig
 from dietlite.training.encoders import EncoderUse, choose_encoder, suggest_encoder
@@ -166,6 +165,8 @@ def _read_unlabelled(settings: DatasetConfig) -> list[str]:
     """The distinct messages of `dataset.unlabelled`, with their personal data masked as in the server's log."""
     if settings.unlabelled is None:
         return []
+    from dietlite.text.masking import mask  # its patterns take a while to compile
+
     messages = read_log(settings.unlabelled.expanduser())
     texts = dict.fromkeys(message.text for message in messages if 0 < len(message.text) <= _LONGEST_UNLABELLED)
     if not texts:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Literal
 
 from dietlite.errors import DataError, some_of
 from dietlite.labels import DETAILS, Choices, Labels
@@ -12,11 +13,13 @@ from dietlite.text.tags import Scheme, TagSet, align, to_span
 
 log = logging.getLogger(__name__)
 
+_MOST_TYPES_FOR_BILOU = 12  # it has twice the tags of BIO, and CRFsuite's time grows with their square
+
 
 def find_labels(
     examples: Sequence[Example],
     architecture: Tasks,
-    tagging: Scheme,
+    tagging: Literal[Scheme, "auto"],
     with_details: bool,
     with_gibberish: bool,
     earlier: Labels | None,
@@ -40,7 +43,10 @@ def find_labels(
             "nothing to learn. Label them, or check model.intent_loss and model.entity_loss."
         )
     made_up = [FALLBACK] if with_gibberish and intents and not architecture.multi_intent else []
-    tags = TagSet(tuple(sorted({span.entity for span in spans})), tagging)
+    types = tuple(sorted({span.entity for span in spans}))
+    if tagging == "auto":
+        tagging = "bilou" if len(types) <= _MOST_TYPES_FOR_BILOU else "bio"
+    tags = TagSet(types, tagging)
     details = _find_details(spans) if with_details else {}
     labels = Labels(tuple(extended(intents, made_up)), tags, details, architecture.multi_intent)
     return _after(earlier, labels) if earlier else labels

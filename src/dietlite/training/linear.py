@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dietlite.errors import ConfigError, listed
 from dietlite.files import megabytes_in, to_json
 from dietlite.outputs import write_output
 from dietlite.pipeline.component import TrainingData
@@ -26,14 +27,26 @@ from dietlite.training.results import has_finished, measure
 
 log = logging.getLogger(__name__)
 
+_OF_THE_CRF = ("epochs", "restyled", "gibberish", "off_topic", "variants")  # of `model.training`
+
 
 def run_linear(
-    config: LinearConfig, job: Job, folder: RunFolder, records: Mapping[str, str], sources: Sources
+    config: LinearConfig,
+    job: Job,
+    folder: RunFolder,
+    records: Mapping[str, str],
+    sources: Sources,
+    overridden: Collection[str],
 ) -> dict[str, Any]:
-    """Fits, saves and scores a model, and returns the run's metrics. `records` are further files for the folder."""
+    """Fits, saves and scores a model, and returns the run's metrics.
+
+    `records` are further files for the folder. `overridden` has the dotted keys that the user gave.
+    """
     started = time.perf_counter()
     inputs = read_inputs(config, sources)
     check_validation(config, has_validation=bool(inputs.splits.valid))
+    if not inputs.labels.tags.entities:
+        _refuse_settings_of_the_crf(config, overridden)
     job = replace(job, data=inputs.digest(job.version))
     folder = folder.place_for(job)
     if has_finished(folder, inputs):
@@ -51,6 +64,13 @@ def run_linear(
         metrics["costs"] = _sizes(data.pipeline, folder)
         write_output(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
+
+
+def _refuse_settings_of_the_crf(config: LinearConfig, overridden: Collection[str]) -> None:
+    switched_on = (f"model.training.{name}" for name in _OF_THE_CRF if getattr(config.model.training, name))
+    if unused := [key for key in switched_on if key in overridden]:
+        heading = "In model=linear only the CRF uses these settings, and there are no entities to learn. Leave them out"
+        raise ConfigError(listed(heading, unused))
 
 
 def _calibrate(data: TrainingData, examples: Sequence[Example]) -> None:

@@ -33,7 +33,9 @@ def open_previous(config: Config) -> Pipeline | None:
 
 
 def _check_fit(previous: Pipeline, config: Config, path: Path) -> None:
-    network = previous.require(Network)
+    network = previous.find(Network)
+    if network is None:
+        raise ConfigError(f"{path} is a linear model, so it has no network to go on from. Train from the start.")
     transformer = network.architecture.get("transformer")
     if transformer != config.model.transformer:
         raise ConfigError(

@@ -41,6 +41,7 @@ class DatasetConfig:
     Attributes:
         name: What results call the data set.
         tagging: `bilou`, `bio` or `bare`. A bare tag is only the type, so neighbours of one type become one entity.
+            `auto`, the default of `model=linear`, is `bilou` for up to 12 types, and `bio` for more.
         hold_out: Without a validation split, this many training examples serve as one. They are the same for every
             seed, and no label loses its last example. `auto` takes what can be spared.
         fraction: Train on this share of each intent's examples.
@@ -53,7 +54,7 @@ class DatasetConfig:
     """
 
     name: str
-    tagging: Scheme
+    tagging: Literal[Scheme, "auto"]
     hold_out: Annotated[Count | Literal["auto"], _count_or("auto", "examples")]
     fraction: Annotated[float, Field(strict=True, gt=0, le=1)] | None
     corpus: Annotated[Callable[..., Splits], PlainValidator(bind_function)]

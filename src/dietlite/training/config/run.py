@@ -96,6 +96,9 @@ class LinearConfig(_BaseConfig):
                 "features.sparse: model=linear always reads the words, so it must be true. Choose features such as "
                 "sparse or sparse+minilm"
             )
+        for name in ("pooling", "revision", "bundle"):
+            if getattr(self.features, name) and not self.features.encoder:
+                raise ValueError(f"features.{name} is for an encoder. Add one, such as features=sparse+minilm")
         if self.features.encoder and not self.model.architecture.intent_loss:
             raise ValueError("features.encoder: model=linear uses it only for intents, and model.intent_loss is false")
         return self

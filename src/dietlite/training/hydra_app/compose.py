@@ -143,7 +143,7 @@ def run_job(
     settings |= {"varied": _varied(job, hydra_cfg, swept)}
     if is_linear(settings):
         linear = parse_linear_config(settings, overridden)
-        metrics = run_linear(linear, begun, folder, records, sources)
+        metrics = run_linear(linear, begun, folder, records, sources, overridden)
         return Outcome(metrics, optimized_value(linear, metrics))
 
     from dietlite.training.run import run  # imports Lightning
