@@ -5,6 +5,8 @@ defaults:
   - _self_
   - override /freezing@_global_.freezing: lower_half
 
+sparse_dropout: 0.7
+dropout: 0.15
 probe_share: 0.0  # the probe is for a frozen encoder
 
 training:
