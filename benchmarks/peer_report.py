@@ -39,6 +39,7 @@ STYLES = {  # ours are blue, and an encoder makes a diamond
     "setfit-minilm": ("SetFit on MiniLM", "tab:red", "D"),
     "rasa": ("Rasa", "tab:purple", "o"),
 }
+_LEAST_SPAN = 5  # points of F1 on an axis, so that noise does not look like a lead
 PLOTTED = {"intent": "Intents", "entity_exact": "Entities, exact spans"}
 
 
@@ -146,7 +147,11 @@ def _cost_cells(row: Row | EarlierRow) -> dict[str, str]:
     latency = 1000 * median(answer["seconds"] for answer in row.answers)
     start_up = median(row.each("start_seconds"))
     size = fmean(row.each("model_megabytes")) + row.saved["encoder_megabytes"]
-    return cells | {"Latency, ms": f"{latency:.2f}", "Start-up, s": f"{start_up:.1f}", "Model, MB": f"{size:.0f}"}
+    return cells | {
+        "Latency, ms": f"{latency:.2f}",
+        "Start-up, s": f"{start_up:.1f}",
+        "Model, MB": f"{size:.{1 if size < 10 else 0}f}",
+    }
 
 
 def losses(results: Results) -> list[str]:
@@ -204,3 +209,6 @@ def _draw_panel(axes: Axes, rows: Mapping[str, Row | EarlierRow], task: str) -> 
             axes.plot(row.seconds, row.scores[task], marker, color=colour, fillstyle=fill, label=label)
         elif not row.scores:
             axes.axvline(row.seconds, color=colour, linestyle=":", label=f"{label}, time extrapolated")
+    low, high = axes.get_ylim()
+    missing = max(_LEAST_SPAN - (high - low), 0)
+    axes.set_ylim(low - missing / 2, high + missing / 2)

@@ -72,6 +72,21 @@ def test_a_new_word_is_found_by_its_context():
     assert [(entity.value, entity.entity) for entity in doc.entities] == [("Quito", "city")]
 
 
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_only_a_wide_window_learns_from_far_words(is_wide, monkeypatch):
+    monkeypatch.setattr(crf_tagger, "_WIDE_FROM", 0 if is_wide else 100)
+    examples = [
+        marked(f"{verb} it all in good {city}", city, kind)
+        for verb, kind in (("leave", "origin"), ("reach", "goal"))
+        for city in CITIES
+    ]
+    pipeline = fitted(CrfTagger(), examples=examples)
+    found = [
+        [one.entity for one in run(pipeline, f"{verb} it all in good Oslo").entities] for verb in ("leave", "reach")
+    ]
+    assert (found == [["origin"], ["goal"]]) == is_wide
+
+
 def test_data_with_only_one_tag_gives_no_tagger():
     assert not fitted(CrfTagger(), examples=[Example("a", entities=(Span(0, 1, "x"),))]).find(CrfTagger)
 

@@ -184,10 +184,13 @@ class TfIdf(NamedTuple):
         """The sparse TF-IDF matrix, `[messages, terms]`, with L2-normalized rows."""
         from scipy.sparse import csr_array  # prediction need not wait for it
 
-        weighted = [self.weigh(one) for one in messages]
-        values = np.concatenate([one.values / np.sqrt(one.squares.sum()) for one in weighted])
-        columns = np.concatenate([one.rows for one in weighted])
-        row_starts = np.cumsum([0, *(len(one.rows) for one in weighted)])
+        row_starts = np.cumsum([0, *(len(terms.hashes) for terms in messages)], dtype=np.int32)
+        values = np.empty(row_starts[-1], np.float32)
+        columns = np.empty(row_starts[-1], np.int32)
+        for terms, start, stop in zip(messages, row_starts, row_starts[1:], strict=False):
+            weighted = self.weigh(terms)
+            values[start:stop] = weighted.values / np.sqrt(weighted.squares.sum())
+            columns[start:stop] = weighted.rows
         matrix = csr_array((values, columns, row_starts), shape=(len(messages), len(self.hashes)))
         matrix.sum_duplicates()
         matrix.eliminate_zeros()

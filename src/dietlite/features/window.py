@@ -17,25 +17,28 @@ from dietlite.text.spelling import letters_of
 
 _PROPERTIES = ("nothing", "shape", "word", "prefix2", "prefix3", "prefix4", "suffix2", "suffix3")
 _WORD = _PROPERTIES.index("word")  # this and the affixes after it spell the word out
-_REACH = 2  # tokens to each side
+_REACH = 7  # tokens to each side
+_NEAR = 2  # beyond that, a word counts alike at any distance
 _WORDS_KEPT = 2**14
 _LONGEST_KEPT = 100  # characters; a pasted blob does not recur
 _LONGEST_SHAPE = 8
 _LETTERS = re.compile(r"[^\W\d]+")
 _DIGIT = re.compile(r"\d")
 _UNKNOWN = hash_of("unknown")  # the value of a property that training never saw
-_EDGE = [hash_of("edge")] * len(_PROPERTIES)  # stands before and after a sentence
+_EDGE = np.full((_REACH, len(_PROPERTIES)), hash_of("edge"))  # stands before and after a sentence
 
 
 class _Templates:
-    """Feature templates. Each is a property at an offset from the token, such as `word-1`, or a pair of such."""
+    """Each is a property at an offset from the token, such as `word-1`, or a pair of such."""
 
     def __init__(self, *names: str) -> None:
         parts = [part for name in names for part in [*name.split(), "nothing+0"][:2]]
         offsets = np.array([int(part[-2:]) for part in parts])
         columns = np.array([_PROPERTIES.index(part[:-2]) for part in parts])
         self._places = ((offsets + _REACH) * len(_PROPERTIES) + columns).reshape(-1, 2)
-        self._factors = hashes_of(f"{name}/{half}" for name in names for half in (1, 2)).reshape(-1, 2) | 1
+        kinds = [name[:-1] if int(name[-1]) > _NEAR else name for name in names]
+        self._factors = hashes_of(f"{kind}/{half}" for kind in kinds for half in (1, 2)).reshape(-1, 2) | 1
+        self.offsets = offsets[::2]
         self.is_word_pair = np.array([name.count("word") == 2 for name in names])
 
     def fill(self, properties: Hashes, tokens: NDArray[np.int64]) -> Hashes:
@@ -50,6 +53,7 @@ _OF_A_TOKEN = _Templates(
     *("word-2 word-1", "word-1 word+0", "word+0 word+1", "word+1 word+2"),
     *("shape+0", "shape-1 shape+0", "shape+0 shape+1", "word-1 shape+0", "shape+0 word+1"),
 )
+_FAR_WORDS = _Templates(*(f"word{side}{distance}" for side in "-+" for distance in range(_NEAR + 1, _REACH + 1)))
 # Each is combined with each hint at the token, such as its capitals, or a type that the bot has asked for.
 _OF_A_HINT = _Templates("nothing+0", "shape+0", "word+0", "word-1")
 
@@ -62,24 +66,31 @@ class Features(NamedTuple):
 
 
 class Window:
-    """Finds the features of sentences. A word or an affix outside the `vocabulary` counts as the unknown one."""
+    """Finds the features of sentences. A word or an affix outside the `vocabulary` counts as the unknown one.
 
-    def __init__(self, vocabulary: Hashes) -> None:
+    A wide window also has the far words, each as one that comes somewhere before or somewhere after the token.
+    """
+
+    def __init__(self, vocabulary: Hashes, is_wide: bool = False) -> None:
+        self._is_wide = is_wide
         self._known = frozenset(vocabulary.tolist())
-        self._recent: dict[str, list[int]] = {}
+        self._recent: dict[str, Hashes] = {}
 
     def find(self, words: Sequence[str], hints: NDArray[np.int64]) -> Features:
         """`words` and `hints` are those of a `Sentence`."""
         properties = self._properties(words)
         tokens = np.arange(len(words))
-        hashes = _OF_A_TOKEN.fill(properties, tokens)
-        tokens = tokens.repeat(hashes.shape[1])
-        if not len(hints):
-            return Features(tokens, hashes.ravel())
-        hinted, ids = hints.T
-        of_hints = _OF_A_HINT.fill(properties, hinted) * (2 * ids[:, None] + 3)  # odd, so that no bits are lost
-        tokens = np.concatenate([tokens, hinted.repeat(of_hints.shape[1])])
-        return Features(tokens, np.concatenate([hashes.ravel(), of_hints.ravel()]))
+        near = _OF_A_TOKEN.fill(properties, tokens)
+        found = [(tokens.repeat(near.shape[1]), near.ravel())]
+        if self._is_wide:
+            places = tokens[:, None] + _FAR_WORDS.offsets
+            is_inside = (places >= 0) & (places < len(words))
+            found.append((is_inside.nonzero()[0], _FAR_WORDS.fill(properties, tokens)[is_inside]))
+        if len(hints):
+            hinted, ids = hints.T
+            of_hints = _OF_A_HINT.fill(properties, hinted) * (2 * ids[:, None] + 3)  # odd, so that no bits are lost
+            found.append((hinted.repeat(of_hints.shape[1]), of_hints.ravel()))
+        return Features(*map(np.concatenate, zip(*found, strict=True)))
 
     def word_pairs(self, words: Sequence[str]) -> Hashes:
         """The features that tell which word follows which."""
@@ -87,15 +98,16 @@ class Window:
 
     def if_known(self, word: str) -> str:
         """The word, or an empty string if it is outside the vocabulary."""
-        return "" if self._of_word(word)[_WORD] == _UNKNOWN else word
+        return "" if self._of_word(word)[0, _WORD] == _UNKNOWN else word
 
     def _properties(self, words: Sequence[str]) -> Hashes:
         """`[tokens and edges, properties]`."""
-        return np.array([*[_EDGE] * _REACH, *map(self._of_word, words), *[_EDGE] * _REACH], np.int64)
+        return np.concatenate([_EDGE, *map(self._of_word, words), _EDGE])
 
-    def _of_word(self, word: str) -> list[int]:
+    def _of_word(self, word: str) -> Hashes:
+        """`[1, properties]`."""
         if (row := self._recent.get(word)) is None:
-            row = [one if one in self._known else _UNKNOWN for one in _describe(word)]
+            row = np.array([[one if one in self._known else _UNKNOWN for one in _describe(word)]], np.int64)
             if len(self._recent) >= _WORDS_KEPT:
                 self._recent.clear()
             if len(word) <= _LONGEST_KEPT:

@@ -29,6 +29,7 @@ from dietlite.text.tokenizer import normalize, wording
 if TYPE_CHECKING:
     from dietlite.pipeline.pipeline import Pipeline
 
+_WIDE_FROM = 500  # examples; far words gain about 0.5 points from here on, and cost 3 with 64 examples
 _DETAIL_PENALTY = 0.05  # L2
 _DETAIL_REACH = 3  # words before and after an entity
 
@@ -61,6 +62,7 @@ class CrfTagger(Component):
     epochs: int = 8
     seed: int = 0
 
+    is_wide: bool = False  # whether its window has the far words
     vocabulary: Hashes = field(default_factory=no_hashes)
     transitions: Floats32 = field(default_factory=lambda: np.empty((0, 0), np.float32))  # [from, to]
     # The `Weights`. Their columns are the tags, then the roles, and then the groups.
@@ -72,10 +74,11 @@ class CrfTagger(Component):
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
         self._lay_out(data.pipeline)
+        self.is_wide = len(data.pieces) >= _WIDE_FROM
         tokenize = data.pipeline.tokenizer.tokenize
         words = (normalize(token.text) for example in data.known for token in tokenize(example.text))
         self.vocabulary = find_vocabulary(words, data.privacy)
-        self._window = Window(self.vocabulary)
+        self._window = Window(self.vocabulary, self.is_wide)
 
         # The augmented examples need no encoder. Their made-up words teach the CRF what to do with unknown ones.
         augmented = [Doc(example.text, example.expect) for example in data.augmented]
@@ -138,7 +141,7 @@ class CrfTagger(Component):
         fits_labels = self.transitions.shape == (self._tag_count,) * 2 and self.columns.max() < self._width
         if not (fits_labels and self.hashes.shape == self.columns.shape == self.values.shape):
             raise ValueError("its manifest does not describe its weights for the CRF")
-        self._window = Window(self.vocabulary)
+        self._window = Window(self.vocabulary, self.is_wide)
         self._weights = Weights(self.hashes, self.columns, self.values)
         self._decoder = Decoder(self.transitions, self._labels.tags)
 
