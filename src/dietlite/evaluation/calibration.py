@@ -1,4 +1,4 @@
-"""Whether confidences mean what they say, and what each threshold would gain and cost."""
+"""Calibration: how well confidences match accuracy, and what each threshold would gain and cost."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ def calibration_error(answers: Sequence[Answer]) -> float | None:
 
 
 def at_threshold(answers: Sequence[Answer], threshold: float) -> dict[str, float | None]:
-    """Shares from 0 to 1, or None where there is nothing to take a share of."""
+    """A row of the threshold table. Its shares are from 0 to 1, or None where the denominator is 0."""
     in_scope = [answer for answer in answers if answer.in_scope]
     answered_rightly = [one.is_right and one.is_given_at(threshold) for one in in_scope]
     declined_rightly = [not one.is_given_at(threshold) for one in answers if not one.in_scope]

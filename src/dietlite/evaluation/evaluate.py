@@ -218,7 +218,7 @@ def _is_known(label: str, labels: Labels) -> bool:
 
 
 def _case(record: Record, found: Prediction, scope: Scope, has_entities: bool) -> dict[str, Any]:
-    """An example with the model's answer. `fallback` is wrong where a right intent was held back."""
+    """An example beside the model's answer. `wrong` lists `fallback` where a right intent was held back."""
     example = record.example
     wrong = []
     if example.intent and found.guess.name and not scope.is_served_rightly(example.intent, found):

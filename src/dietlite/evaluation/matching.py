@@ -1,4 +1,4 @@
-"""How predicted entities are held against the gold ones, span by span."""
+"""Matches predicted entities with the gold ones, span by span."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum

@@ -94,7 +94,7 @@ def score_served(examples: Sequence[Example], predictions: Sequence[Prediction],
 
 
 def auroc(higher: Sequence[float], lower: Sequence[float]) -> float | None:
-    """The chance that one of `higher` is above one of `lower`. A tie counts half."""
+    """The area under the ROC curve: the chance that one of `higher` is above one of `lower`. A tie counts half."""
     if not higher or not lower:
         return None
     ordered = np.sort(lower)

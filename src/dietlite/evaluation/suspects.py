@@ -1,4 +1,4 @@
-"""The mistakes that are more likely the label's than the model's.
+"""Finds likely label errors among a model's mistakes.
 
 A model can be sure and wrong, above all about a rare wording. So the other examples must agree with it.
 """
@@ -20,8 +20,8 @@ _RULED_OUT = 0.005  # and its confidence in the label
 _SURE_OF_ENTITY = 0.98
 _ALIKE = 0.3  # the similarity to the nearest example of that other intent
 _TIMES_AS_ALIKE = 2  # as to the nearest other example of the label
-_LEAST_WITNESSES = 5  # with fewer examples of an intent, the model's word must do
-_MOST_WITNESSES = 300
+_MIN_REFERENCES = 5  # with fewer examples of an intent, the model's word must do
+_MAX_REFERENCES = 300
 
 
 def find_suspects(
@@ -31,33 +31,33 @@ def find_suspects(
     twins = {}
     for group in by_wording(records).values():
         twins.update(dict.fromkeys(group, group))
-    witnesses = _Witnesses(records)
+    references = _ReferenceExamples(records)
     for record, prediction, case in zip(records, predictions, cases, strict=True):
         guess = case["predicted_intent"]
         if "intent" in case["wrong"] and case["intent"] in known:
             if twin := next((one for one in twins[record] if one.example.intent == guess), None):
                 yield case | {"reason": f"the same text is {guess} at {twin.place.seen_from(record.place)}"}
-            elif _rules_out(prediction, case["intent"]) and witnesses.agree(record, guess):
+            elif _rules_out(prediction, case["intent"]) and references.agree(record, guess):
                 yield case | {"reason": f"the model is sure of {guess}"}
         elif "entities" in case["wrong"] and (unmarked := _unmarked(case)):
             yield case | {"reason": f"the model is sure of an unmarked {unmarked}"}
 
 
-class _Witnesses:
-    """Some examples of each intent, to hold a doubtful one against."""
+class _ReferenceExamples:
+    """A sample of each intent's examples, to compare a doubtful example with."""
 
     def __init__(self, records: Sequence[Record]) -> None:
         self._records: list[Record] = []
         self._positions: dict[str | None, list[int]] = defaultdict(list)  # by intent
         for record in records:
             own = self._positions[record.example.intent]
-            if len(own) < _MOST_WITNESSES:
+            if len(own) < _MAX_REFERENCES:
                 own.append(len(self._records))
                 self._records.append(record)
 
     def agree(self, record: Record, guess: str) -> bool:
         """Whether the example is worded much more like those of `guess` than like the others of its own intent."""
-        if len(self._positions[guess]) < _LEAST_WITNESSES:
+        if len(self._positions[guess]) < _MIN_REFERENCES:
             return True
         similarities = self._index.similarities(record.example.text)
         peers = [one for one in self._positions[record.example.intent] if self._records[one] is not record]

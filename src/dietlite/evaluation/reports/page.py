@@ -60,7 +60,7 @@ def shortener(data: str, files: Sequence[str]) -> Callable[[str], str]:
 
 
 def span_label(span: Record) -> str:
-    """Such as `city`, or `city.to` with a role."""
+    """A span's label, such as `city`, or `city.to` with a role."""
     return ".".join(span[key] for key in ("entity", "role", "group") if span.get(key))
 
 

@@ -18,7 +18,7 @@ from dietlite.storage.groups import Group
 
 _LEVEL = 0.05
 _LEAST_DRAWS = 2000
-_DRAWS_A_PAIR = 100  # so that a corrected p-value can still be as low as 0.01
+_DRAWS_PER_PAIR = 100  # so that a corrected p-value can still be as low as 0.01
 _FOLDS = "folds"
 _SEEDS = "seeds"
 _SENTENCES = "sentences"
@@ -98,7 +98,7 @@ def standings_in(rows: Sequence[Row], score: str) -> dict[Row, Standing]:
         best = (min if score == "cer" else max)(means, key=means.__getitem__)
         # Any row might have come out best, so the family of tests is all pairs. Those that are not made count as 1.
         pairs = comb(len(means), 2)
-        draws = max(_LEAST_DRAWS, _DRAWS_A_PAIR * pairs)
+        draws = max(_LEAST_DRAWS, _DRAWS_PER_PAIR * pairs)
         tests = {row: test for row in means if means[row] != means[best] and (test := _test(row, best, score, draws))}
         corrected = holm([test.p_value for test in tests.values()] + [1.0] * (pairs - len(tests)))
         tests = {row: Test(p, test.over) for (row, test), p in zip(tests.items(), corrected, strict=False)}
@@ -108,7 +108,7 @@ def standings_in(rows: Sequence[Row], score: str) -> dict[Row, Standing]:
 
 
 def _test(row: Row, other: Row, score: str, draws: int) -> Test | None:
-    """A difference must hold for other seeds and for other sentences, as far as the runs can tell."""
+    """Tests a difference over seeds and over sentences, as far as the runs allow. It must hold in both."""
     own_folds = _seeds_by_fold(row.group, score)
     other_folds = _seeds_by_fold(other.group, score)
     if own_folds.keys() != other_folds.keys():
@@ -158,7 +158,7 @@ def _seeds_by_fold(group: Group, score: str) -> dict[Any, list[float]]:
 
 
 def _terms(row: Row, score: str) -> Terms | None:
-    """A report's score for intents is their micro F1."""
+    """Each sentence's terms of a row's score. For intents, that is the micro F1."""
     return row.sentences.terms.get("intent_f1" if score == "intent" else score) if row.sentences else None
 
 

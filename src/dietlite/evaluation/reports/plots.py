@@ -63,7 +63,7 @@ def _is_scored(groups: Sequence[Group], task: str) -> bool:
 
 
 def _height(names: Sequence[str]) -> float:
-    """In inches. Every row has room for the name with the most lines."""
+    """The chart's height in inches. Every row has room for the name with the most lines."""
     most_breaks = max((name.count("\n") for name in names), default=0)
     row_height = max(0.4, 0.17 * (most_breaks + 1.5))
     return min(1.8 + len(names) * row_height, _MOST_INCHES)

@@ -76,7 +76,7 @@ def _sections(folder: Path, groups: Sequence[Group], runs: Sequence[Run]) -> Ite
 
 
 def _further_tables(rows: Sequence[Row]) -> Iterator[Table]:
-    """Those that follow the scores, in both formats."""
+    """The tables that follow the scores, in both formats."""
     groups = [row.group for row in rows]
     yield paired.table(rows)
     if _is_french(groups):

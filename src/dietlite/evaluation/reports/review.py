@@ -66,5 +66,5 @@ def _identify(
 
 
 def _with_tokens(messages: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """An entity is marked by whole tokens, as the model reads them."""
+    """Adds each message's tokens, so that the page marks entities by whole tokens, as the model reads them."""
     return [{**one, "tokens": [[token.start, token.end] for token in tokenize(one["text"])]} for one in messages]

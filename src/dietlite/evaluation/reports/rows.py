@@ -38,7 +38,7 @@ class Row:
 
     @cached_property
     def sentences(self) -> Sentences | None:
-        """Read from the runs' predictions. None unless all finished runs have theirs."""
+        """The results by sentence, from the runs' predictions. None unless all finished runs have theirs."""
         examples_by_fold: dict[Any, list[Example]] = {}
         runs_by_fold = defaultdict(list)  # the terms of each seed
         for run in sorted(self.group.runs, key=lambda run: str(run.fold_and_seed)):

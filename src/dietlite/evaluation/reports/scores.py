@@ -159,7 +159,7 @@ def _count_runs(group: Group) -> dict[str, int]:
 
 
 def _describe_counts(group: Group) -> str:
-    """Such as `10`, or `8, 2 failed`."""
+    """The counts of a group's runs, such as `10`, or `8, 2 failed`."""
     counts = _count_runs(group)
     parts = [str(counts.pop("finished"))]
     parts += [f"{count} {state}" for state, count in counts.items() if count]

@@ -37,7 +37,7 @@ def split_words(text: str) -> list[Token]:
 
 
 def weigh_words(text: str, score: Scorer) -> tuple[list[Token], NDArray[np.float64]]:
-    """The words of a text that is not blank, and their weights as `[words, intents]`. It repeats exactly."""
+    """The words of a text that is not blank, and their Shapley values as `[words, intents]`. It is deterministic."""
     words = split_words(text)
     tokens = len(tokenize(text))
     run = ceil(len(words) / min(_MOST_PARTS, max(_TOKENS_TO_READ // tokens, 1)))
@@ -64,7 +64,7 @@ def _cover(text: str, first: Token, last: Token) -> Token:
 
 
 def _orders(parts: int, tokens: int) -> list[Sequence[int]]:
-    """All orders of a few parts. Of more, a sample in which each order comes with its reverse, to even out chance."""
+    """All permutations of a few parts. Of more parts, a sample of permutations, each with its reverse."""
     if parts <= _ALL_ORDERS_UP_TO and 2 ** (parts - 1) * tokens <= _TOKENS_TO_READ:
         return list(permutations(range(parts)))
     pairs = min(ceil(_TOKENS_TO_READ / (parts * tokens)), _MOST_ORDERS // 2)

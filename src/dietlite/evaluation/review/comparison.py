@@ -82,7 +82,7 @@ def compare(old: Model, new: Model, records: Sequence[Record], out_of_scope: Seq
 
 
 def _lost_labels(old: Model, new: Model, out_of_scope: Sequence[str]) -> dict[str, list[str]]:
-    """What only the old model can answer. The fallback does the work of an intent that the user calls out of scope."""
+    """The intents and entity types that only the old model has, except intents that the user calls out of scope."""
     dispensable = Scope((FALLBACK, *out_of_scope))
     needed = [name for name in old.labels.intents if not dispensable.excludes(name)]
     return {
@@ -147,7 +147,7 @@ def _compare_intents(by_intent: Mapping[str, Sequence[_Outcome]]) -> dict[str, d
 
 
 def _compare_part(by_intent: Mapping[str, Sequence[_Outcome]], part: str) -> dict[str, dict[str, Any]]:
-    """Among many intents some would differ by chance, so the p-values are corrected."""
+    """Tests each intent, with Holm's correction: among many intents, some would differ by chance."""
     scores = {
         name: _compare_shares([outcome[part] for outcome in outcomes])
         for name, outcomes in by_intent.items()
@@ -167,5 +167,5 @@ def _score(old: float, new: float, p: float) -> dict[str, Any]:
 
 
 def _overall(verdicts: Collection[str]) -> str:
-    """A gain in one score does not make up for a loss in another."""
+    """One verdict for all scores. A gain in one does not make up for a loss in another."""
     return next((verdict for verdict in ("worse", "better") if verdict in verdicts), "same")

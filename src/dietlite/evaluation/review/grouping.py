@@ -55,13 +55,13 @@ def group_unknown(
 
 
 def _commonest(messages: Sequence[Distinct]) -> list[Distinct]:
-    """Among equally common messages chance decides, so that the sample is not just the log's first day."""
+    """The commonest messages. Ties are broken at random, so that the sample is not just the log's first day."""
     shuffled = Random(0).sample(messages, len(messages))
     return sorted(shuffled, key=lambda one: -one.occurrences)[:_MOST_COMPARED]
 
 
 def _cluster(similarities: Floats32) -> list[NDArray[np.intp]]:
-    """Again and again, the message with the most close neighbours founds a group with them."""
+    """Greedy clustering: the message with the most close neighbours forms a group with them, until none is left."""
     closeness = np.where(similarities >= _NEAR, similarities, 0)
     is_free = np.ones(len(similarities), bool)
     clusters: list[NDArray[np.intp]] = []
@@ -78,7 +78,7 @@ def _cluster(similarities: Floats32) -> list[NDArray[np.intp]]:
 
 
 def _count_words(texts: Sequence[str]) -> Counter[str]:
-    """In how many of the texts each word is."""
+    """Each word's document frequency."""
     counts: Counter[str] = Counter()
     for text in texts:
         counts.update(sorted({normalize(token.text) for token in tokenize(text) if token.text[0].isalpha()}))

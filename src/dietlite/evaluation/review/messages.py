@@ -1,4 +1,4 @@
-"""Reads a log of messages, and counts them, taking those that are written almost alike for one."""
+"""Reads a log of messages, and counts them with their near-duplicates merged."""
 
 import hashlib
 import json
@@ -40,7 +40,7 @@ class Message(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """The evidence that a text has no typo. Of two copies of a message, the one with the greater is shown."""
+    """A sort key for how likely a text is to have no typo. Of two copies of a message, the greater is shown."""
 
     minus_unknown_words: int  # those that no labelled example has
     occurrences: int  # of the text as it is
@@ -83,22 +83,22 @@ def read_log(path: Path, encoding: str | None = None, columns: Columns | None = 
         raise ConfigError("--columns and --encoding are for a LOG such as .csv. Lines and the server's log are UTF-8.")
     elif is_servers:
         for part in filter(Path.is_file, (older_part(path), path)):
-            yield from _read_servers(part)
+            yield from _read_server_log(part)
     else:
         with path.open("rb") as file:
             yield from map(Message, decode_lines(file, str(path)))
 
 
 def is_server_log(path: Path) -> bool:
-    """The second line counts too, as a part that was cut from a log may begin in the middle of one."""
+    """Whether a file is the server's log. Its second line counts too, as a cut log may begin inside a line."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
         return any(_SERVER_LINE.match(file.readline()) for _ in range(2))
 
 
-def _read_servers(path: Path) -> Iterator[Message]:
-    """A line may be cut short, since the server may be writing it, or have been killed while it did."""
+def _read_server_log(path: Path) -> Iterator[Message]:
+    """Reads the server's log. A line may be cut short, if the server is writing it or was killed."""
     damaged = []
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
@@ -124,7 +124,7 @@ def _to_message(line: bytes) -> Message:
 
 
 def plain_form(text: str) -> str:
-    """The same for texts that differ only in case, accents, punctuation, repeated letters and the values of numbers."""
+    """A key for near-duplicates: it ignores case, accents, punctuation, repeated letters and numbers' values."""
     tokens = [fold(token.text) for token in tokenize(text.translate(_NO_APOSTROPHES))]
     words = [token for token in tokens if token[:1].isalnum()] or dict.fromkeys(tokens)
     joined = "".join(word if is_unspaced(word) else f" {word}" for word in words).lstrip()

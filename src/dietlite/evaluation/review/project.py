@@ -56,7 +56,7 @@ class Project:
 
     @property
     def labels(self) -> Path:
-        """The file of labelled messages. Of a Rasa project, training reads only data/."""
+        """The path of the labelled messages. In a Rasa project it is in data/, as training reads only that."""
         return (self.folder / "data" if is_project(self.folder) else self.folder) / "labelled.jsonl"
 
     @property
@@ -114,7 +114,7 @@ class Project:
         return counts
 
     def _read_notes(self) -> list[tuple[str, datetime, list[str]]]:
-        """A message's latest note is its last, also after a merge of two people's files."""
+        """The notes, sorted so that a message's latest is its last, also after a merge of two people's files."""
         try:
             rows = _read_rows(self.notes).values()
             notes = [(row["message"], _read_time(row["reviewed_at"]), list(row["fingerprints"])) for row in rows]
@@ -139,7 +139,7 @@ def add_labels(sources: Sequence[Corpus], project: Project) -> Counter[str]:
 
 
 def _decisions(path: Path, corpus: Corpus) -> Iterator[Decision]:
-    """A row that does not say when it was reviewed, as in a spreadsheet, is as old as its file."""
+    """A file's decisions. A row without `reviewed_at`, as in a spreadsheet, is as old as its file."""
     saved_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     rows = _read_rows(path) if path.suffix == ".jsonl" else {}
     reviewed = {number: row for number, row in rows.items() if "reviewed_at" in row}
@@ -219,7 +219,7 @@ def _read_rows(path: Path) -> dict[int, dict[str, Any]]:
 
 
 def _write_lines(path: Path, lines: Sequence[str]) -> None:
-    """The file is the user's, so it keeps its permissions, and a link stays a link."""
+    """Writes a file of the user's. It keeps its permissions, and a link stays a link."""
     kept = [line for line in lines if line.strip()]
     if kept == [line for line in _read_lines(path) if line.strip()]:
         return

@@ -147,12 +147,12 @@ def _spans(model: Model, prediction: Prediction) -> tuple[Span, ...]:
 
 
 def _confidence(prediction: Prediction) -> float:
-    """That of the best intent other than the fallback."""
+    """The confidence of the best intent other than the fallback."""
     return next((one.confidence for one in prediction.intent_ranking if one.name != FALLBACK), 0.0)
 
 
 def _uncertainty_of_intent(prediction: Prediction, threshold: float) -> float:
-    """It is greatest at the threshold. The least confident messages are mostly noise, whose labels teach little."""
+    """An uncertainty that peaks at the threshold. The least confident messages are mostly noise."""
     if not prediction.intent_ranking:
         return 0
     confidence = _confidence(prediction)
@@ -176,14 +176,14 @@ class _Forms:
         self._forms = list(intents)
 
     def near(self, form: str, intent: str | None) -> list[str]:
-        """One typo makes a near-duplicate. With more changes the intents must agree, as "unblock" is near "block"."""
+        """The near-duplicates: one typo away, or further if the intents agree, since "unblock" is near "block"."""
         scorer = distance.OSA.normalized_similarity
         alike = process.extract(form, self._forms, scorer=scorer, score_cutoff=_SAME_CHARACTERS, limit=None)
         return [other for other, _, _ in alike if self._intents[other] == intent or _is_typo(form, other)]
 
 
 def _is_typo(form: str, other: str) -> bool:
-    """In a script such as Chinese, one other character is another word."""
+    """Whether the forms differ by one typo. In a script such as Chinese, one other character is another word."""
     return distance.OSA.distance(form, other) <= 1 and not any(map(is_unspaced, form))
 
 
@@ -216,7 +216,7 @@ def _describe_group(
 def _describe(
     model: Model, choices: Sequence[Sequence[Distinct]], llm_labels: Mapping[str, str]
 ) -> list[dict[str, Any]]:
-    """They are parsed again, as keeping every reply of a large log would take much memory."""
+    """Describes the chosen messages. It parses them again, as keeping every reply would take much memory."""
     predictions = _parse(model, [copies[0] for copies in choices])
     return [_describe_message(model, *pair, llm_labels) for pair in zip(choices, predictions, strict=True)]
 
@@ -224,7 +224,7 @@ def _describe(
 def _describe_message(
     model: Model, copies: Sequence[Distinct], prediction: Prediction, llm_labels: Mapping[str, str]
 ) -> dict[str, Any]:
-    """No key is `intent`, so that a guess cannot be taken for a label."""
+    """A message for triage.json. No key is `intent`, so that a guess cannot be taken for a label."""
     shown, *duplicates = copies
     llm_label = next((llm_labels[one.form] for one in copies if one.form in llm_labels), None)
     guess = llm_label or prediction.guess.name

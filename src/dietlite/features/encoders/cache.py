@@ -38,13 +38,16 @@ class CachedEncoder:
         self._store = Store(encodings_folder() / "v1.sqlite", gigabytes * 1e9)
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> list[Encoding]:
-        """What the encoder would give. Texts of about one length are computed together."""
+        """Returns the encoder's vectors, from the cache where it has them.
+
+        The rest are computed in batches by length.
+        """
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         found: dict[str, Encoding] = {}
         with tqdm(total=len(texts), desc="Encoding", unit=" texts", leave=False, delay=1, disable=None) as bar:
             for start in range(0, len(order), _TEXTS_AT_ONCE):
                 chunk = {texts[index]: tokens[index] for index in order[start : start + _TEXTS_AT_ONCE]}
-                with self._taking_turns():
+                with self._locked():
                     found |= self._encode_chunk(chunk)
                 bar.update(len(chunk))
         return [found[text] for text in texts]
@@ -63,8 +66,8 @@ class CachedEncoder:
         return {text: Encoding(table[:-1], table[-1]) for text, table in tables.items()}
 
     @contextmanager
-    def _taking_turns(self) -> Iterator[None]:
-        """So that jobs side by side do not compute the same text. The system frees the lock of a killed job."""
+    def _locked(self) -> Iterator[None]:
+        """A lock, so that parallel jobs do not compute the same text. The system frees it if a job is killed."""
         with ExitStack() as stack:
             with suppress(OSError):  # a timeout too
                 stack.enter_context(FileLock(self._store.path.with_name(f"{self._identity[:16]}.lock"), _WAIT_SECONDS))

@@ -1,4 +1,4 @@
-"""ConveRT's vectors (Henderson et al., 2019), computed beforehand by the user. docs/formats.md describes the file."""
+"""ConveRT's vectors (Henderson et al., 2019), computed beforehand by the user. docs/features.md describes the file."""
 
 import re
 import shutil

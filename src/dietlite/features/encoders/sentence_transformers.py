@@ -128,7 +128,7 @@ def _kind(entry: dict[str, Any]) -> str:
 
 
 def _modes(config: dict[str, Any]) -> list[str]:
-    """Older releases have a switch for each mode, such as `pooling_mode_cls_token`."""
+    """Returns the pooling modes. Older releases have a switch for each, such as `pooling_mode_cls_token`."""
     named = config.get("pooling_mode")
     if named:
         return list(map(str, named)) if isinstance(named, list) else [str(named)]

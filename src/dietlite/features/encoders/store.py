@@ -45,7 +45,7 @@ _DROP_OLDEST = """
 
 
 class Store:
-    """Bytes by key. Beyond `limit` bytes on disk, those that were used longest ago go."""
+    """A cache of bytes by key. Beyond `limit` bytes on disk, the least recently used entries go."""
 
     def __init__(self, path: Path, limit: float) -> None:
         self.path = path
@@ -56,7 +56,7 @@ class Store:
         """The entries that are there and match their checksums."""
         found = {}
         query = "SELECT content, crc FROM entries JOIN contents USING (id) WHERE key = ?"
-        with self._forgiving(), self._transaction() as database:
+        with self._with_warnings(), self._transaction() as database:
             for key in keys:
                 row = database.execute(query, [key]).fetchone()
                 if row is None:
@@ -71,7 +71,7 @@ class Store:
 
     def put(self, contents: Mapping[bytes, bytes]) -> None:
         """Adds or replaces these entries."""
-        with self._forgiving(), self._transaction() as database:
+        with self._with_warnings(), self._transaction() as database:
             for key, content in contents.items():
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
                 entry = [key, time.time(), len(content), _checksum(key, content)]
@@ -92,7 +92,7 @@ class Store:
             yield database
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _with_warnings(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -111,7 +111,7 @@ class Store:
 
 
 def _checksum(key: bytes, content: bytes) -> int:
-    """It covers the key, since a damaged index can lead to another entry that is whole in itself."""
+    """The checksum of an entry and its key, since a damaged index can lead to another entry that is intact."""
     return zlib.crc32(content, zlib.crc32(key))
 
 

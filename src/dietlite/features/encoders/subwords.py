@@ -117,7 +117,7 @@ class Subwords:
         return self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False, **options)
 
     def _split_by_offsets(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
-        """The encoder sees each text as it was written, so a subword may touch several tokens."""
+        """Maps subwords to tokens by their offsets. The encoder sees the text as written, so one may touch several."""
         encoded = self._tokenize([self._prompt + text for text in texts], return_offsets_mapping=True)
         for ids, offsets, of_text in zip(encoded["input_ids"], encoded["offset_mapping"], tokens, strict=True):
             token_starts = [len(self._prompt) + token.start for token in of_text]
@@ -126,7 +126,7 @@ class Subwords:
             yield ids, touched
 
     def _split_by_letters(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
-        """Without offsets, a subword's place in the text shows from its letters."""
+        """Maps subwords to tokens by aligning their letters, for a tokenizer that gives no offsets."""
         tokenizer = self._tokenizer
         for text, of_text in zip(texts, tokens, strict=True):
             subwords = tokenizer.tokenize(text, split_special_tokens=True)
@@ -142,7 +142,7 @@ class Subwords:
         return self._tokenizer.convert_tokens_to_string([subword])
 
     def _split_word_by_word(self, texts: Sequence[str], tokens: Sequence[Sequence[Token]]) -> Iterator[_Split]:
-        """This cuts `l'hôtel` otherwise than the tokenizer does, but older models were trained so."""
+        """Splits each token by itself, as older models were trained. `l'hôtel` then gets other subwords."""
         for text, of_text in zip(texts, tokens, strict=True):
             words = [text[token.start : token.end] for token in of_text]
             ids = []
