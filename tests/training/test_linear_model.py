@@ -11,6 +11,7 @@ from running_server import serving
 import dietlite
 from dietlite import Example, Span
 from dietlite.errors import ConfigError
+from dietlite.features.window import Window
 from dietlite.lightning import build
 
 LINEAR = {"model": "linear"}
@@ -92,6 +93,16 @@ def test_what_the_bot_expects_decides_the_type_of_a_bare_number():
     model = dietlite.load("run", disable=["expected_slot"])
     for slot in ("people", "hour"):
         assert [one.entity for one in model.parse("9", expect=[slot]).entities] == [slot]
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_pair_of_words_that_only_one_example_has_is_not_stored(private):
+    secret = Example("secretly visit Oslo", "travel", (Span(15, 19, "city"),))
+    dietlite.fit("run", LINEAR | {"dataset.private": private}, train=[*small_rows(), secret.to_dict()])
+    tagger = dietlite.load("run").pipeline.components["crf_tagger"]
+    pairs = Window(tagger.vocabulary).word_pairs(["secretly", "visit", "oslo"]).reshape(3, -1)
+    before_the_city = pairs[2, 0]  # the template `word-2 word-1`
+    assert (before_the_city in tagger.hashes) != private
 
 
 def test_it_finds_several_intents():
