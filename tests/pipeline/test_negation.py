@@ -42,6 +42,7 @@ def pipeline(believed):
         ("do not cancel my order", "cancel"),  # although an example of it has "don't"
         ("unlock the door", "lock"),
         ("turn off the heating", "heat"),
+        ("good morning, it is late already and so I would like to stop the jazz music", "music"),
     ],
 )
 def test_a_refusal_or_an_opposite_falls_back_and_says_why(text, believed):
@@ -57,6 +58,7 @@ def test_a_refusal_or_an_opposite_falls_back_and_says_why(text, believed):
         ("why not play some jazz", "music", "music"),
         ("I did not get my invoice", "invoice", "invoice"),
         ("I don't want my order", "cancel", "cancel"),
+        ("I had to cancel my order last week, and now I need the invoice", "invoice", "invoice"),
         ("don't forget to lock the door", "lock", "lock"),
         ("I don't know lock the door", "lock", "lock"),
         ("don't play jazz, lock the front door", "music", "lock"),

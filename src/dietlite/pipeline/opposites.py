@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dietlite.pipeline.pipeline import Pipeline
 
 _SHORTEST_STEM = 3
+_REACH = 5  # words to either side of a verb, among which its object stands
 
 
 @dataclass(eq=False)
@@ -46,19 +47,24 @@ class Opposites(Component):
         for doc in docs:
             in_entities = {offset for entity in doc.entities for offset in range(entity.start, entity.end)}
             words = [letters_of(token.text) for token in doc.tokens if token.start not in in_entities]
-            words += [f"{first}_{second}" for first, second in pairwise(words)]
             best = int(doc.logits.argmax())
             if objection := next(self._objections(words, best, self._classifier), None):
                 doc.note(objection)
                 doc.reject("negated")
 
     def _objections(self, words: Sequence[str], intent: int, classifier: LinearClassifier) -> Iterator[str]:
-        for word in words:
-            has_antonyms = word in self._sides or word.startswith(self._prefixes)
-            if has_antonyms and (antonym := self._antonym_that_tells(word, words, intent, classifier)):
-                yield f'"{word}" is the opposite of "{antonym}", which its examples have'
+        terms = [*words, *(f"{first}_{second}" for first, second in pairwise(words))]
+        for term in terms:
+            has_antonyms = term in self._sides or term.startswith(self._prefixes)
+            if has_antonyms and (antonym := self._antonym_that_tells(term, terms, intent, classifier)):
+                yield f'"{term}" is the opposite of "{antonym}", which its examples have'
+        for index, word in enumerate(words):
             if word in self._undoing and not any(classifier.word_weight(one, intent) > 0 for one in self._undoing):
-                yield f'none of its examples has a word like "{word}"'
+                # In "if I cancel the order now, when is my refund", it is not the refund that is undone.
+                nearby = [*words[max(index - _REACH, 0) : index], *words[index + 1 : index + 1 + _REACH]]
+                [scores] = classifier.score_texts([" ".join(nearby)])
+                if len(words) <= 2 * _REACH or scores.argmax() == intent:
+                    yield f'none of its examples has a word like "{word}"'
 
     def _antonym_that_tells(
         self, word: str, words: Sequence[str], intent: int, classifier: LinearClassifier
