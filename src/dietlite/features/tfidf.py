@@ -160,13 +160,16 @@ class TfIdf(NamedTuple):
     idf: Floats32  # [terms + 1]; the last is that of an unknown term
 
     @classmethod
-    def fit(cls, messages: Sequence[Terms], most: int, private: NDArray[np.uint32]) -> Self:
-        """Keeps the `most` commonest terms. A `private` term is kept only if two messages have it."""
+    def fit(cls, messages: Sequence[Terms], most: int) -> Self:
+        """Keeps the `most` commonest terms."""
         hashes, counts = np.unique(np.concatenate([np.unique(one.hashes) for one in messages]), return_counts=True)
-        candidates = np.flatnonzero((counts > 1) | ~np.isin(hashes, private))
-        kept = np.sort(candidates[np.argsort(-counts[candidates], kind="stable")[:most]])
+        kept = np.sort(np.argsort(-counts, kind="stable")[:most])
         idf = np.log((len(messages) + 1) / (np.append(counts[kept], 0) + 1)) + 1
         return cls(hashes[kept], idf.astype(np.float32))
+
+    def only(self, rows: NDArray[np.intp]) -> Self:
+        """With the terms of these rows. The others become unknown."""
+        return type(self)(self.hashes[rows], self.idf[np.append(rows, -1)])
 
     def row_of(self, term: int) -> int | None:
         """The row of a term's hash, if it is known."""

@@ -151,11 +151,14 @@ class LinearClassifier(Component):
 
     def _regress(self, docs: Sequence[Doc], targets: Floats32, weights: Floats32, data: TrainingData) -> None:
         terms = [find_terms(doc.tokens, doc.entities) for doc in docs]
-        tfidf = TfIdf.fit(terms, max(_MOST_WEIGHTS // targets.shape[1], 1), _telltale_terms(terms, data.privacy))
-        self.hashes, self.idf = tfidf
-        solve = ridge.solve_hinged if self._is_alone else ridge.solve_sparse
-        term_weights = solve(tfidf.to_matrix(terms), targets, _TERM_PENALTY / weights)
-        self.term_weights = term_weights.astype(np.float16)  # which moves a score by less than 0.001
+        tfidf = TfIdf.fit(terms, max(_MOST_WEIGHTS // targets.shape[1], 1))
+        matrix = tfidf.to_matrix(terms)
+        term_weights = ridge.solve_sparse(matrix, targets, _TERM_PENALTY / weights)
+        # Private terms go only now. Left out of the regression, they would pass their weight on to commoner ones.
+        is_shared = np.bincount(matrix.indices, minlength=len(tfidf.hashes)) > 1
+        kept = np.flatnonzero(is_shared | ~np.isin(tfidf.hashes, _telltale_terms(terms, data.privacy)))
+        self.hashes, self.idf = tfidf.only(kept)
+        self.term_weights = term_weights[kept].astype(np.float16)  # which moves a score by less than 0.001
         self._term_weights = self.term_weights.astype(np.float32)
         if not data.encoder:
             return
