@@ -107,6 +107,7 @@ def reader(cli, corpora_in_miniature, tiny_bert, monkeypatch, tmp_path):
         "docs/pipeline.md",
         "docs/dialogue.md",
         "docs/from-rasa.md",
+        "docs/linear.md",
     ],
 )
 def test_a_pages_commands_run(page, reader):

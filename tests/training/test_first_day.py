@@ -10,7 +10,7 @@ from pipelines import fitted, run
 import dietlite
 from dietlite import Example, Span
 from dietlite.arithmetic import unit_length
-from dietlite.data.descriptions import named, names_in_words
+from dietlite.data.descriptions import examples_from_names, names_in_words
 from dietlite.data.privacy import find_private_words
 from dietlite.data.splits import draw_shots
 from dietlite.errors import ConfigError
@@ -45,8 +45,8 @@ def test_a_name_becomes_its_words_unless_it_says_nothing():
 def test_names_in_another_language_than_the_examples_are_not_learnt():
     english = [Example("please block my card", "block_card"), Example("when are you open", "opening_hours")]
     german = [Example("bitte Konto sperren", "block_card"), Example("wann habt ihr auf", "opening_hours")]
-    assert [one.text for one in named(english, multi_intent=False)] == ["block card", "opening hours"]
-    assert named(german, multi_intent=False) == []
+    assert [one.text for one in examples_from_names(english, multi_intent=False)] == ["block card", "opening hours"]
+    assert examples_from_names(german, multi_intent=False) == []
 
 
 def test_descriptions_alone_make_a_model(tmp_path, caplog):

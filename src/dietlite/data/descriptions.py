@@ -19,12 +19,12 @@ _SHORTEST_WORD = 3
 _MIN_AGREEING_SHARE = 0.25  # the share of the names
 
 
-def described(descriptions: Mapping[str, str]) -> list[Example]:
+def examples_from_descriptions(descriptions: Mapping[str, str]) -> list[Example]:
     """Each description as an example of its intent."""
     return [Example(text, intent) for intent, text in descriptions.items() if intent not in _NOT_REQUESTS]
 
 
-def named(examples: Sequence[Example], multi_intent: bool) -> list[Example]:
+def examples_from_names(examples: Sequence[Example], multi_intent: bool) -> list[Example]:
     """The name of each of the examples' intents, in words, as one more example of it.
 
     There are none if the names share too little with their intents' examples, as English ones in a German bot do.

@@ -74,14 +74,14 @@ def fit_components(config: AnyConfig, inputs: Inputs, examples: TrainingExamples
 
 
 def _privacy(inputs: Inputs, examples: TrainingExamples) -> Privacy:
-    """Lists, synonyms, and the intents' names and descriptions are the user's own words, and are public."""
+    """The words to hide. Lists, synonyms, and the intents' names and descriptions are the user's own, and public."""
     synonyms = inputs.splits.resources.synonyms
     public = chain(*inputs.lists.values(), synonyms, *synonyms.values(), (one.text for one in examples.of_intents))
     return find_private_words(inputs.splits.train, public)
 
 
 def _components(config: AnyConfig, settings: InferenceConfig, inputs: Inputs) -> Iterator[Component]:
-    """In any order. One that finds no work in the data is left out later."""
+    """Yields the components that the settings ask for, in any order. Those without work are left out later."""
     features = config.features
     labels = inputs.labels
     has_network = isinstance(config, Config)
@@ -137,7 +137,7 @@ def _own_components(settings: InferenceConfig) -> dict[str, Component]:
 
 
 def _architecture(config: Config, inputs: Inputs) -> Architecture:
-    """The configured one, with a previous model's sizes, and without the probe where that would do harm."""
+    """The configured architecture, with a previous model's sizes, and without the probe where it would do harm."""
     architecture = config.model.architecture
     if inputs.previous:
         earlier = inputs.previous.require(Network).architecture

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dietlite.data.augmentation.noise import gibberish, restyled
 from dietlite.data.augmentation.opposites import opposites
 from dietlite.data.augmentation.substitution import variants
-from dietlite.data.descriptions import named
+from dietlite.data.descriptions import examples_from_names
 from dietlite.data.pieces import in_pieces
 from dietlite.features.patterns import Lists
 from dietlite.schema import FALLBACK, Example
@@ -37,7 +37,7 @@ class Pool(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingExamples:
-    """`train` is the training split as the network gets it, with very long examples in pieces."""
+    """The real and the augmented examples. `train` is the training split, with very long examples in pieces."""
 
     train: Sequence[Example]
     pools: Sequence[Pool] = ()
@@ -51,7 +51,7 @@ class TrainingExamples:
 
     @property
     def known(self) -> list[Example]:
-        """Those whose words are real, from which the vocabulary is made."""
+        """The examples whose words are real, from which the vocabulary is made."""
         pools = (pool for pool in self.pools if not pool.has_made_up_words)
         return [*self.train, *(example for pool in pools for example in pool.examples), *self.listed]
 
@@ -75,7 +75,7 @@ def augment(config: AnyConfig, inputs: Inputs) -> TrainingExamples:
     pieces = [piece for example in inputs.splits.train for piece in in_pieces(example)]
     of_intents = list(inputs.described)
     if config.dataset.names and labels.intents:
-        of_intents += named([*pieces, *of_intents], labels.multi_intent)
+        of_intents += examples_from_names([*pieces, *of_intents], labels.multi_intent)
     pieces += of_intents
     random = Random(f"{config.seed}/made up")
     if recipe.help_rare_intents and labels.intents:
@@ -106,7 +106,7 @@ def augment(config: AnyConfig, inputs: Inputs) -> TrainingExamples:
 
 
 def _without_stop_words(listed: Lists, examples: Sequence[Example]) -> Lists:
-    """The network's features ignore case, so from the state `OR` it would learn to tag every `or`."""
+    """Drops listed values that are stop words. Features ignore case, so the state `OR` would tag every `or`."""
     if not listed:
         return listed
     language = guess_language(letters_of(word) for example in examples for word in example.text.split())

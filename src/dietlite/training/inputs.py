@@ -9,7 +9,7 @@ from random import Random
 
 from dietlite.corpus import Resources
 from dietlite.data import corpora
-from dietlite.data.descriptions import described, names_in_words
+from dietlite.data.descriptions import examples_from_descriptions, names_in_words
 from dietlite.data.splits import (
     PARTS,
     Splits,
@@ -155,7 +155,7 @@ def _read_corpus(settings: DatasetConfig, sources: Mapping[str, Source]) -> Spli
 
 def _descriptions(config: AnyConfig, descriptions: Mapping[str, str]) -> list[Example]:
     if config.dataset.descriptions or config.dataset.shots == 0:
-        return described(descriptions)
+        return examples_from_descriptions(descriptions)
     if descriptions:
         log.warning("The intents' descriptions are not learnt from, unless you add dataset.descriptions=true.")
     return []

@@ -74,7 +74,7 @@ def _refuse_settings_of_the_crf(config: LinearConfig, overridden: Collection[str
 
 
 def _calibrate(data: TrainingData, examples: Sequence[Example]) -> None:
-    """The docs come featurized, so that the encoder's cache serves them."""
+    """Calibrates on the validation examples. Their docs come featurized, so that the encoder's cache serves them."""
     docs = [doc.featurized_copy() for doc in data.docs(examples)]
     data.pipeline.learnt().without_preprocessing().calibrate(docs, examples)
 

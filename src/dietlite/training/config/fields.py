@@ -37,7 +37,7 @@ def bind_function(node: Any) -> Callable[..., Any]:
 
 
 def name_or_function(node: Any) -> str | Callable[..., Any]:
-    """A string stays as it is, and a `_target_` is bound to its arguments."""
+    """Returns a string as it is, and a `_target_` as a function that is bound to its arguments."""
     if isinstance(node, dict):
         return bind_function(node)
     if not isinstance(node, str) or not node.strip():
@@ -63,7 +63,7 @@ def _check_arguments(function: Callable[..., Any], name: str, arguments: dict[st
 
 
 def _without_nulls(nodes: Any) -> Any:
-    """`callbacks.NAME=null` takes one out."""
+    """Drops the entries that `callbacks.NAME=null` and the like have switched off."""
     if isinstance(nodes, dict):
         return {name: node for name, node in nodes.items() if node is not None}
     return nodes or {}

@@ -1,4 +1,4 @@
-"""Refuses settings that go by validation scores if there are none, and names of scores that a run will not have."""
+"""Refuses settings that need validation scores if there are none, and names of scores that a run will not have."""
 
 import re
 
@@ -12,7 +12,7 @@ _ADVICE = "Give dataset.valid=, or dataset.hold_out=N."
 
 
 def check_validation(config: AnyConfig, has_validation: bool) -> None:
-    """It is called before training, so that no time is spent on a run that cannot give what was asked for."""
+    """Raises before training, so that no time is spent on a run that cannot give what was asked for."""
     if isinstance(config, Config):
         _check_trainer(config, has_validation)
     for name in optimized_names(config):

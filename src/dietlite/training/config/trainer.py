@@ -134,7 +134,7 @@ class TrainerConfig:
 
 
 def _check_argument(name: str, value: Any) -> None:
-    """Lightning would accept `detect_anomaly=maybe` or `gradient_clip_val=-1`, so this holds them to its types."""
+    """Checks a value against Lightning's types. It would itself accept `detect_anomaly=maybe`."""
     from pytorch_lightning import Trainer
 
     parameters = inspect.signature(Trainer).parameters
