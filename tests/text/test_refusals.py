@@ -35,6 +35,7 @@ SENTENCES = {
 [play anything but jazz]
 I tried everything but it still fails
 I was charged ten instead of five
+do you know that you are not human
 send me a Mastercard, instead of a Visa
 [no more reminders]
 [I don't need to know what my balance is]

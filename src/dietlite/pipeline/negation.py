@@ -69,6 +69,8 @@ class Negation(Component):
         gain = _LEAST_GAIN_FOR_ACTION if refusals[0].kind == "action" else _LEAST_GAIN
         if as_said[best] >= max(gain * affirmed[best], _LEAST_SHARE_OF_BEST * affirmed.max()):
             return  # its examples say such things
+        if refusals[0].kind == "denial" and no is None and best not in (yes, affirmed.argmax()):
+            return  # "certainly not" already has another intent than "certainly"
         if refusals[0].kind == "thing" and _undoes(best, contents, language, classifier):
             return
 
