@@ -153,7 +153,8 @@ class LinearClassifier(Component):
         terms = [find_terms(doc.tokens, doc.entities) for doc in docs]
         tfidf = TfIdf.fit(terms, max(_MOST_WEIGHTS // targets.shape[1], 1))
         matrix = tfidf.to_matrix(terms)
-        term_weights = ridge.solve_sparse(matrix, targets, _TERM_PENALTY / weights)
+        solve = ridge.solve_hinged if self._is_alone else ridge.solve_sparse
+        term_weights = solve(matrix, targets, _TERM_PENALTY / weights)
         # Private terms go only now. Left out of the regression, they would pass their weight on to commoner ones.
         is_shared = np.bincount(matrix.indices, minlength=len(tfidf.hashes)) > 1
         kept = np.flatnonzero(is_shared | ~np.isin(tfidf.hashes, _telltale_terms(terms, data.privacy)))
