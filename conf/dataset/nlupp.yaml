@@ -14,3 +14,5 @@ inference:
 
 model:
   multi_intent: ${.intent_loss}  # true, unless the intents are left out
+  training:
+    min_steps: 1000  # several intents a text are learnt more slowly

@@ -44,7 +44,8 @@ _SHARES = (0.15, 0.2, 0.3, 0.45)
 TELLING_FROM = 0.25  # the `word_weight` at which a word tells an intent
 # With several intents a text: the share of the vote, and the scores from which it speaks for an intent.
 _SHARE_IF_SEVERAL = 0.25
-_APPLIES_FROM = 0.2
+_APPLIES_FROM = (0.2, 0.3)  # with the counts of examples an intent in the next line, and in proportion between them
+_APPLIES_AT_SIZES = (10, 64)
 _APPLIES_ALONE_FROM = 0.27  # without a network, which by itself is slow to say yes
 _LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
 
@@ -52,7 +53,8 @@ _LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
 # Self-training: how many unlabelled messages each intent has taken after each round, and which ones.
 _TAKEN_BY_ROUND = (2, 4, 8, 14, 20)
 _GUESS_WEIGHT = 0.15  # against an example
-_LEAST_LENGTH = 0.38  # of the scores
+_LEAST_LENGTH = (0.38, 0.7)  # of the scores; with plenty of examples, a doubtful message can only do harm
+_LEAST_LENGTH_AT_SIZES = (8, _PLENTY)  # examples an intent
 _LEAST_MARGIN = 0.1
 
 # In a long story, the request is a few words. Such a message is also scored by its best run of words.
@@ -94,6 +96,7 @@ class LinearClassifier(Component):
     landmark_weights: Floats32 = field(default_factory=_empty)  # [landmarks, intents]
     vector_mean: Floats32 | float = 0.0  # which is taken off each sentence vector
     term_share: float = 0.5  # of the two regressions
+    applies_from: float = _APPLIES_ALONE_FROM  # with several intents a text
     score_scale: float = 1.0  # from few examples all scores are lower, and are divided by this
     long_from: int = _LONG_FROM  # words
 
@@ -146,6 +149,7 @@ class LinearClassifier(Component):
         self.term_share = round(max(plenty / 2, _LEAST_TERM_SHARE), 3)
         if self.share is None and data.labels.multi_intent:
             self.share = _SHARE_IF_SEVERAL
+            self.applies_from = round(float(np.interp(examples_an_intent, _APPLIES_AT_SIZES, _APPLIES_FROM)), 3)
         elif self.share is None:
             self.share = round(plenty * setting.share_if_plenty + (1 - plenty) * setting.share_if_few, 3)
 
@@ -176,8 +180,9 @@ class LinearClassifier(Component):
         importance = ridge.balancing_weights(targets)
         scores = np.array([self.score(doc) for doc in unlabelled])
         first_lengths = _lengths(scores)
+        least_length = float(np.interp(len(docs) / targets.shape[1], _LEAST_LENGTH_AT_SIZES, _LEAST_LENGTH))
         for most in _TAKEN_BY_ROUND:
-            chosen = _clearest(scores, most)
+            chosen = _clearest(scores, most, least_length)
             guesses = np.eye(targets.shape[1], dtype=np.float32)[scores[chosen].argmax(axis=1)]
             weights = np.concatenate([importance, np.full(len(chosen), _GUESS_WEIGHT, np.float32)])
             self._regress([*docs, *(unlabelled[row] for row in chosen)], np.vstack([targets, guesses]), weights, data)
@@ -224,8 +229,7 @@ class LinearClassifier(Component):
     def vote(self, logits: Floats, scores: Floats, share: float) -> Floats:
         """The weighted mean of the network's logits and these scores."""
         if self._labels.multi_intent:
-            applies_from = _APPLIES_FROM if share < 1 else _APPLIES_ALONE_FROM
-            return (1 - share) * logits + share * self.logit_scale * (scores - applies_from)
+            return (1 - share) * logits + share * self.logit_scale * (scores - self.applies_from)
         return (1 - share) * self.network_scale * logits + share * self.logit_scale * scores
 
     def in_scope(self, scores: Floats) -> float:
@@ -296,11 +300,11 @@ def _lengths(scores: Floats) -> Floats:
     return np.linalg.norm(np.maximum(scores, 0), axis=-1)
 
 
-def _clearest(scores: Floats, most: int) -> list[int]:
+def _clearest(scores: Floats, most: int, least_length: float) -> list[int]:
     """The rows that are in scope and have the widest lead of their best intent: `most` for each intent."""
     ordered = np.sort(scores, axis=1)
     margins = ordered[:, -1] - (ordered[:, -2] if scores.shape[1] > 1 else 0)
-    is_in_scope = _lengths(scores) >= _LEAST_LENGTH
+    is_in_scope = _lengths(scores) >= least_length
     taken: Counter[int] = Counter()
     chosen = []
     for row in np.argsort(-margins, kind="stable"):
