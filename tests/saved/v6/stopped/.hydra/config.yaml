@@ -29,6 +29,7 @@ features:
   modules: true
   layers: last
   frozen_layers: null
+  contrastive_steps: 0
   bundle: null
   cache_gigabytes: 4
   convert: null
@@ -41,7 +42,7 @@ features:
 model:
   multi_intent: false
   training:
-    min_steps: 300
+    min_steps: 200
     max_steps: 4000
     patience: 3
     restyled: 0.2
@@ -51,7 +52,7 @@ model:
     help_rare_intents: true
     temperature: 0.95
     probe_below: null
-    epochs: 18
+    epochs: 11
     batch_size: 128
     last_batch_size: null
     min_batches: 75
@@ -75,7 +76,7 @@ model:
   sparse_width: 4
   sparse_matches_dense: false
   sparse_relu: false
-  sparse_dropout: 0.7
+  sparse_dropout: 0.65
   word_dropout: 0.15
   embedding_dropout: 0.0
   normalize_inputs: true
@@ -84,7 +85,7 @@ model:
   heads: 2
   feed_forward: 4
   max_offset: 5
-  dropout: 0.15
+  dropout: 0.1
   mix_neighbours: true
   absolute_positions: false
   final_gelu: false
