@@ -34,7 +34,6 @@ SHOTS = (0, 1, 3, 5, 10)
 UNLABELLED = 2000
 VALIDATION_ROWS = 1000
 CURVES = {  # by the first part of a row's name: its label, and Matplotlib's style
-    "tuned": ("dietlite, tuned on the names", "C2^-"),
     "log": ("dietlite, with an unlabelled log", "C1s-"),
     "names": ("dietlite", "C0o-"),
     "setfit": ("SetFit", "C4x--"),
@@ -66,11 +65,6 @@ def few_shots(run: Path, settings: Settings, shots: int, part: str, uses_log: bo
     dietlite.fit(run, with_log(run, settings, log) if uses_log else settings, train=corpora.banking77().train)
     replies = dietlite.load(run).parse_batch(row.text for row in rows)
     return {"accuracy": 100 * fmean(one.guess.name == row.intent for one, row in zip(replies, rows, strict=True))}
-
-
-def tuned(run: Path, settings: Settings, shots: int, part: str) -> Figures:
-    """The same with MiniLM tuned on the names."""
-    return few_shots(run, settings | {"features": "sparse+minilm_tuned"}, shots, part, uses_log=False)
 
 
 def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Figures:
@@ -163,7 +157,6 @@ def main() -> None:
         rows[f"log-{shots:02}"] = partial(few_shots, shots=shots, part=options.part, uses_log=True)
         rows[f"centroid-{shots:02}"] = partial(nearest_centroid, shots=shots, part=options.part)
         if shots:
-            rows[f"tuned-{shots:02}"] = partial(tuned, shots=shots, part=options.part)
             rows[f"setfit-{shots:02}"] = partial(setfit, shots=shots, part=options.part)
 
     for name, row in rows.items():

@@ -41,7 +41,6 @@ features:  # each file in features/ switches some of these on; docs/features.md 
   modules: true
   layers: last
   frozen_layers: null
-  contrastive_steps: 0
   bundle: null
   cache_gigabytes: 4
   convert: null

@@ -9,14 +9,12 @@ from pipelines import fitted, run
 
 import dietlite
 from dietlite import Example, Span
-from dietlite.arithmetic import unit_length
 from dietlite.data.descriptions import examples_from_names, names_in_words
 from dietlite.data.privacy import find_private_words
 from dietlite.data.splits import draw_shots
 from dietlite.errors import ConfigError
 from dietlite.evaluation.review.explanation import Explainer
 from dietlite.pipeline.linear_classifier import LinearClassifier
-from dietlite.text.tokenizer import tokenize
 from dietlite.training.encoders import suggest_encoder
 
 DESCRIPTIONS = {
@@ -113,27 +111,3 @@ def test_no_file_of_a_model_has_a_number_a_name_or_the_order_of_words(tmp_path):
     places = [stored.index(word) for word in (b'"garden', b'"violin', b'"window')]
     assert places == sorted(places)  # alphabetical, and not as in the sentence
     assert "brzezinski" not in json.dumps(Explainer(model)("Brzezinsky")).lower()
-
-
-def test_tuning_on_names_brings_examples_near_their_names_and_is_saved(tmp_path, tiny_bert, monkeypatch):
-    monkeypatch.setattr("dietlite.training.contrastive._LEARNING_RATE", 0.01)  # the weights are random
-    texts = {"play_music": ["play jazz", "some rock"], "set_alarm": ["alarm at seven", "wake me"]}
-    rows = [{"text": text, "intent": intent} for intent, own in texts.items() for text in own]
-
-    def lead_of_own_name(steps):
-        (tmp_path / str(steps)).mkdir()
-        settings = {"features.encoder": tiny_bert, "features.contrastive_steps": steps}
-        encoder = train(tmp_path / str(steps), rows, **settings).pipeline.featurizer.encoder
-        probes = ["some rock", "play music", "set alarm"]
-        encodings = encoder.encode(probes, [tokenize(text) for text in probes])
-        example, own, other = unit_length(np.array([encoding.sentence for encoding in encodings]))
-        return example @ own - example @ other
-
-    assert lead_of_own_name(25) > lead_of_own_name(0) + 0.2
-
-
-@pytest.mark.parametrize("other", [{}, {"model": "linear"}, {"features.bundle": False}, {"model.multi_intent": True}])
-def test_tuning_on_names_is_refused_where_it_cannot_work(other, tiny_bert):
-    encoder = {"features.encoder": tiny_bert} if other else {}
-    with pytest.raises(ConfigError, match="contrastive_steps"):
-        dietlite.fit("run", {"features.contrastive_steps": 5} | encoder | other)

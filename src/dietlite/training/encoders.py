@@ -131,8 +131,6 @@ def _use_pretrained(
         log.warning("The model of init_from keeps its encoder %s, so %s is not used.", encoder.name, settings.encoder)
     if fine_tune:
         return EncoderUse(name, encoder, frozen=None, bundle=True)
-    if settings.contrastive_steps:
-        return EncoderUse(f"{name}, tuned on names", encoder, frozen=encoder, bundle=True)
     if earlier and earlier.bundled:  # it may have been fine-tuned, and then differs from the cache's of its name
         return EncoderUse(name, encoder, frozen=encoder, bundle=True)
     is_local = Path(encoder.origin.source).is_absolute()

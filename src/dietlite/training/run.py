@@ -11,7 +11,6 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
-from dietlite.errors import ConfigError
 from dietlite.evaluation.scores import logged_scores
 from dietlite.files import to_json
 from dietlite.outputs import write_output
@@ -19,7 +18,7 @@ from dietlite.storage.job import Job
 from dietlite.storage.run_folder import RunFolder, read_json
 from dietlite.storage.saved_model import write_model
 from dietlite.training.assembly import fit_components
-from dietlite.training.augmentation import TrainingExamples, augment
+from dietlite.training.augmentation import augment
 from dietlite.training.callbacks.costs import Costs
 from dietlite.training.callbacks.resume import describe_progress
 from dietlite.training.config import Config
@@ -28,7 +27,7 @@ from dietlite.training.datamodule import NluDataModule
 from dietlite.training.fast import choose_execution
 from dietlite.training.fitting import fit
 from dietlite.training.hardware import using_threads, within_cpu_quota, without_denormals
-from dietlite.training.inputs import Inputs, Sources, read_inputs
+from dietlite.training.inputs import Sources, read_inputs
 from dietlite.training.loggers import RunTensorBoard, finalizing
 from dietlite.training.module import DietModule
 from dietlite.training.results import Results, has_finished, measure
@@ -56,8 +55,6 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
     with closing(Costs(config.costs)) as costs:
         with costs.preparing():
             examples = augment(config, inputs)
-            if config.features.contrastive_steps:
-                _tune_encoder(config, inputs, examples)
             data = NluDataModule(config, inputs, examples, fit_components(config, inputs, examples))
             data.setup()
         plan = plan_run(config, data, folder)
@@ -76,16 +73,6 @@ def run(config: Config, job: Job, folder: RunFolder, records: Mapping[str, str],
             metrics["costs"] = costs.report(folder.model, data.blueprint.pipeline.featurizer.encoder, test_texts)
             write_output(folder.metrics, to_json(metrics, indent=2) + "\n")
     return metrics
-
-
-def _tune_encoder(config: Config, inputs: Inputs, examples: TrainingExamples) -> None:
-    from dietlite.models.pretrained import Pretrained  # importing transformers takes seconds
-    from dietlite.training.contrastive import tune_on_names
-
-    encoder = inputs.encoder.encoder if inputs.encoder else None
-    if not isinstance(encoder, Pretrained):
-        raise ConfigError("features.contrastive_steps tunes a pretrained encoder, and the model of init_from has none.")
-    tune_on_names(encoder, examples.train, examples.of_intents, config.features.contrastive_steps, config.seed)
 
 
 def _train(

@@ -93,8 +93,6 @@ class FeaturesConfig:
         prompt: Text that the encoder reads before each message. `null` takes the encoder's own, and `''` none.
         modules: Apply a sentence-transformers model's lower-casing, Dense and Normalize.
         frozen_layers: In fine-tuning, the embeddings and this many of the lowest layers stay frozen. It may be `half`.
-        contrastive_steps: First fine-tune the encoder for this many steps, so that examples lie near their intents'
-            names. The saved model then holds it.
         bundle: Whether the saved model holds the encoder. With `null`, it does if the encoder came from a folder.
         cache_gigabytes: The size limit of the cache of a frozen encoder's vectors. 0 switches it off.
         convert: A file of ConveRT's vectors, or a `_target_` that makes that encoder.
@@ -124,7 +122,6 @@ class FeaturesConfig:
     frozen_layers: Annotated[Count | Literal["half"], _count_or("half", "layers")] | None = None
     prompt: str | None = ""  # a stored run without these two had neither
     modules: bool = False
-    contrastive_steps: Count = 0
     spelling: bool = False
     expect: bool = False
 
@@ -146,10 +143,6 @@ class FeaturesConfig:
         is_pretrained = isinstance(self.encoder_in_use, str) and self.encoder_in_use != self.convert
         if self.prompt and not is_pretrained:
             raise ValueError("prompt is for an encoder of the transformers library. Add one with features.encoder=NAME")
-        if self.contrastive_steps and not is_pretrained:
-            raise ValueError("contrastive_steps tunes a pretrained encoder. Use features=sparse+minilm_tuned")
-        if self.contrastive_steps and self.bundle is False:
-            raise ValueError("contrastive_steps changes the encoder, so the model must hold it. Leave out bundle=false")
         if not (self.sparse or self.vectors or self.encoder):
             raise ValueError(
                 "no kind of feature is switched on. Add one, such as features=minilm or features.encoder=NAME"

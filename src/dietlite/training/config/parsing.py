@@ -18,7 +18,7 @@ _GATHERED = ("corpus", "architecture", "arguments")  # these fields hold keys th
 # What only a network has. `model=linear` refuses these, unless they are off or have one of the values below.
 _NETWORK_SECTIONS = ("trainer", "callbacks", "logger", "search", "costs", "init_from")
 _NETWORK_STEPS = ("min_steps", "max_steps", "patience")  # of `model.training`
-_NETWORK_FEATURES = ("max_ngram", "vectors", "layers", "frozen_layers", "contrastive_steps")
+_NETWORK_FEATURES = ("max_ngram", "vectors", "layers", "frozen_layers")
 _OF_A_NETWORK = (
     *(f"{name}." for name in _NETWORK_SECTIONS),
     *(f"model.training.{name}." for name in _NETWORK_STEPS),
@@ -26,7 +26,7 @@ _OF_A_NETWORK = (
 )
 _TRUE_OF_A_LINEAR_MODEL = (
     *(("trainer.accelerator", "auto"), ("trainer.accelerator", "cpu"), ("trainer.devices", 1)),
-    *(("features.max_ngram", 5), ("features.layers", "last"), ("features.contrastive_steps", 0)),
+    *(("features.max_ngram", 5), ("features.layers", "last")),
 )
 _SWITCHES = {"search": "search.population", "costs": "costs.energy"}  # without which their sections do nothing
 

@@ -150,16 +150,6 @@ class Config(_BaseConfig):
         return self
 
     @model_validator(mode="after")
-    def _can_tune_on_names(self) -> Self:
-        if not self.features.contrastive_steps:
-            return self
-        if self.model.training.encoder_learning_rate is not None:
-            raise ValueError("features.contrastive_steps is for an encoder that is then frozen. Use model=diet")
-        if self.model.architecture.multi_intent or self.trainer.devices != 1:
-            raise ValueError("features.contrastive_steps needs one intent a text, and trainer.devices=1")
-        return self
-
-    @model_validator(mode="after")
     def _can_learn_from_unlabelled_messages(self) -> Self:
         if self.dataset.unlabelled and not (self.inference and self.inference.ridge):
             raise ValueError("dataset.unlabelled is learnt by the ridge regression. Add inference.ridge=true")

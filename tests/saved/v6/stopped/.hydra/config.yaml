@@ -29,7 +29,6 @@ features:
   modules: true
   layers: last
   frozen_layers: null
-  contrastive_steps: 0
   bundle: null
   cache_gigabytes: 4
   convert: null
