@@ -35,7 +35,7 @@ class AllowedIntents(Component):
             self._meanings.setdefault(intent := selector.intent_of(label), {intent}).add(label)
 
     def labels_of(self, names: Iterable[str]) -> frozenset[str]:
-        """All that these names allow: `faq` has `faq/hours`, and with several intents a text, `card+lost` has both.
+        """Expands intents' names to the model's labels: `faq` to `faq/hours`, and `card+lost` to both intents.
 
         Raises `DataError` for a name that neither the model nor its domain has.
         """

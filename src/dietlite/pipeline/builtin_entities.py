@@ -36,7 +36,7 @@ class BuiltinEntities(Component):
     timezone: str | None = None  # None is that of the machine that predicts
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        """What is `given` outranks the project's config.yml, and that a previous model."""
+        """Takes its settings from `given`, or else from the project's config.yml, or else from the previous model."""
         project = data.resources.duckling
         if previous:
             self.update(previous.state() | {"given": self.given})
@@ -97,7 +97,7 @@ def _extractor(locale: str | None, timezone: str | None) -> "Extractor":
 
 
 def _from_project(project: DucklingSettings, given: dict[str, Any]) -> dict[str, Any]:
-    """What is not built in only gets a warning, since the project may go on using its Duckling server."""
+    """The settings of a Rasa project. What is not built in only gets a warning, as Duckling may still serve it."""
     if given.get("builtin") == [] and not given.get("types"):
         return {}
     locale = given.get("locale", project.locale)

@@ -1,4 +1,4 @@
-"""Makes confidences mean what they say, by temperature scaling (Guo et al., 2017)."""
+"""Calibrates confidences by temperature scaling (Guo et al., 2017)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -50,7 +50,7 @@ class Calibrator(Component):
 
 
 def with_gold_intents(docs: Sequence[Doc], examples: Sequence[Example], labels: Labels) -> tuple[list[Doc], Floats32]:
-    """The validation docs that have any of the model's intents, and their targets. Too few to tell by give none."""
+    """The validation docs whose intent the model has, and their targets. Both are empty if there are too few."""
     targets = labels.to_targets(examples)
     rows = np.flatnonzero(targets.any(axis=1))
     if len(rows) < _FEWEST_TO_CALIBRATE:
@@ -59,7 +59,7 @@ def with_gold_intents(docs: Sequence[Doc], examples: Sequence[Example], labels: 
 
 
 def best_temperature(logits: Floats, targets: Floats32, multi_intent: bool) -> tuple[float, float]:
-    """The temperature under which the targets are likeliest, and their log-likelihood under it."""
+    """The temperature that maximizes the targets' log-likelihood, and that log-likelihood."""
 
     def log_likelihood(temperature: float) -> float:
         probabilities = to_probabilities(logits / temperature, multi_intent)

@@ -120,7 +120,7 @@ class CrfTagger(Component):
         return frozenset(np.setdiff1d(seen, pairs[counts > 1]).tolist())
 
     def _detail_chains(self, labelled: Sequence[tuple[Example, Doc]], kind: str) -> Iterator[Chain]:
-        """Each entity is a chain of one item, for which a CRF is a logistic regression."""
+        """The training items for roles or groups. Each entity is a chain of one, which makes a logistic regression."""
         choices = self._labels.details[kind]
         for example, doc in labelled:
             chunks = align(example.entities, doc.tokens)

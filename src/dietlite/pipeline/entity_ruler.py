@@ -37,7 +37,7 @@ class EntityRuler(Component):
     ignores_case: bool = True
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        """`extract` outranks the project's config.yml, and that a previous model."""
+        """Chooses the patterns to extract, by `extract`, or else config.yml, or else the previous model."""
         previous = previous or type(self)()
         project = data.resources.extraction
         patterns = data.pipeline.featurizer.patterns
@@ -77,14 +77,14 @@ class EntityRuler(Component):
         self.lookups = [name for name in self.lookups if name in names]
 
     def _keep_as_asked(self, data: TrainingData) -> None:
-        """A pattern with an intent's name is a hint at that intent, and no entity."""
+        """Chooses every pattern, except those named after an intent, which are only features."""
         hints = {*data.labels.intents} - {*data.labels.tags.entities}
         self._keep_only({*self.regexes, *self.lookups} - hints if self.extract else set())
         if self.extract and not self.has_work():
             log.warning("inference.extract has no effect: the data has no regex or lookup table of an entity.")
 
     def _keep_as_rasa_does(self, data: TrainingData, project: Extraction) -> None:
-        """Rasa extracts only the types that an example marks."""
+        """Chooses the patterns whose type an example marks, as Rasa does."""
         self.regexes = self.regexes if project.regexes else []
         self.lookups = self.lookups if project.lookups else []
         marked = set(data.labels.tags.entities)
@@ -110,7 +110,7 @@ def _is_enumeration(entity: Entity, matches: Sequence[Span], text: str) -> bool:
 
 
 def _to_entity(match: Span, doc: Doc) -> Entity:
-    """It has the role and group of what the network found there."""
+    """Makes an entity of a match, with the role and group of what the network found there."""
     same = (entity for entity in doc.entities if entity.entity == match.entity and entity.overlaps(match))
     base = next(same, Entity(match.start, match.end, match.entity, confidence=1.0))
     value = doc.text[match.start : match.end]

@@ -104,7 +104,7 @@ class _Spellings:
             self._values[key] = (*values, value)
 
     def resolve(self, typed: str) -> str | None:
-        """The one value that `typed` stands for. Of several, none is chosen."""
+        """The listed value that `typed` stands for. None if there is none, or if several are equally near."""
         key = _key(typed)
         if key in self._values:
             values = set(self._values[key])
@@ -125,7 +125,7 @@ class _Spellings:
         return {value for key in nearest for value in self._values[key]}
 
     def _is_misspelling(self, typed: str, listed: str) -> bool:
-        """Iceland is no misspelling of Ireland, nor is South Korean of South Korea."""
+        """Whether `typed` is a typo and not another word: Iceland is no misspelling of Ireland."""
         typed_words = typed.lower().split()
         listed_words = listed.lower().split()
         if len(typed_words) != len(listed_words):
@@ -135,7 +135,7 @@ class _Spellings:
 
 
 def _key(value: str) -> str:
-    """Accents, apostrophes, hyphens between words and spaces do not count."""
+    """The value without accents, apostrophes, spaces, and hyphens between words."""
     folded = fold(value).replace(" ", "").replace("'", "")
     words = folded.replace("-", "")
     return words if words.isalpha() else folded

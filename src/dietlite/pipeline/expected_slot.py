@@ -67,7 +67,7 @@ class AnswerCheck(Component):
         return not words.isdisjoint(self._non_answers) and words <= self._empty_words
 
     def _not_numbers(self, doc: Doc) -> tuple[str, ...]:
-        """If the message begins with a number, the expected types that it cannot be."""
+        """The expected types that never have numbers as values, if the message begins with a number."""
         first = next((token.text for token in doc.tokens if letters_of(token.text) not in self._empty_words), "")
         return tuple(name for name in doc.expect if name in self.wordy_types and first.isdigit())
 
@@ -102,7 +102,7 @@ class ExpectedSlot(Component):
                 doc.entities = [Entity(start, end, expected[0], doc.text[start:end], confidence=GUESS_CONFIDENCE)]
 
     def _is_only_a_value(self, doc: Doc, entity_type: str) -> bool:
-        """A known word, as in "no idea", shows that the message means something else. "Will" may be a name, though."""
+        """Whether a short message is just a value. One with a known word, as "no idea", is not, unless it is a name."""
         words = [token.text for token in doc.tokens if token.text.isalnum()]
         if not words or len(doc.text.split()) > MOST_ANSWER_WORDS:
             return False
@@ -122,7 +122,7 @@ def _values_by_type(examples: Sequence[Example]) -> dict[str, set[str]]:
 
 
 def _are_wordy(values: Collection[str], language: str) -> bool:
-    """Whether no value has a digit, and hardly any is a number or a time in words, as `two` and `Friday` are."""
+    """Whether a type's values are words: none has a digit, and few are a number or a time, like `two` or `Friday`."""
     if len(values) < _FEWEST_VALUES or any(character.isdigit() for value in values for character in value):
         return False
     if language not in REGIONS:

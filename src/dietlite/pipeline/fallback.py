@@ -36,7 +36,7 @@ class Fallback(Component):
     never_falls_back: bool = False  # not even for a message like the user's own examples of nlu_fallback
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        """`given_threshold` outranks the project's config.yml, and that a previous model."""
+        """Takes `given_threshold`, or else that of the project's config.yml, or else that of the previous model."""
         project = data.resources
         if project.threshold is not None:
             self.threshold = project.threshold
@@ -61,7 +61,7 @@ class Fallback(Component):
             )
 
     def set_threshold(self, threshold: float) -> None:
-        """Takes a threshold that the user gave, for whom 0 means no fallback at all."""
+        """Sets a threshold that the user gave. 0 switches the fallback off altogether."""
         if not 0 <= threshold <= 1:
             raise ConfigError(f"The threshold must be from 0 to 1, but is {threshold}.")
         self.threshold = float(threshold)
@@ -92,7 +92,7 @@ class Fallback(Component):
         return None
 
     def _is_unfamiliar(self, doc: Doc) -> bool:
-        """Whether it is less likely that the message has any of the intents, than that it then has the best."""
+        """Whether P(in scope) is at most P(best intent | in scope). If not, the reason to fall back is `unsure`."""
         best = max(doc.confidences.values())
         if self._multi_intent:
             return best < _NONE_IS_NEAR

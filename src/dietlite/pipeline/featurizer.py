@@ -51,7 +51,7 @@ class Featurizer(Component):
     hinted: list[str] = field(default_factory=list)  # the names of the hints beyond shapes, in the order of their ids
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        """A previous model's features keep their ids. A regex or lookup table replaces its one of the same name."""
+        """Builds the vocabulary. In a warm start, features keep their ids, and a pattern replaces that of its name."""
         if previous:
             self.max_ngram = previous.max_ngram
             self.shows_shapes |= previous.shows_shapes
@@ -93,7 +93,7 @@ class Featurizer(Component):
         self.featurize(docs, self.encoder)
 
     def featurize(self, docs: Sequence[Doc], encoder: Encoder | None) -> None:
-        """The same with another encoder. Training passes one with a cache, or none if the encoder is fine-tuned."""
+        """Sets the features with another encoder. Training passes a cached one, or None if it is fine-tuned."""
         encodings = _encode(encoder, docs) if encoder else {}
         sentences: dict[tuple[str, tuple[str, ...]], Sentence] = {}  # copies of a message share their arrays
         for doc in docs:
@@ -103,7 +103,7 @@ class Featurizer(Component):
             doc.features = sentences[message]
 
     def to_files(self, name: str) -> dict[str, bytes]:
-        """The encoder is left to the manifest, since it may be elsewhere."""
+        """Its files in a saved model. The encoder is described in the manifest, since it may be elsewhere."""
         state = self.state() | {"encoder": None}
         if not self.vectors:
             return state_to_files(state, name)
@@ -155,7 +155,7 @@ class Featurizer(Component):
 
 
 def _encode(encoder: Encoder, docs: Sequence[Doc]) -> dict[str, Encoding]:
-    """By text. The encoder reads each text once, with its spelling corrected."""
+    """The encoder's vectors by text. It reads each text once, with its spelling corrected."""
     inputs = {doc.text: _respelt_text(doc) for doc in docs if doc.tokens}
     texts = [text for text, _ in inputs.values()]
     tokens = [of_text for _, of_text in inputs.values()]

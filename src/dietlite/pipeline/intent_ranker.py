@@ -1,4 +1,4 @@
-"""From the evidence for each intent to its confidence, and to the likeliest intent."""
+"""Turns the intents' logits into confidences, and ranks them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class IntentRanker(Component):
-    """Sets `doc.confidences`, `doc.guess` and `doc.intent`.
-
-    A confidence is a product: that the message is in scope, and that it then has this intent.
-    """
+    """Sets `doc.confidences`, `doc.guess` and `doc.intent`. A confidence is P(in scope) * P(intent | in scope)."""
 
     name = "intent_ranker"
 

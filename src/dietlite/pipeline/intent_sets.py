@@ -40,7 +40,7 @@ class IntentSets(Component):
             doc.intent = self._known_label([one for one in doc.intents if one.confidence >= least]) or doc.intent
 
     def _joined(self, intents: tuple[Intent, ...]) -> Intent:
-        """One name for all, as the examples spell it if they have it. It is as sure as its least sure part."""
+        """Joins intents into one name, as the examples spell it if they have it, with the lowest of the confidences."""
         names = [str(intent.name) for intent in intents]
         label = self._label_of.get(frozenset(names), join_intents(names))
         return Intent(label, min(intent.confidence for intent in intents))

@@ -136,10 +136,10 @@ class LinearClassifier(Component):
         return self.share == 1
 
     def _suit_to_size(self, examples_an_intent: float, data: TrainingData) -> None:
-        """With few examples, a new message shares few words with them, and the network only learns them by heart.
+        """Adapts the scales and shares to the number of examples, so that one threshold suits data of any size.
 
-        So the scores are scaled up, the encoder counts for more than the terms, and the regression for more than the
-        network. One threshold then suits an assistant of any size.
+        With few examples, a new message shares few words with them, and the network only learns them by heart. So the
+        scores are scaled up, the encoder counts for more than the terms, and the regression for more than the network.
         """
         plenty = min(float(examples_an_intent) / _PLENTY, 1)
         setting = _WITH_VECTORS if data.pipeline.featurizer.sizes.dense_width else _WITH_TERMS_ALONE
@@ -175,7 +175,7 @@ class LinearClassifier(Component):
         self.landmark_weights = ridge.solve_kernel(self._kernel, vectors, self.landmarks, targets, penalties)
 
     def _self_train(self, docs: Sequence[Doc], targets: Floats32, data: TrainingData) -> None:
-        """Each intent takes the unlabelled messages that are most clearly its own, at a fraction of the weight."""
+        """Self-training: refits with the clearest pseudo-labelled messages added, at a lower weight."""
         unlabelled = [doc for doc in data.docs([Example(text) for text in data.unlabelled]) if doc.tokens]
         importance = ridge.balancing_weights(targets)
         scores = np.array([self.score(doc) for doc in unlabelled])
@@ -197,7 +197,7 @@ class LinearClassifier(Component):
         log.info("Learnt from %s of %s unlabelled messages.", f"{len(chosen):,}", f"{len(unlabelled):,}")
 
     def calibrate(self, docs: Sequence[Doc], examples: Sequence[Example]) -> None:
-        """Takes the share of the vote under which, at its best temperature, the right intents are likeliest."""
+        """Chooses the `share` of the vote that gives the best validation log-likelihood, at its best temperature."""
         labelled, targets = with_gold_intents(docs, examples, self._labels)
         logits = np.array([doc.logits for doc in labelled])
         if logits.any():  # there are enough rows, and a network
@@ -233,7 +233,7 @@ class LinearClassifier(Component):
         return (1 - share) * self.network_scale * logits + share * self.logit_scale * scores
 
     def in_scope(self, scores: Floats) -> float:
-        """From 0 to 1: how much a message with these scores is like the examples of any intent."""
+        """Out-of-scope detection: from 0 to 1, by the L2 norm of the positive scores."""
         positive = np.maximum(scores, 0)
         length = math.sqrt(positive @ positive)
         return min(max((length / self.in_scope_from) ** self.in_scope_power, _LEAST_IN_SCOPE), 1.0)
@@ -274,7 +274,7 @@ class LinearClassifier(Component):
         return np.maximum(whole, _RUN_DISCOUNT * (run_scores / run_lengths).max(axis=0))
 
     def _kernel(self, vectors: Floats32, landmarks: Floats32) -> Floats32:
-        """The Gaussian similarity of unit vectors: 1 for equal ones, and near 0 for unrelated ones."""
+        """The Gaussian (RBF) kernel of unit vectors: 1 for equal ones, and near 0 for unrelated ones."""
         return np.exp(self.kernel_sharpness * (vectors @ landmarks.T - 1))
 
 
@@ -284,7 +284,7 @@ def _sentence_vectors(docs: Sequence[Doc], encoder_width: int) -> Floats32:
 
 
 def _telltale_terms(messages: Sequence[Terms], privacy: Privacy) -> NDArray[np.uint32]:
-    """Those from which a secret word could be spelt, or the order of an example's words be told."""
+    """The hashes of the terms that could spell a secret word, or give away the order of an example's words."""
     hashes = [np.array([one for word in privacy.secret for one in spelling_hashes(word)], np.uint32)]
     if privacy.hides_word_order:
         hashes += [terms.hashes[terms.weights == PAIR_WEIGHT] for terms in messages]
@@ -296,12 +296,12 @@ def _with_marked_entities(doc: Doc, example: Example) -> Doc:
 
 
 def _lengths(scores: Floats) -> Floats:
-    """The length of each row's positive scores, which tells how far a message is in scope."""
+    """The L2 norm of each row's positive scores, which tells how far a message is in scope."""
     return np.linalg.norm(np.maximum(scores, 0), axis=-1)
 
 
 def _clearest(scores: Floats, most: int, least_length: float) -> list[int]:
-    """The rows that are in scope and have the widest lead of their best intent: `most` for each intent."""
+    """The rows in scope with the widest margin between their best two intents, up to `most` for each intent."""
     ordered = np.sort(scores, axis=1)
     margins = ordered[:, -1] - (ordered[:, -2] if scores.shape[1] > 1 else 0)
     is_in_scope = _lengths(scores) >= least_length

@@ -1,8 +1,8 @@
 """Keeps "don't block my card" from being taken for the request to block it.
 
-Classifiers go by the words of a message, and mostly overlook a negation. So the linear classifier is asked about the
-refusal as it is, about the same without its negation, and about the rest of the message. An intent that is nearer to
-the affirmed words than to the refusal, and that the rest does not ask for, is the very thing that is refused.
+Classifiers mostly overlook a negation. So the linear classifier scores three texts: the refusal as written, the same
+without its negation, and the rest of the message. The best intent counts as refused unless the negation raises its
+score, or the rest of the message asks for it too.
 """
 
 from collections.abc import Sequence

@@ -20,10 +20,10 @@ _REACH = 5  # words to either side of a verb, among which its object stands
 
 @dataclass(eq=False)
 class Opposites(Component):
-    """Lowers `doc.in_scope` if the message has the antonym of a word that tells its intent, and not that word.
+    """Lowers `doc.in_scope` if the message has the antonym of its intent's key word, and not that word itself.
 
-    An antonym is one of the language's `opposites`, or has a reversing prefix such as `un`. A verb such as
-    `cancel` is the antonym of any intent whose examples undo nothing.
+    An antonym is one of the language's `opposites`, or has a reversing prefix such as `un`. A verb such as `cancel` is
+    the antonym of any intent whose examples undo nothing.
     """
 
     name = "opposites"
@@ -80,7 +80,7 @@ class Opposites(Component):
         return None
 
     def _axes_of(self, word: str) -> Iterator[tuple[list[str], list[str]]]:
-        """The word with those that mean the same, and their opposites."""
+        """Yields pairs of the word's synonyms and its antonyms."""
         yield from self._sides.get(word, ())
         for prefix in self._prefixes:
             stem = word.removeprefix(prefix)

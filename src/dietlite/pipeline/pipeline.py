@@ -83,12 +83,12 @@ class Pipeline:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """Every pipeline has one."""
+        """The tokenizer, which every pipeline has."""
         return self.require(Tokenizer)
 
     @property
     def featurizer(self) -> Featurizer:
-        """Every pipeline has one."""
+        """The featurizer, which every pipeline has."""
         return self.require(Featurizer)
 
     @property
@@ -175,30 +175,30 @@ class Pipeline:
     # Other pipelines with the same components
 
     def preprocessing(self) -> Self:
-        """Up to the featurizer."""
+        """A pipeline of the components up to the featurizer."""
         names = list(self.components)
         return self.only(names[: names.index(Featurizer.name) + 1])
 
     def without_preprocessing(self) -> Self:
-        """What remains to be done to a doc that has its features."""
+        """A pipeline of the components after the featurizer."""
         done = self.preprocessing().components
         return self.only(name for name in self.components if name not in done)
 
     def learnt(self) -> Self:
-        """Without the built-in values, the parts and any LLM, so that its answers can be compared with labels."""
+        """A pipeline without the built-in values, the splitter and any LLM, whose answers compare with labels."""
         return self.only(name for name, one in self.components.items() if not isinstance(one, _NOT_LEARNT))
 
     def after_network(self) -> Self:
-        """What remains to be done to a doc that has the network's output."""
+        """A pipeline of the components after the network."""
         names = list(self.learnt().components)
         return self.only(names[names.index(self.require(Network).kind) + 1 :])
 
     def with_components(self, *components: Component) -> Self:
-        """With these of dietlite's own, each at its place, and in place of any of the same name."""
+        """A copy with these built-in components, each at its usual place and instead of any of the same name."""
         return replace(self, components=in_order(self.components | named(components)))
 
     def without(self, names: Collection[str]) -> Self:
-        """Without the components of these names. Raises `ConfigError` if it has no such one, or needs it."""
+        """A copy without these components. Raises `ConfigError` if one is unknown or required."""
         for name in names:
             if name not in self.components:
                 raise ConfigError(f"There is no component {name!r} to disable. The model has: {self._optional()}.")
@@ -207,7 +207,7 @@ class Pipeline:
         return self.only(name for name in self.components if name not in names)
 
     def only(self, names: Iterable[str]) -> Self:
-        """With the components of these names, and no others."""
+        """A copy with only these components."""
         return replace(self, components={name: self.components[name] for name in names})
 
     def _optional(self) -> str:
@@ -220,7 +220,7 @@ def named(components: Iterable[Component]) -> dict[str, Component]:
 
 
 def in_order(components: Mapping[str, Component]) -> dict[str, Component]:
-    """dietlite's own in the order of `COMPONENTS`, and each of the user's where its `before` says."""
+    """Sorts components: built-in ones as in `COMPONENTS`, and each of the user's where its `before` says."""
     places = {kind.name: place for place, kind in enumerate(COMPONENTS)}
     places |= {name: places[Network.name] for name, one in components.items() if isinstance(one, Network)}
 

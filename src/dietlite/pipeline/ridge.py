@@ -19,9 +19,9 @@ _ROWS_AT_ONCE = 2_000
 
 
 def solve_sparse(features: "csr_array", targets: Floats32, penalties: Floats32) -> Floats32:
-    """`[features, targets]`, given a penalty for each example.
+    """Ridge regression on sparse features, with a penalty for each example. Returns `[features, targets]`.
 
-    It solves the dual problem, without ever forming its matrix of examples by examples.
+    It solves the dual problem, without ever forming its Gram matrix.
     """
     transposed = features.T.tocsr()
     dual = _conjugate_gradients(
@@ -57,7 +57,10 @@ def solve_kernel(
     targets: Floats32,
     penalties: Floats32,
 ) -> Floats32:
-    """`[landmarks, targets]`, by Nyström's method. That is exact if `landmarks` are the `vectors` themselves."""
+    """Kernel ridge regression by Nyström's method, which is exact if `landmarks` are all `vectors`.
+
+    Returns `[landmarks, targets]`.
+    """
     among_landmarks = kernel(landmarks, landmarks).astype(float)
     if len(vectors) == len(landmarks):
         return np.linalg.solve(among_landmarks + np.diag(penalties), targets).astype(np.float32)
@@ -90,14 +93,14 @@ def _conjugate_gradients(multiply: Callable[[Floats32], Floats32], targets: Floa
 
 
 def balancing_weights(targets: Floats32) -> Floats32:
-    """An example of a rare intent weighs more, by the root of how much rarer than usual that intent is."""
+    """Class weights for each example: the square root of how much rarer than usual its intent is."""
     sizes = targets.sum(axis=0)
     of_example = np.maximum((targets * sizes).max(axis=1), 1)
     return np.sqrt(np.median(sizes[sizes > 0]) / of_example).astype(np.float32)
 
 
 def even_sample(intents: Sequence[Hashable], most: int) -> list[int]:
-    """At most `most` rows. The intents take turns, so that a rare one keeps all of its own."""
+    """Samples at most `most` rows. The intents take turns, so that a rare one keeps all of its rows."""
     if len(intents) <= most:
         return list(range(len(intents)))
     taken: Counter[Hashable] = Counter()

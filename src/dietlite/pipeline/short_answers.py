@@ -1,4 +1,4 @@
-"""A short answer, such as `Oslo` or `250`, is a familiar kind of message however new its words are."""
+"""Gives a short answer, such as `Oslo` or `250`, the intent of such answers, however new its words are."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -85,7 +85,7 @@ class ShortAnswers(Component):
                 doc.entities = [Entity(start, end, self.name_type, doc.text[start:end], confidence=GUESS_CONFIDENCE)]
 
     def _favour(self, doc: Doc, intent: str, share: float) -> None:
-        """`share` is that of such messages which have this intent."""
+        """Raises the intent's logit and `doc.in_scope`. `share` is the share of such messages that have this intent."""
         doc.logits[self._columns[intent]] += share * _CERTAIN_LOGIT
         doc.in_scope = max(doc.in_scope, min(share / _IN_SCOPE_FROM, 1))
 
@@ -124,7 +124,7 @@ def _answered_type(doc: Doc) -> str | None:
 
 
 def _bare_examples(examples: Sequence[Example]) -> dict[Form, list[Example]]:
-    """The short examples whose words no other example has. They stand in for new messages (Good and Turing)."""
+    """The short examples whose words no other example has. As in Good-Turing, they stand in for new messages."""
     tokens = [tokenize(example.text) for example in examples]
     counts: Counter[str] = Counter()
     for row in tokens:

@@ -34,7 +34,10 @@ class SpanExpander(Component):
     joining_signs: dict[str, str] = field(default_factory=dict)  # by entity type: signs at which its values do not end
 
     def fit(self, data: TrainingData, previous: Self | None) -> None:
-        """A type is left out if an example ends one of its values at such a sign or inside a word."""
+        """Finds the types whose values have no spaces, such as e-mail addresses, and the signs inside those values.
+
+        A type is left out if an example ends one of its values at such a sign or inside a word.
+        """
         values: dict[str, list[str]] = defaultdict(list)
         borders: dict[str, set[str]] = defaultdict(set)
         for example in data.examples:
@@ -75,7 +78,7 @@ class SpanExpander(Component):
         return replace(entity, start=start, end=end, value=text[start:end])
 
     def _whole_name(self, entity: Entity, doc: Doc) -> tuple[int, int]:
-        """Capitalized words with small ones such as `of` between them are one name, unless they are another entity."""
+        """Extends a name over words such as `of` to the next capitalized word, unless that is another entity."""
         others = [one for one in doc.entities if (one.entity, one.role) != (entity.entity, entity.role)]
         free = [
             token if not any(one.start <= token.start < one.end for one in others) else None for token in doc.tokens

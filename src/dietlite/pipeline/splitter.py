@@ -81,7 +81,7 @@ class Splitter(Component):
             doc.parts = tuple(map(_to_part, requests))
 
     def _find_allowed_requests(self, whole: Doc) -> tuple[_Request, ...]:
-        """It is cut as without `allow`, so that a request that is not allowed becomes a part that falls back."""
+        """Cuts the message as without `allow`, so that a request that is not allowed becomes a part that falls back."""
         unrestricted = Doc(whole.text, whole.expect)
         self._learnt([unrestricted])
         requests = tuple(
@@ -168,14 +168,14 @@ def _is_request(doc: Doc) -> bool:
 
 
 def _repeats(first: Doc, second: Doc) -> bool:
-    """Two requests of one intent begin alike, as "send 20 to Sam and send 5 to Ann" does, and differ in entities."""
+    """Whether two requests of one intent begin alike and differ in entities: "send 20 to Sam and send 5 to Ann"."""
     first_words = first.text.lower().split()
     second_words = second.text.lower().split()
     return second_words[0] in first_words[:3] and bool(first.entities and second.entities)
 
 
 def _to_part(request: _Request) -> Part:
-    """Its offsets count in the whole message."""
+    """The request as a `Part`, with offsets into the whole message."""
     start, doc = request
     entities = tuple(replace(one, start=one.start + start, end=one.end + start) for one in doc.entities)
     return Part(start, start + len(doc.text), doc.intent, entities)

@@ -99,7 +99,7 @@ class Tokenizer(Component):
         return tokens
 
     def _find_stray_marks(self, sentences: Sequence[Sequence[Token]]) -> None:
-        """A network has no reading of a mark that it never saw, and would tag it or let it change the other tags."""
+        """Finds the punctuation that the examples lack. A network would tag it, or let it change the other tags."""
         seen = {token.text for tokens in sentences for token in tokens}
         self.stray_marks = "".join(mark for mark in MARKS if mark not in seen)
         closings = Counter(tokens[-1].text for tokens in sentences if tokens)

@@ -1,4 +1,4 @@
-"""Values that an entity type might have: those of the examples and the lists, and made-up ones that look like them."""
+"""Draws entity values for augmentation: real ones from the examples and the lists, and synthetic look-alikes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _WORD_LENGTHS = (2, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 9, 10)
 
 
 class WordMaker:
-    """Makes words that sound like those of the examples, by chaining their pairs of letters."""
+    """Makes pseudo-words from the letter bigrams of the examples' words."""
 
     def __init__(self, examples: Sequence[Example], random: Random) -> None:
         self._random = random
@@ -105,7 +105,7 @@ class Values:
         return value
 
     def _changed(self, value: str, fixed_words: set[str]) -> str:
-        """Other digits, and other words but for the fixed and the very short ones. Signs stay where they are."""
+        """The value with other digits and other words. Fixed words, very short words and signs stay."""
         for token in reversed(tokenize(value)):
             new = token.text
             if new.isascii() and new.isdigit():
@@ -144,7 +144,7 @@ def _fixed_words(values: Sequence[str]) -> set[str]:
 
 
 def _lengthened_rate(values: Sequence[str], beside_another: float) -> float:
-    """A type that mostly stands beside another, as a first name does, would swallow that one if it grew."""
+    """How often a type's values get a further word. One that stands beside another type would swallow that one."""
     several_words = sum(len(tokenize(value)) > 1 for value in values) / len(values)
     if beside_another > 0.5 and several_words < _LENGTHENED_RATES[0]:
         return 0.0

@@ -23,7 +23,7 @@ _RESTYLED_GIBBERISH_RATE = 0.3
 
 
 def restyled(examples: Sequence[Example], count: int, random: Random, even: bool = False) -> list[Example]:
-    """Copies that mean the same. With `even`, each intent gets about as many as any other."""
+    """Copies of examples with other case and punctuation. With `even`, each intent gets about equally many."""
     weights = None
     if even:
         sizes = Counter(example.intent for example in examples)
@@ -95,7 +95,7 @@ class _Nonsense:
         return self._mash(self._random.choice([self._alphabet, self._alphabet, ascii_lowercase + digits, *foreign]))
 
     def letter_keys(self) -> str:
-        """Without digits, which would make a bare number or code look like nonsense."""
+        """Random letters. Digits would make a bare number or code look like nonsense."""
         return self._mash(self._random.choice([self._alphabet] * 3 + [self._random.choice(_FOREIGN)]), shortest=5)
 
     def off_topic(self) -> str:
@@ -113,7 +113,7 @@ class _Nonsense:
         return " ".join("".join(random.choices(keys, k=random.randint(shortest, 10))) for _ in range(count))
 
     def _blend(self) -> str:
-        """Sounds like the language, and means nothing."""
+        """A pseudo-word that sounds like the language."""
         blend = ""
         for word in self._random.choices(self._long_words, k=self._random.randint(2, 4)):
             start = self._random.randrange(len(word) - 1)

@@ -95,7 +95,7 @@ class _VariantMaker:
         return Example(value, self._answer_intents.get(entity), (Span(0, len(value), entity, value),), (entity,))
 
     def _bare_value(self, entity: str) -> Example:
-        """It has no intent, so it teaches only the entity. An example with the same words goes before it."""
+        """An example that is only a value. It has no intent, and yields to a real example with the same words."""
         value = self._values.real(entity)
         if wording(value) in self._wordings:
             return self._in_context(entity)
@@ -128,7 +128,7 @@ class _VariantMaker:
         return with_text(example, span.start, span.end, value)
 
     def _with_expect(self, example: Example, entity: str) -> Example:
-        """People also answer in whole sentences, or say something else than what was asked."""
+        """Sometimes adds an `expect`, since people also answer in whole sentences, or not what was asked."""
         if not example.expect and self._random.random() < _EXPECT_RATE:
             return replace(example, expect=(entity,))
         return example
