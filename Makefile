@@ -17,6 +17,7 @@ demo: setup
 		"add oat milk to the list"
 
 test: setup
+	$(BIN)/python -m compileall -q src  # or else, without a bytecode cache, each subprocess of a test compiles it
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: setup
@@ -37,7 +38,7 @@ docs: setup
 	@echo Open build/site/index.html
 
 bench: setup
-	missed=0; for name in messages peers speed targets own_data reading inference many_types builtin_values; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
+	missed=0; for name in messages robustness ablation first_day peers speed targets own_data reading inference many_types builtin_values; do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
 
 # Pins what .venv holds. A local version such as +cpu is cut, so that the pin holds on any machine.
 pins:

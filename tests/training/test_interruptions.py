@@ -110,7 +110,7 @@ dietlite.cli.main(sys.argv[1:])
     command = [sys.executable, "-c", die_in_third_save, "train", *overrides(SETTINGS), "hydra.run.dir=run"]
     assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
     assert len(list(CHECKPOINT.parent.iterdir())) == 2
-    with pytest.raises(dietlite.TrainingError, match=r"dropout was 0\.15, and is now 0\.2"):
+    with pytest.raises(dietlite.TrainingError, match=r"dropout was 0\.1, and is now 0\.2"):
         dietlite.fit("run", {**SETTINGS, "model.dropout": 0.2})
     with caplog.at_level("INFO", "dietlite"):
         dietlite.fit("run", SETTINGS)

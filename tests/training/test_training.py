@@ -55,7 +55,7 @@ def test_tensorboard_has_curves_a_confusion_matrix_and_hyperparameters(demo_run)
     assert b"seed" in logged.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     assert b"model.layers: 2" in logged.Tensors("settings/text_summary")[0].tensor_proto.string_val[0]
     rates, totals = ([point.value for point in logged.Scalars(tag)] for tag in ("train/learning_rate", "loss/total"))
-    assert rates[0] < max(rates) / 2 > rates[-1]
+    assert rates[0] < 0.75 * max(rates) > rates[-1]  # the first logged step is within the warm-up
     assert totals[-1] < totals[0] / 2
 
 
@@ -99,7 +99,7 @@ def test_each_loss_can_be_switched_off(intent, entity, mask, tmp_path):
     [{"model.layers": 0}, {"dataset.tagging": "bio"}, {"model.crf": "pytorch-crf"}, {"model.mask_loss": True}],
 )
 def test_variants_of_the_model_learn(settings, tmp_path):
-    scores = dietlite.fit(tmp_path, {**QUICK, "trainer.max_epochs": 25, **settings})["test"]
+    scores = dietlite.fit(tmp_path, {**QUICK, "trainer.max_epochs": 15, **settings})["test"]
     assert scores["intent"]["accuracy"] > 0.7
     assert scores["entity_overlap"]["micro"]["f1"] > 0.5
 

@@ -39,6 +39,14 @@ def halves(monkeypatch):
     return sizes
 
 
+def test_the_default_run_on_two_cores_learns_the_demo(threads, halves):
+    threads(2)
+    scores = dietlite.fit("run", {"trainer.accelerator": "cpu"})["test"]
+    assert halves
+    assert scores["intent"]["accuracy"] > 0.9
+    assert scores["entity_exact"]["micro"]["f1"] > 0.85
+
+
 @pytest.mark.parametrize("trainer", [{}, {"trainer.accumulate_grad_batches": 2, "trainer.gradient_clip_val": 1.0}])
 def test_a_run_ends_with_the_weights_of_one_thread(trainer, threads, halves):
     settings = {**TINY, **WITHOUT_CHANCE, "trainer.max_epochs": 2, "trainer.precision": 32, **trainer}

@@ -111,8 +111,8 @@ def test_each_job_has_gpus_of_its_own_unless_more_are_asked_for(
     launch = replace(launch, launcher="submitit_local", threads=None)  # which leaves this process as it is
     with ExitStack() as running:
         for _ in range(launch.slots):
-            running.enter_context(launch.in_slot())
-    with launch.in_slot():
+            running.enter_context(launch.in_slot(uses_torch=True))
+    with launch.in_slot(uses_torch=True):
         assert taken == [*first_gpus, 0]
 
 

@@ -68,7 +68,7 @@ MARKDOWN = "## intent:greet\n- hi\n- hello\n## intent:go\n- to [Bern](city)\n"
         (
             "dataset=nlu_benchmark dataset.fold=11 dataset.tagging=iob model.mask_loss=maybe "
             "seed=-1 trainer.max_epochs=0",
-            ["dataset.fold:", "but is 11", "'bio' or 'bilou'", "model.mask_loss:", "seed:", "trainer.max_epochs:"],
+            ["dataset.fold:", "but is 11", "'bio', 'bilou'", "model.mask_loss:", "seed:", "trainer.max_epochs:"],
         ),
         pytest.param(
             "trainer.accelerator=cuda",
