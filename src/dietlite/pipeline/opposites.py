@@ -59,12 +59,10 @@ class Opposites(Component):
             if has_antonyms and (antonym := self._antonym_that_tells(term, terms, intent, classifier)):
                 yield f'"{term}" is the opposite of "{antonym}", which its examples have'
         for index, word in enumerate(words):
-            if word in self._undoing and not any(classifier.word_weight(one, intent) > 0 for one in self._undoing):
-                # In "if I cancel the order now, when is my refund", it is not the refund that is undone.
-                nearby = [*words[max(index - _REACH, 0) : index], *words[index + 1 : index + 1 + _REACH]]
-                [scores] = classifier.score_texts([" ".join(nearby)])
-                if len(words) <= 2 * _REACH or scores.argmax() == intent:
-                    yield f'none of its examples has a word like "{word}"'
+            if word not in self._undoing or any(classifier.word_weight(one, intent) > 0 for one in self._undoing):
+                continue
+            if _object_tells(words, index, intent, classifier):
+                yield f'none of its examples has a word like "{word}"'
 
     def _antonym_that_tells(
         self, word: str, words: Sequence[str], intent: int, classifier: LinearClassifier
@@ -91,3 +89,12 @@ class Opposites(Component):
                 and not word.endswith("ed")
             ):
                 yield [word], [stem]
+
+
+def _object_tells(words: Sequence[str], verb: int, intent: int, classifier: LinearClassifier) -> bool:
+    """Whether the words around a verb tell the intent. In "if I cancel the order, when is my refund", they do not."""
+    if len(words) <= 2 * _REACH:  # all of a short message is around it
+        return True
+    nearby = [*words[max(verb - _REACH, 0) : verb], *words[verb + 1 : verb + 1 + _REACH]]
+    [scores] = classifier.score_texts([" ".join(nearby)])
+    return int(scores.argmax()) == intent
