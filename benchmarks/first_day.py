@@ -6,7 +6,7 @@ repeated.
 
 import argparse
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from random import Random
@@ -51,6 +51,11 @@ def banking77(shots: int, seed: int, part: str) -> tuple[list[Example], list[Exa
     return drawn, others[:UNLABELLED], list(corpus.test) if part == "test" else others[UNLABELLED:]
 
 
+def accuracy(guesses: Iterable[str | None], rows: Sequence[Example]) -> Figures:
+    """The share of the rows whose intent was guessed, in percent."""
+    return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
+
+
 def with_log(run: Path, settings: Settings, messages: Sequence[Example]) -> Settings:
     """The settings with these messages as the unlabelled log, which is written beside the run."""
     path = run.with_name(f"{run.name}.log.jsonl")
@@ -64,7 +69,7 @@ def few_shots(run: Path, settings: Settings, shots: int, part: str, uses_log: bo
     settings = settings | {"dataset.shots": shots, "dataset.hold_out": 0}  # which draws the same examples
     dietlite.fit(run, with_log(run, settings, log) if uses_log else settings, train=corpora.banking77().train)
     replies = dietlite.load(run).parse_batch(row.text for row in rows)
-    return {"accuracy": 100 * fmean(one.guess.name == row.intent for one, row in zip(replies, rows, strict=True))}
+    return accuracy((reply.guess.name for reply in replies), rows)
 
 
 def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Figures:
@@ -77,14 +82,14 @@ def nearest_centroid(run: Path, settings: Settings, shots: int, part: str) -> Fi
     intents = np.unique(of_example)
     centroids = unit_length(np.array([vectors[of_example == intent].mean(axis=0) for intent in intents]))
     guesses = intents[(sentence_vectors(*(row.text for row in rows)) @ centroids.T).argmax(axis=1)]
-    return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
+    return accuracy(guesses, rows)
 
 
 def setfit(run: Path, settings: Settings, shots: int, part: str) -> Figures:
     """SetFit with MiniLM, as `peers.py` runs it."""
     examples, _, rows = banking77(shots, settings["seed"], part)
     guesses = peers_intents("setfit-minilm", dietlite.Splits(train=examples, test=rows))
-    return {"accuracy": 100 * fmean(guess == row.intent for guess, row in zip(guesses, rows, strict=True))}
+    return accuracy(guesses, rows)
 
 
 @cache
