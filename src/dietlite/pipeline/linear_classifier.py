@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Fitting takes time and memory that do not grow beyond these.
-_MOST_EXAMPLES = 20_000
+_MOST_EXAMPLES = 20_000  # beside a network; without one, all examples count
 _MOST_WEIGHTS = 2**24  # terms times intents; beyond that, the rarest terms count as unknown
 _MOST_LANDMARKS = 2_000
 _TERM_PENALTY = 0.6
@@ -46,7 +46,7 @@ TELLING_FROM = 0.25  # the `word_weight` at which a word tells an intent
 _SHARE_IF_SEVERAL = 0.25
 _APPLIES_FROM = (0.2, 0.3)  # with the counts of examples an intent in the next line, and in proportion between them
 _APPLIES_AT_SIZES = (10, 64)
-_APPLIES_ALONE_FROM = 0.27  # without a network, which by itself is slow to say yes
+_APPLIES_ALONE_FROM = 0.27  # where there is no network
 _LEAST_IN_SCOPE = 0.001  # keeps the order of the ranking
 
 
